@@ -1,0 +1,155 @@
+import type { Hosts } from '../hosts/hosts.ts';
+
+export interface Credentials {
+  readonly accessKeyId: string;
+  readonly secretAccessKey: string;
+}
+
+export interface Principal {
+  /** The admin may do everything; roles and users are judged against their policies. */
+  readonly kind: 'admin' | 'role' | 'user';
+  readonly arn: string;
+}
+
+/** An HTTP request as it arrived, which is what a signature covers. */
+export interface RawRequest {
+  readonly method: string;
+  /** Path and query, still percent-encoded: `IncomingMessage.url`. */
+  readonly url: string;
+  readonly headers: Readonly<Record<string, string | string[] | undefined>>;
+  readonly body: Buffer;
+}
+
+export interface Reply {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: string | Buffer;
+}
+
+export type ConditionValues = Readonly<Record<string, string | readonly string[]>>;
+
+export interface ServiceRequest extends RawRequest {
+  readonly principal: Principal;
+  /** From `X-Amz-Target` or `Action`; for a REST service, the method and path. */
+  readonly action: string;
+}
+
+/** Calls `authorize` itself. An `AwsError` that it throws is sent in the service's own format. */
+export type ServiceHandler = (request: ServiceRequest) => Promise<Reply>;
+
+export interface CallRecord {
+  /** The signing name: `ec2`, `ssm`, `dynamodb`, `s3`, `states`... */
+  readonly service: string;
+  readonly action: string;
+  /** The caller's ARN. */
+  readonly principal: string;
+  /** Milliseconds since the epoch. */
+  readonly time: number;
+  readonly milliseconds: number;
+  /** `ok`, or the error's code. */
+  readonly outcome: string;
+  readonly mutating: boolean;
+}
+
+export interface Denial {
+  readonly principal: string;
+  readonly action: string;
+  readonly resource: string;
+}
+
+export type InvocationStatus =
+  | 'Pending'
+  | 'InProgress'
+  | 'Success'
+  | 'Failed'
+  | 'ExecutionTimedOut'
+  | 'DeliveryTimedOut'
+  | 'Undeliverable'
+  | 'Terminated'
+  | 'Cancelled';
+
+export interface InvocationRecord {
+  readonly instanceId: string;
+  status: InvocationStatus;
+  exitCode: number;
+  /** Already cut as the agent cuts it. */
+  stdout: string;
+  stderr: string;
+  startedAt?: number;
+  endedAt?: number;
+}
+
+export interface CommandRecord {
+  readonly commandId: string;
+  readonly documentName: string;
+  readonly comment: string;
+  readonly parameters: Readonly<Record<string, readonly string[]>>;
+  readonly requestedAt: number;
+  readonly invocations: readonly InvocationRecord[];
+}
+
+/** Plain data, so that it can travel as JSON. Fields left out match everything. */
+export type Fault =
+  | {
+      readonly kind: 'error';
+      readonly service?: string;
+      readonly action?: string;
+      /** Part of the caller's ARN. */
+      readonly principal?: string;
+      /** Matching calls to let through first. */
+      readonly skip?: number;
+      /** How many calls fail: 1 unless given. */
+      readonly times?: number;
+      readonly code: string;
+      readonly status?: number;
+      /** With `after`, the call takes effect and only its reply is lost. */
+      readonly when?: 'before' | 'after';
+    }
+  | { readonly kind: 'no-capacity'; readonly instanceType?: string; readonly zone?: string }
+  | { readonly kind: 'fewer-instances'; readonly atMost: number; readonly times?: number };
+
+export interface Faults {
+  add(fault: Fault): void;
+  clear(): void;
+}
+
+/** In seconds. */
+export interface Latency {
+  readonly instanceRunning: number;
+  /** From launch. */
+  readonly ssmRegistration: number;
+  readonly volumeCreate: number;
+  readonly volumeAttach: number;
+  readonly command: number;
+}
+
+export interface GatewayOptions {
+  /** Holds moto's pid and log. */
+  readonly directory: string;
+  /** Not called before the first EC2 call that needs a host, since hosts need the gateway's port. */
+  readonly hosts: () => Hosts;
+  readonly port?: number;
+  readonly log: (message: string) => void;
+  readonly latency?: Partial<Latency>;
+  /** Enforces AWS's token buckets. */
+  readonly rateLimits?: boolean;
+}
+
+export interface Gateway {
+  readonly url: string;
+  readonly port: number;
+  readonly adminCredentials: Credentials;
+  /** The same keys each time. The role need not exist until they are used. */
+  credentialsFor(roleArn: string): Credentials;
+  /** Checks a SigV4 signature, in the header or presigned. Throws an `AwsError` with status 403. */
+  authenticate(request: RawRequest, signingName?: string): Promise<Principal>;
+  /** Throws an `AwsError` with status 403, and logs the denial, unless the policies allow it. */
+  authorize(principal: Principal, action: string, resource: string, context?: ConditionValues): Promise<void>;
+  addService(signingName: string, handler: ServiceHandler): void;
+  readonly calls: readonly CallRecord[];
+  readonly denials: readonly Denial[];
+  readonly commands: readonly CommandRecord[];
+  readonly faults: Faults;
+  /** Ends moto too. The hosts are the caller's to close. */
+  close(): Promise<void>;
+}
