@@ -1,0 +1,45 @@
+import { TAG } from '@drover/core/tags';
+
+/** What policies are limited to. Every value but `stack` may be a CloudFormation token. */
+export interface PolicyScope {
+  /** The value of the `drover:stack` tag. */
+  readonly stack: string;
+  readonly partition: string;
+  readonly region: string;
+  readonly account: string;
+  readonly tableArn: string;
+  readonly bucketArn: string;
+  readonly keyArn: string;
+  /** Matches every parameter that holds a cluster's secret. */
+  readonly secretsArn: string;
+  readonly documentArns: readonly string[];
+  readonly workflowArns: readonly string[];
+  /** Matches every execution of the workflows. */
+  readonly executionArns: readonly string[];
+  /** The IAM path, with both slashes, of the roles and instance profiles that Drover makes for clusters. */
+  readonly nodeRolePath: string;
+  /** The base node role has a path of its own, out of reach of the rights to change clusters' roles. */
+  readonly baseRolePath: string;
+  readonly boundaryArn: string;
+  readonly agentPolicyArn: string;
+}
+
+/** A boundary cannot refer to itself, so its statements are built from a scope without its ARN. */
+export type BoundaryScope = Omit<PolicyScope, 'boundaryArn'>;
+
+type Conditions = Record<string, Record<string, string>>;
+
+/** Every EC2 resource of one type in the stack's account and region. */
+export const ec2Arn = (scope: BoundaryScope, type: string): string =>
+  `arn:${scope.partition}:ec2:${scope.region}:${scope.account}:${type}/*`;
+
+export const ownedByStack = (scope: BoundaryScope): Conditions => ({
+  StringEquals: { [`aws:ResourceTag/${TAG.stack}`]: scope.stack },
+});
+
+export const taggedAtCreation = (scope: BoundaryScope): Conditions => ({
+  StringEquals: { [`aws:RequestTag/${TAG.stack}`]: scope.stack },
+});
+
+/** IAM checks that the owner has opted in. That the tag names the right cluster is for the steps to check. */
+export const ALLOWED_BY_OWNER: Conditions = { Null: { [`aws:ResourceTag/${TAG.allow}`]: 'false' } };
