@@ -1,0 +1,84 @@
+import { ROUTES, type ApiFunction } from '@drover/core/api/contract';
+import { RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
+import { HttpApi, HttpStage, LogGroupLogDestination, type HttpMethod } from 'aws-cdk-lib/aws-apigatewayv2';
+import { HttpIamAuthorizer } from 'aws-cdk-lib/aws-apigatewayv2-authorizers';
+import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
+import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { Construct } from 'constructs';
+
+const STAGE = '$default';
+
+const ACCESS_LOG = {
+  requestId: '$context.requestId',
+  time: '$context.requestTime',
+  caller: '$context.identity.userArn',
+  sourceIp: '$context.identity.sourceIp',
+  method: '$context.httpMethod',
+  path: '$context.path',
+  status: '$context.status',
+  latency: '$context.responseLatency',
+  error: '$context.error.message',
+};
+
+const routesOf = (handler: ApiFunction): { method: HttpMethod; path: string }[] =>
+  Object.entries(ROUTES)
+    .filter(([, served]) => served === handler)
+    .map(([route]) => {
+      const [method, path] = route.split(' ') as [HttpMethod, string];
+      return { method, path };
+    });
+
+interface ApiProps {
+  readonly name: string;
+  readonly handlers: Readonly<Record<ApiFunction, IFunction>>;
+  readonly logRetention: RetentionDays;
+}
+
+export class Api extends Construct {
+  readonly #api: HttpApi;
+
+  constructor(scope: Construct, id: string, props: ApiProps) {
+    super(scope, id);
+    this.#api = new HttpApi(this, 'Http', {
+      apiName: props.name,
+      createDefaultStage: false,
+      defaultAuthorizer: new HttpIamAuthorizer(),
+    });
+
+    for (const handler of new Set(Object.values(ROUTES))) {
+      const integration = new HttpLambdaIntegration(handler, props.handlers[handler]);
+      for (const { method, path } of routesOf(handler)) this.#api.addRoutes({ path, methods: [method], integration });
+    }
+
+    const logs = new LogGroup(this, 'Logs', { retention: props.logRetention, removalPolicy: RemovalPolicy.DESTROY });
+    new HttpStage(this, 'Stage', {
+      httpApi: this.#api,
+      stageName: STAGE,
+      autoDeploy: true,
+      throttle: { rateLimit: 50, burstLimit: 100 },
+      accessLogSettings: {
+        destination: new LogGroupLogDestination(logs),
+        format: AccessLogFormat.custom(JSON.stringify(ACCESS_LOG)),
+      },
+    });
+  }
+
+  get url(): string {
+    return this.#api.apiEndpoint;
+  }
+
+  /** Allows the routes that these functions serve. The stage is named, since a `*` there would match across slashes. */
+  grant(grantee: IGrantable, ...handlers: ApiFunction[]): Grant {
+    const resourceArns = handlers.flatMap(routesOf).map(({ method, path }) =>
+      Stack.of(this).formatArn({
+        service: 'execute-api',
+        resource: this.#api.apiId,
+        resourceName: `${STAGE}/${method}${path.replaceAll(/\{\w+\}/g, '*')}`,
+      }),
+    );
+    return Grant.addToPrincipal({ grantee, actions: ['execute-api:Invoke'], resourceArns });
+  }
+}

@@ -1,0 +1,139 @@
+import { ssmDocuments } from '@drover/core/nodes/documents';
+import type { Settings } from '@drover/core/settings';
+import { WORKFLOWS } from '@drover/core/workflow/phases';
+import { buildBundles } from '@drover/lambdas/bundles';
+import { Stack } from 'aws-cdk-lib';
+import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
+import { CfnDocument, StringParameter } from 'aws-cdk-lib/aws-ssm';
+import { Construct } from 'constructs';
+import { Api } from './api.ts';
+import { createFunctions } from './functions.ts';
+import { namesFor, type Names } from './names.ts';
+import { createNodeRights } from './node-rights.ts';
+import type { BoundaryScope } from './policies/scope.ts';
+import { parseStackSettings, type RetainedState, type StackSettings } from './stack-settings.ts';
+import { createStorage, KEPT } from './storage.ts';
+import { Workflow } from './workflow.ts';
+
+export interface DroverProps extends StackSettings {
+  /** Tells this control plane from others in the account and region. The stack's name by default. Never change it. */
+  readonly name?: string;
+  /** A folder of Lambda bundles that are already built. By default they are built during synthesis. */
+  readonly bundles?: string;
+}
+
+/** Drover's control plane. */
+export class Drover extends Construct {
+  readonly #api: Api;
+  readonly #names: Names;
+
+  constructor(scope: Construct, id: string, props: DroverProps = {}) {
+    super(scope, id);
+    const { name = Stack.of(this).stackName, bundles, ...given } = props;
+    const { logRetentionDays: logRetention, retainedState, ...chosen } = parseStackSettings(given);
+    const names = (this.#names = namesFor(this, name));
+    const state = retainedState ?? this.#createState();
+    const limits = { ...this.#limits(state), agentPolicyArn: state.agentPolicyArn, boundaryArn: state.boundaryArn };
+
+    const settings: Settings = {
+      stack: name,
+      partition: limits.partition,
+      region: limits.region,
+      account: limits.account,
+      table: state.table,
+      bucket: state.bucket,
+      keyArn: state.keyArn,
+      documents: names.documents,
+      workflows: {
+        apply: this.#arn('states', `stateMachine:${names.workflows.apply}`),
+        delete: this.#arn('states', `stateMachine:${names.workflows.delete}`),
+      },
+      nodeRights: {
+        baseProfileArn: state.baseProfileArn,
+        agentPolicyArn: state.agentPolicyArn,
+        boundaryArn: state.boundaryArn,
+        path: names.nodeRolePath,
+      },
+      releases: {
+        mirror: chosen.releaseMirror,
+        signingKeyUrl: chosen.signingKeyUrl,
+        signingKeyFingerprint: chosen.signingKeyFingerprint,
+        versions: chosen.defaultVersions,
+      },
+    };
+
+    const contents = ssmDocuments();
+    for (const document of ['enroll', 'actions'] as const) {
+      new CfnDocument(this, `${document}Document`, {
+        name: names.documents[document],
+        documentType: 'Command',
+        targetType: '/AWS::EC2::Instance',
+        content: contents[document],
+        updateMethod: 'NewVersion',
+      });
+    }
+
+    const functions = createFunctions(this, { bundles: bundles ?? buildBundles(), settings, limits, logRetention });
+    for (const kind of ['apply', 'delete'] as const) {
+      const stateMachineName = names.workflows[kind];
+      new Workflow(this, kind, { stateMachineName, phases: WORKFLOWS[kind], workers: functions, logRetention });
+    }
+    this.#api = new Api(this, 'Api', { name, handlers: functions, logRetention });
+  }
+
+  /** The value for DROVER_ENDPOINT. */
+  get apiUrl(): string {
+    return this.#api.url;
+  }
+
+  /** Allows listing clusters and reading their status and operations, but not their credentials. */
+  grantRead(grantee: IGrantable): Grant {
+    return this.#api.grant(grantee, 'read');
+  }
+
+  /** Allows reading, plan, apply and delete. Whoever can apply a cluster's file is root on its nodes. */
+  grantOperate(grantee: IGrantable): Grant {
+    return this.#api.grant(grantee, 'read', 'write');
+  }
+
+  /** Allows fetching every cluster's management tokens. */
+  grantCredentials(grantee: IGrantable): Grant {
+    return this.#api.grant(grantee, 'credentials');
+  }
+
+  #createState(): RetainedState {
+    const storage = createStorage(this, this.#names.stack);
+    const state = { ...storage, ...createNodeRights(this, this.#limits(storage)) };
+    // Its fixed name also makes a later deployment fail if it would start afresh beside this state.
+    new StringParameter(this, 'RetainedState', {
+      parameterName: this.#names.retainedStateParameter,
+      description: "What outlives this Drover stack. To deploy it again, pass this as the setting 'retainedState'.",
+      stringValue: Stack.of(this).toJsonString(state),
+    }).applyRemovalPolicy(KEPT);
+    return state;
+  }
+
+  #limits(storage: ReturnType<typeof createStorage>): Omit<BoundaryScope, 'agentPolicyArn'> {
+    const { partition, region, account } = Stack.of(this);
+    const { stack, nodeRolePath, baseRolePath, secretsPath, documents, workflows } = this.#names;
+    return {
+      stack,
+      partition,
+      region,
+      account,
+      nodeRolePath,
+      baseRolePath,
+      tableArn: this.#arn('dynamodb', `table/${storage.table}`),
+      bucketArn: `arn:${partition}:s3:::${storage.bucket}`,
+      keyArn: storage.keyArn,
+      secretsArn: this.#arn('ssm', `parameter${secretsPath}/*`),
+      documentArns: Object.values(documents).map((name) => this.#arn('ssm', `document/${name}`)),
+      workflowArns: Object.values(workflows).map((name) => this.#arn('states', `stateMachine:${name}`)),
+      executionArns: Object.values(workflows).map((name) => this.#arn('states', `execution:${name}:*`)),
+    };
+  }
+
+  #arn(service: string, resource: string): string {
+    return Stack.of(this).formatArn({ service, resource });
+  }
+}

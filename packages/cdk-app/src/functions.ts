@@ -1,0 +1,63 @@
+import { SETTINGS_VARIABLE, type Settings } from '@drover/core/settings';
+import { FUNCTIONS, type FunctionName } from '@drover/lambdas/functions';
+import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { PolicyDocument, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import * as lambda from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { Construct } from 'constructs';
+import { join } from 'node:path';
+import { acknowledge } from './acknowledge.ts';
+import { FUNCTION_POLICIES } from './policies/functions.ts';
+import type { PolicyScope } from './policies/scope.ts';
+
+/** An API function ends before the API's own 30 s do, so that the caller gets a problem document. */
+const TIMEOUT = { api: Duration.seconds(29), worker: Duration.seconds(120) };
+
+interface FunctionsProps {
+  /** Holds one folder for each function. */
+  readonly bundles: string;
+  readonly settings: Settings;
+  readonly limits: PolicyScope;
+  readonly logRetention: RetentionDays;
+}
+
+function createFunction(parent: Construct, name: FunctionName, props: FunctionsProps): lambda.Function {
+  const scope = new Construct(parent, name);
+  const logGroup = new LogGroup(scope, 'Logs', { retention: props.logRetention, removalPolicy: RemovalPolicy.DESTROY });
+  const logging = new PolicyStatement({
+    actions: ['logs:CreateLogStream', 'logs:PutLogEvents'],
+    resources: [logGroup.logGroupArn],
+  });
+  const role = new Role(scope, 'Role', {
+    assumedBy: new ServicePrincipal('lambda.amazonaws.com'),
+    inlinePolicies: { drover: new PolicyDocument({ statements: [logging, ...FUNCTION_POLICIES[name](props.limits)] }) },
+  });
+  acknowledge(
+    role,
+    'IAM5',
+    "Clusters' resources are made at run time, so a path or a tag limits them. Describe calls have no ARN to name.",
+  );
+
+  const handler = new lambda.Function(scope, 'Function', {
+    description: `Drover ${FUNCTIONS[name]}: ${name}`,
+    runtime: lambda.Runtime.NODEJS_24_X,
+    architecture: lambda.Architecture.ARM_64,
+    code: lambda.Code.fromAsset(join(props.bundles, name)),
+    handler: 'index.handler',
+    // Far more than is used, because Lambda hands out processor time in proportion to memory.
+    memorySize: 1024,
+    timeout: TIMEOUT[FUNCTIONS[name]],
+    environment: { [SETTINGS_VARIABLE]: Stack.of(scope).toJsonString(props.settings) },
+    role,
+    logGroup,
+  });
+  acknowledge(handler, 'L1', 'The runtime is the one that the bundles are built for and tested on.');
+  return handler;
+}
+
+export function createFunctions(parent: Construct, props: FunctionsProps): Record<FunctionName, lambda.Function> {
+  const scope = new Construct(parent, 'Functions');
+  const names = Object.keys(FUNCTIONS) as FunctionName[];
+  const entries = names.map((name) => [name, createFunction(scope, name, props)]);
+  return Object.fromEntries(entries) as Record<FunctionName, lambda.Function>;
+}

@@ -1,0 +1,35 @@
+import { secretsPath } from '@drover/core/settings';
+import { Stack, Token } from 'aws-cdk-lib';
+import type { Construct } from 'constructs';
+
+/** The names that follow from the stack's own. The Lambdas and the state machines need each other's. */
+export interface Names {
+  readonly stack: string;
+  readonly documents: { readonly enroll: string; readonly actions: string };
+  readonly workflows: { readonly apply: string; readonly delete: string };
+  readonly secretsPath: string;
+  readonly retainedStateParameter: string;
+  readonly nodeRolePath: string;
+  readonly baseRolePath: string;
+}
+
+export function namesFor(scope: Construct, stack: string): Names {
+  // SSM reserves these beginnings for its own documents.
+  if (Token.isUnresolved(stack) || !/^(?!aws|amazon|amzn)[a-z][a-z0-9-]{0,63}$/i.test(stack)) {
+    throw new Error(
+      `Drover cannot use the name "${stack}". Give it a name of up to 64 letters, digits and hyphens ` +
+        'that starts with a letter, and not with aws, amazon or amzn.',
+    );
+  }
+  // IAM is global, and two regions can each have a stack of this name.
+  const iamPath = `/drover/${Stack.of(scope).region}/${stack}`;
+  return {
+    stack,
+    documents: { enroll: `${stack}-enroll`, actions: `${stack}-actions` },
+    workflows: { apply: `${stack}-apply`, delete: `${stack}-delete` },
+    secretsPath: secretsPath(stack),
+    retainedStateParameter: `/drover/${stack}/retained-state`,
+    nodeRolePath: `${iamPath}/nodes/`,
+    baseRolePath: `${iamPath}/base/`,
+  };
+}

@@ -1,0 +1,29 @@
+import type { FunctionName } from '@drover/lambdas/functions';
+import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { credentialsStatements } from './credentials.ts';
+import { machinesStatements } from './machines.ts';
+import { networkStatements } from './network.ts';
+import { nodesStatements } from './nodes.ts';
+import { pinsStatements } from './pins.ts';
+import { readStatements } from './read.ts';
+import { recordsStatements } from './records.ts';
+import type { PolicyScope } from './scope.ts';
+import { putObjects, readBucket, writeTable } from './state.ts';
+import { writeStatements } from './write.ts';
+
+/** All that each Lambda may do, apart from writing its own log. */
+export const FUNCTION_POLICIES: Record<FunctionName, (scope: PolicyScope) => PolicyStatement[]> = {
+  read: readStatements,
+  write: writeStatements,
+  credentials: credentialsStatements,
+  pins: pinsStatements,
+  network: (scope) => [
+    writeTable(scope),
+    ...readBucket(scope),
+    ...putObjects(scope, 'clusters'),
+    ...networkStatements(scope),
+  ],
+  machines: machinesStatements,
+  nodes: nodesStatements,
+  records: recordsStatements,
+};

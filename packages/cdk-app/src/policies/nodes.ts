@@ -1,0 +1,23 @@
+import { TAG } from '@drover/core/tags';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { ec2Arn, type PolicyScope } from './scope.ts';
+import { deleteObjects, putObjects, readBucket, readSecrets, writeTable } from './state.ts';
+
+export const nodesStatements = (scope: PolicyScope): PolicyStatement[] => [
+  writeTable(scope),
+  ...readBucket(scope, 'transfers'),
+  ...putObjects(scope, 'transfers'),
+  deleteObjects(scope, 'transfers'),
+  ...readSecrets(scope),
+  // SendCommand is judged once for the document and once for each instance.
+  new PolicyStatement({ actions: ['ssm:SendCommand'], resources: [...scope.documentArns] }),
+  new PolicyStatement({
+    actions: ['ssm:SendCommand'],
+    resources: [ec2Arn(scope, 'instance')],
+    conditions: { StringEquals: { [`ssm:resourceTag/${TAG.stack}`]: scope.stack } },
+  }),
+  new PolicyStatement({
+    actions: ['ssm:ListCommandInvocations', 'ssm:GetCommandInvocation', 'ssm:DescribeInstanceInformation'],
+    resources: ['*'],
+  }),
+];

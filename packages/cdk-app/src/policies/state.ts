@@ -1,0 +1,64 @@
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { PolicyScope } from './scope.ts';
+
+/** The bucket's folders: cluster files by hash, what each cluster has pinned, and sealed messages in transit. */
+type Folder = 'specs' | 'clusters' | 'transfers';
+
+const TABLE_READS = ['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:Query'];
+const TABLE_WRITES = [
+  'dynamodb:PutItem',
+  'dynamodb:UpdateItem',
+  'dynamodb:DeleteItem',
+  'dynamodb:BatchWriteItem',
+  'dynamodb:ConditionCheckItem',
+];
+
+const allow = (actions: string[], resources: string[]): PolicyStatement => new PolicyStatement({ actions, resources });
+
+const objects = (scope: PolicyScope, ...folders: Folder[]): string[] =>
+  folders.map((folder) => `${scope.bucketArn}/${folder}/*`);
+
+/** No role can use the key directly: only S3 or Parameter Store can, on its behalf. */
+const keyThrough = (scope: PolicyScope, service: 's3' | 'ssm', action: string): PolicyStatement =>
+  new PolicyStatement({
+    actions: [action],
+    resources: [scope.keyArn],
+    conditions: { StringEquals: { 'kms:ViaService': `${service}.${scope.region}.amazonaws.com` } },
+  });
+
+export const readTable = (scope: PolicyScope): PolicyStatement => allow(TABLE_READS, [scope.tableArn]);
+
+export const writeTable = (scope: PolicyScope): PolicyStatement =>
+  allow([...TABLE_READS, ...TABLE_WRITES], [scope.tableArn]);
+
+export const readBucket = (scope: PolicyScope, ...more: Folder[]): PolicyStatement[] => [
+  allow(['s3:GetObject'], objects(scope, 'specs', 'clusters', ...more)),
+  // Without this, S3 answers a request for a missing object with AccessDenied.
+  allow(['s3:ListBucket'], [scope.bucketArn]),
+  keyThrough(scope, 's3', 'kms:Decrypt'),
+];
+
+export const putObjects = (scope: PolicyScope, folder: Folder): PolicyStatement[] => [
+  allow(['s3:PutObject'], objects(scope, folder)),
+  keyThrough(scope, 's3', 'kms:GenerateDataKey'),
+];
+
+export const deleteObjects = (scope: PolicyScope, folder: Folder): PolicyStatement =>
+  allow(['s3:DeleteObject'], objects(scope, folder));
+
+export const readSecrets = (scope: PolicyScope): PolicyStatement[] => [
+  allow(['ssm:GetParameter'], [scope.secretsArn]),
+  keyThrough(scope, 'ssm', 'kms:Decrypt'),
+];
+
+export const createSecrets = (scope: PolicyScope): PolicyStatement[] => [
+  // PutParameter with tags needs AddTagsToResource as well.
+  allow(['ssm:PutParameter', 'ssm:AddTagsToResource'], [scope.secretsArn]),
+  keyThrough(scope, 'ssm', 'kms:Encrypt'),
+];
+
+export const deleteSecrets = (scope: PolicyScope): PolicyStatement =>
+  allow(['ssm:DeleteParameter'], [scope.secretsArn]);
+
+export const describeExecutions = (scope: PolicyScope): PolicyStatement =>
+  allow(['states:DescribeExecution'], [...scope.executionArns]);

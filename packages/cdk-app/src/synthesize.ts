@@ -1,0 +1,22 @@
+import { App } from 'aws-cdk-lib';
+import type { DroverProps } from './drover.ts';
+import { DEFAULT_STACK_NAME, DroverStack } from './stack.ts';
+
+interface SynthesisOptions {
+  readonly outdir: string;
+  readonly stackName?: string;
+  readonly settings?: DroverProps;
+}
+
+/** Builds the bundles and the cloud assembly without the CDK CLI. Each function's metadata names its bundle's folder. */
+export async function synthesize(options: SynthesisOptions): Promise<{ templatePath: string }> {
+  const app = new App({
+    outdir: options.outdir,
+    analyticsReporting: false,
+    stackTraces: false,
+    treeMetadata: false,
+    context: { 'aws:cdk:enable-asset-metadata': true },
+  });
+  const stack = new DroverStack(app, options.stackName ?? DEFAULT_STACK_NAME, { drover: options.settings });
+  return { templatePath: app.synth().getStackArtifact(stack.artifactId).templateFullPath };
+}

@@ -1,0 +1,96 @@
+import { FAILURE_PHASE, type Phase, type Worker } from '@drover/core/workflow/phases';
+import { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
+import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
+import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
+import { Construct } from 'constructs';
+import { acknowledge } from './acknowledge.ts';
+
+const RETRY: sfn.RetryProps = {
+  errors: [
+    'TransientError',
+    'Lambda.ServiceException',
+    'Lambda.AWSLambdaException',
+    'Lambda.SdkClientException',
+    'Lambda.ClientExecutionTimeoutException',
+    'Lambda.TooManyRequestsException',
+    'Lambda.Unknown',
+    'Sandbox.Timedout',
+  ],
+  interval: Duration.seconds(1),
+  backoffRate: 2,
+  maxDelay: Duration.seconds(30),
+  maxAttempts: 10,
+  jitterStrategy: sfn.JitterType.FULL,
+};
+
+/**
+ * A last resort, as each wait has its own deadline. A step that suspends every 25 s adds about 9 events a time, so
+ * this comes before the history's limit of 25,000.
+ */
+const TIMEOUT = Duration.hours(12);
+
+interface WorkflowProps {
+  readonly stateMachineName: string;
+  readonly phases: readonly Phase[];
+  readonly workers: Readonly<Record<Worker, IFunction>>;
+  readonly logRetention: RetentionDays;
+}
+
+/** A state machine that calls each phase's step until it is done, and records the failure if one fails. */
+export class Workflow extends Construct {
+  readonly stateMachine: sfn.StateMachine;
+  readonly #workers: WorkflowProps['workers'];
+
+  constructor(scope: Construct, id: string, props: WorkflowProps) {
+    super(scope, id);
+    this.#workers = props.workers;
+
+    const failed = new sfn.Fail(this, 'Failed', { errorPath: '$.error.Error', causePath: '$.error.Cause' });
+    const recordFailure = this.#repeatUntilDone(FAILURE_PHASE, failed, { error: sfn.JsonPath.objectAt('$.error') });
+    // If recording fails too, the execution still ends with the first error.
+    recordFailure.addCatch(failed, { resultPath: sfn.JsonPath.DISCARD });
+
+    const first = props.phases.reduceRight<sfn.IChainable>(
+      (next, phase) => this.#repeatUntilDone(phase, next).addCatch(recordFailure, { resultPath: '$.error' }),
+      new sfn.Succeed(this, 'Succeeded'),
+    );
+
+    const destination = new LogGroup(this, 'Logs', {
+      // Under this prefix, log groups share one entry in the account's size-limited log delivery policy.
+      logGroupName: `/aws/vendedlogs/states/${props.stateMachineName}`,
+      retention: props.logRetention,
+      removalPolicy: RemovalPolicy.DESTROY,
+    });
+    this.stateMachine = new sfn.StateMachine(this, 'StateMachine', {
+      stateMachineName: props.stateMachineName,
+      definitionBody: sfn.DefinitionBody.fromChainable(first),
+      timeout: TIMEOUT,
+      logs: { destination, level: sfn.LogLevel.ALL },
+    });
+    acknowledge(this, 'SF2', 'The phases run in sequence and the history times each, so a trace would add nothing.');
+    acknowledge(this, 'IAM5', "Log delivery has no ARN to name, and CDK's grant covers each worker's versions.");
+  }
+
+  #repeatUntilDone(phase: Phase, next: sfn.IChainable, moreInput: object = {}): LambdaInvoke {
+    const task = new LambdaInvoke(this, phase.name, {
+      lambdaFunction: this.#workers[phase.worker],
+      payload: sfn.TaskInput.fromObject({
+        cluster: sfn.JsonPath.stringAt('$.cluster'),
+        operation: sfn.JsonPath.stringAt('$.operation'),
+        phase: phase.name,
+        ...moreInput,
+      }),
+      payloadResponseOnly: true,
+      resultPath: '$.outcome',
+      retryOnServiceExceptions: false,
+    });
+    const wait = new sfn.Wait(this, `${phase.name}: wait`, { time: sfn.WaitTime.secondsPath('$.outcome.waitSeconds') });
+    const choice = new sfn.Choice(this, `${phase.name}: done?`)
+      .when(sfn.Condition.booleanEquals('$.outcome.done', true), next)
+      .otherwise(wait.next(task));
+    task.addRetry(RETRY).next(choice);
+    return task;
+  }
+}

@@ -1,0 +1,16 @@
+import type { ApiFunction } from '@drover/core/api/contract';
+import type { Worker } from '@drover/core/workflow/phases';
+
+export type FunctionName = ApiFunction | Worker;
+
+/** Every Lambda. Each has its entry point in handlers/. */
+export const FUNCTIONS: Readonly<Record<FunctionName, 'api' | 'worker'>> = {
+  read: 'api',
+  write: 'api',
+  credentials: 'api',
+  pins: 'worker',
+  network: 'worker',
+  machines: 'worker',
+  nodes: 'worker',
+  records: 'worker',
+};
