@@ -1,0 +1,115 @@
+import type { Problem } from '../errors.ts';
+import type { Change } from '../plan/change.ts';
+import type { Endpoint } from '../software/software.ts';
+import type { ClusterState, NodePhase, OperationEvent, OperationRecord } from '../state/records.ts';
+
+/**
+ * The API's routes, each with the Lambda that serves it. The body of create, apply and plan is the cluster file as
+ * JSON, with its includes filled in.
+ */
+export const ROUTES = {
+  /** 202 OperationView */
+  'POST /v1/clusters': 'write',
+  /** 202 OperationView. `?plan=` names the plan that must still hold. */
+  'PUT /v1/clusters/{name}': 'write',
+  /** 200 PlanView */
+  'POST /v1/clusters/{name}/plan': 'write',
+  /** 202 OperationView. `?deleteVolumes=true` also removes the volumes that would be kept. */
+  'DELETE /v1/clusters/{name}': 'write',
+  /** 200 ClusterList. `?limit=`, and `?after=` with the last page's `next`. */
+  'GET /v1/clusters': 'read',
+  /** 200 ClusterView */
+  'GET /v1/clusters/{name}': 'read',
+  /** 200 OperationList, newest first. Paged like the clusters. */
+  'GET /v1/clusters/{name}/operations': 'read',
+  /** 200 OperationDetail. `?after=` with an event's id leaves out the events up to it. */
+  'GET /v1/clusters/{name}/operations/{id}': 'read',
+  /** 200 Credentials */
+  'GET /v1/credentials/{name}': 'credentials',
+} as const;
+
+export type Route = keyof typeof ROUTES;
+export type ApiFunction = (typeof ROUTES)[Route];
+export type RouteOf<F extends ApiFunction> = { [R in Route]: (typeof ROUTES)[R] extends F ? R : never }[Route];
+
+export interface ApiRequest {
+  readonly path: Readonly<Record<string, string | undefined>>;
+  readonly query: Readonly<Record<string, string | undefined>>;
+  readonly body?: string;
+  /** The ARN of who signed the request. */
+  readonly caller: string;
+}
+
+export interface ApiResponse {
+  readonly status: number;
+  readonly body: unknown;
+}
+
+/** The body of every error, sent as application/problem+json. */
+export interface ProblemDocument {
+  readonly status: number;
+  readonly code: string;
+  readonly title: string;
+  readonly hint: string;
+  readonly problems?: readonly Problem[];
+}
+
+export interface PlanView {
+  readonly id: string;
+  readonly changes: readonly Change[];
+}
+
+export type OperationView = OperationRecord;
+
+export interface OperationDetail extends OperationView {
+  readonly events: readonly OperationEvent[];
+}
+
+export interface OperationList {
+  readonly operations: readonly OperationView[];
+  readonly next?: string;
+}
+
+export interface ClusterSummary {
+  readonly name: string;
+  readonly state: ClusterState;
+  readonly createdAt: string;
+  readonly lastOperation: string;
+}
+
+export interface ClusterList {
+  readonly clusters: readonly ClusterSummary[];
+  readonly next?: string;
+}
+
+export interface VolumeView {
+  readonly name: string;
+  readonly volumeId?: string;
+  readonly size?: number;
+  readonly zone?: string;
+  readonly device?: string;
+  readonly path?: string;
+  readonly mount?: string;
+  readonly retain: boolean;
+}
+
+export interface NodeView {
+  readonly name: string;
+  readonly group: string;
+  readonly state: NodePhase;
+  readonly roles: readonly string[];
+  readonly instanceId?: string;
+  readonly instanceType?: string;
+  readonly zone?: string;
+  readonly privateIp?: string;
+  readonly publicIp?: string;
+  readonly volumes: readonly VolumeView[];
+}
+
+export interface ClusterView extends ClusterSummary {
+  readonly versions: Readonly<Record<string, string>>;
+  readonly nodes: readonly NodeView[];
+  /** Volumes that belong to no node, such as those made through CSI. */
+  readonly volumes: readonly VolumeView[];
+  readonly endpoints: readonly Endpoint[];
+}

@@ -1,0 +1,55 @@
+import { AwsError } from './errors.ts';
+
+type CommandClass = new (input: never) => { input: unknown; resolveMiddleware(...args: never[]): unknown };
+
+type Output<C extends CommandClass> =
+  ReturnType<InstanceType<C>['resolveMiddleware']> extends (args: never) => Promise<{ output: infer O }> ? O : never;
+
+/** Only the AWS calls that are in use, as plain functions that throw `AwsError`. */
+export type Calls<Commands extends Record<string, CommandClass>> = {
+  readonly [Name in keyof Commands]: (input: InstanceType<Commands[Name]>['input']) => Promise<Output<Commands[Name]>>;
+};
+
+/** An SDK client, or a wrapper of one that adds the invocation's abort signal. */
+export interface Sender {
+  send(command: never): Promise<unknown>;
+}
+
+/** Naming the commands one by one also lets the bundler drop the rest of the client. */
+export function bindCalls<Commands extends Record<string, CommandClass>>(
+  client: Sender,
+  commands: Commands,
+): Calls<Commands> {
+  const calls = Object.entries(commands).map(([name, Command]) => [
+    name,
+    async (input: never) => {
+      try {
+        return await client.send(new Command(input) as never);
+      } catch (error) {
+        throw error instanceof Error ? new AwsError(name, error) : error;
+      }
+    },
+  ]);
+  return Object.fromEntries(calls) as Calls<Commands>;
+}
+
+/** Every page of a listing. An empty page is not the end: only a missing token is. */
+export async function allPages<Page extends { NextToken?: string }, Item>(
+  fetchPage: (token: string | undefined) => Promise<Page>,
+  itemsOf: (page: Page) => Item[] | undefined,
+): Promise<Item[]> {
+  const items: Item[] = [];
+  let token: string | undefined;
+  do {
+    const page = await fetchPage(token);
+    items.push(...(itemsOf(page) ?? []));
+    token = page.NextToken;
+  } while (token);
+  return items;
+}
+
+export function batchesOf<T>(size: number, items: readonly T[]): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
+}

@@ -1,0 +1,8 @@
+export interface Change {
+  readonly action: 'create' | 'update' | 'restart' | 'replace' | 'remove';
+  /** What sort of thing changes: cluster, network, node, volume, job and so on. */
+  readonly kind: string;
+  readonly name: string;
+  readonly reason: string;
+  readonly losesData?: boolean;
+}

@@ -1,0 +1,161 @@
+import type * as z from 'zod';
+import type { Problem } from '../errors.ts';
+import type { Action, ActionResult } from '../nodes/actions.ts';
+import type { Change } from '../plan/change.ts';
+import type { ClusterSpec, GroupSpec } from '../spec/cluster.ts';
+import type { Architecture, Pins } from '../state/records.ts';
+import type { Progress } from '../workflow/progress.ts';
+
+export interface Role {
+  /** Servers hold a quorum: an odd number, never spot, and started before all other nodes. */
+  readonly server: boolean;
+  readonly defaultCount: number;
+  readonly defaultInstanceType: string;
+}
+
+export interface PortRule {
+  readonly description: string;
+  readonly protocol: 'tcp' | 'udp';
+  readonly ports: { readonly from: number; readonly to: number };
+  /** The names of the groups that listen. */
+  readonly groups: readonly string[];
+  /** The names of the groups that connect, or `operators` for `network.allowedInboundCidrs`. */
+  readonly sources: readonly string[] | 'operators';
+}
+
+/** A port of the cluster's network load balancer, passed through as TCP. */
+export interface Listener {
+  readonly port: number;
+  readonly groups: readonly string[];
+  /** An HTTPS path that answers 200 without a token while the node should get traffic. */
+  readonly healthPath: string;
+}
+
+export interface PolicyStatement {
+  readonly Effect: 'Allow' | 'Deny';
+  readonly Action: readonly string[];
+  readonly Resource: readonly string[];
+  readonly Condition?: Readonly<Record<string, Readonly<Record<string, string | readonly string[]>>>>;
+}
+
+/** A node that has an instance. */
+export interface Member {
+  readonly name: string;
+  readonly group: string;
+  readonly index: number;
+  readonly spec: GroupSpec;
+  readonly instanceId: string;
+  readonly architecture: Architecture;
+  readonly zone: string;
+  readonly privateIp: string;
+  readonly publicIp?: string;
+}
+
+/** A cluster as plain data. */
+export interface Cluster {
+  readonly name: string;
+  readonly id: string;
+  readonly aws: { readonly partition: string; readonly region: string; readonly account: string };
+  /** The tags that mark a resource as this cluster's. */
+  readonly ownerTags: Readonly<Record<string, string>>;
+  readonly spec: ClusterSpec;
+  readonly pins: Pins;
+  readonly members: readonly Member[];
+}
+
+/** Secrets are derived from the cluster's stored seed, so the same words always give the same value. */
+export interface ClusterSecrets {
+  readonly caCertificate: string;
+  /** 32 bytes, as base64. */
+  key(...purpose: string[]): string;
+  uuid(...purpose: string[]): string;
+}
+
+export interface Task {
+  readonly node: Member;
+  readonly actions: readonly Action[];
+}
+
+/** A cluster during an operation: what a piece of software needs to act on its nodes. */
+export interface Session extends Cluster, Progress {
+  readonly secrets: ClusterSecrets;
+  /** Differs between operations and stays the same within one. */
+  readonly operationId: string;
+  /**
+   * Runs the tasks side by side in one SSM round trip, sealed both ways and of any size, and throws a DroverError if an
+   * action fails. If the step is suspended meanwhile, the same label picks the same commands up again; after it has
+   * returned, the same label runs the tasks anew. At most one task for each node.
+   */
+  run(label: string, tasks: readonly Task[]): Promise<ActionResult[][]>;
+  /** Whether SSM has the node's agent online. */
+  reachable(nodes: readonly Member[]): Promise<Member[]>;
+  /** What this software recorded in earlier operations: JSON of up to 300 KB, and never a secret. */
+  recall<T>(key: string, schema: z.ZodType<T>): Promise<T | undefined>;
+  record(key: string, value: unknown): Promise<void>;
+}
+
+export interface Endpoint {
+  readonly name: string;
+  readonly url: string;
+  readonly ui?: string;
+  /** From where it can be reached, in words. */
+  readonly access: string;
+}
+
+export interface Credentials {
+  readonly env: Readonly<Record<string, string>>;
+  /** Variables that the CLI sets to the path of a file that it writes. */
+  readonly files: Readonly<Record<string, { readonly name: string; readonly content: string }>>;
+}
+
+/** All that steps know of Consul, Nomad or any other software. Methods are called only if it `runsOn` some group. */
+export interface Software {
+  /** Also its key in the cluster file. */
+  readonly name: string;
+  /** The schema of that key. It must accept its own output. */
+  readonly section: z.ZodType;
+  /** The fields that it adds to a group. */
+  readonly groupFields: z.ZodRawShape;
+  readonly roles: Readonly<Record<string, Role>>;
+  runsOn(group: GroupSpec, spec: ClusterSpec): boolean;
+  /** Checks across fields. Called for every file, also one that does not use this software. */
+  check(spec: ClusterSpec): Problem[];
+
+  /** The release to verify and pin under its name: what the file asks for, and today's default. */
+  release?(spec: ClusterSpec): { readonly wanted?: string; readonly fallback: string };
+  ports(spec: ClusterSpec): PortRule[];
+  listeners?(spec: ClusterSpec): Listener[];
+  /** AWS rights that a group's nodes need. */
+  rights?(cluster: Cluster, group: GroupSpec): PolicyStatement[];
+
+  /** Settings for node.env. No tokens. */
+  environment(cluster: Cluster, node: Member): Record<string, string>;
+  /** Users, binaries and units. Sent in the clear, before the node has a key. */
+  install(cluster: Cluster, node: Member): Action[];
+  /** Where the node makes its TLS key, and the DNS names and addresses that its certificate needs. */
+  tls?(cluster: Cluster, node: Member): { readonly keyPath: string; readonly owner: string; readonly names: string[] };
+  /** Writes the node's settings and starts its units. Servers get this before `bootstrap`, other nodes after it. */
+  configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[];
+  /** Makes the running servers ready for all members: ACLs, tokens, auth methods. Safe to repeat from any point. */
+  bootstrap(session: Session): Promise<void>;
+  /** Returns once the software itself says that every member is healthy. Runs beside the other software's. */
+  awaitHealthy(session: Session): Promise<void>;
+
+  /** The parts of the file that `runWorkloads` alone brings about, as paths such as ['nomad', 'jobs']. */
+  readonly workloadPaths?: readonly (readonly string[])[];
+  planWorkloads?(applied: ClusterSpec | undefined, wanted: ClusterSpec): Change[];
+  runWorkloads?(session: Session): Promise<void>;
+  /** Before a delete. The delete goes on if this fails. */
+  stopWorkloads?(session: Session): Promise<void>;
+  /**
+   * Volumes that the software's own workloads make carry the cluster's owner tags, and their name in this tag. Status
+   * lists them, and delete keeps each unless `retain` says otherwise.
+   */
+  readonly volumes?: {
+    readonly nameTag: string;
+    describe(spec: ClusterSpec, tagValue: string): { readonly name: string; readonly retain: boolean };
+  };
+
+  endpoints(cluster: Cluster): Endpoint[];
+  credentials(cluster: Cluster, secrets: ClusterSecrets): Credentials;
+}

@@ -1,0 +1,168 @@
+import type { Failure } from '../errors.ts';
+
+/** Stored with every item. Raise it only together with a migration. */
+export const FORMAT_VERSION = 1;
+
+export type Architecture = 'amd64' | 'arm64';
+
+export interface SubnetPlacement {
+  readonly subnetId: string;
+  readonly zone: string;
+  readonly cidr: string;
+}
+
+export interface ImagePin {
+  /** What the file said. The pin holds for as long as the file says the same. */
+  readonly source: string;
+  readonly imageId: string;
+  readonly architecture: Architecture;
+  readonly rootDevice: string;
+  readonly rootSize: number;
+}
+
+/** What a group's names resolved to in the account. */
+export interface GroupPlacement {
+  readonly image: ImagePin;
+  /** In order of preference, each with the zones that offer it. */
+  readonly instanceTypes: readonly { name: string; bus: 'nvme' | 'xen'; zones: readonly string[] }[];
+  /** Absent for a network that Drover is yet to create. */
+  readonly vpcId?: string;
+  readonly subnets: readonly SubnetPlacement[];
+  /** The user's own groups. */
+  readonly securityGroupIds: readonly string[];
+}
+
+/** All that launching a group's nodes needs, once the network step has run. */
+export interface GroupNetwork {
+  readonly vpcId: string;
+  readonly subnets: readonly SubnetPlacement[];
+  /** Drover's groups, then the user's. */
+  readonly securityGroupIds: readonly string[];
+  /** Absent for nodes with no agent and no policies. */
+  readonly instanceProfileArn?: string;
+}
+
+export interface LoadBalancerRecord {
+  readonly arn: string;
+  readonly dnsName: string;
+}
+
+export interface ReleasePin {
+  readonly version: string;
+  readonly archives: Readonly<Partial<Record<Architecture, { url: string; sha256: string }>>>;
+}
+
+export type ClusterState = 'creating' | 'updating' | 'ready' | 'failed' | 'deleting' | 'deleted';
+
+export interface ClusterRecord {
+  readonly name: string;
+  readonly id: string;
+  readonly state: ClusterState;
+  /** Counts operations, so that a plan can tell that it no longer holds. */
+  readonly revision: number;
+  readonly createdAt: string;
+  /** The spec that the latest apply was given. */
+  readonly specHash: string;
+  /** The spec of the latest apply that succeeded. */
+  readonly appliedSpecHash?: string;
+  /** The names of its groups, with which other clusters' node names must not collide. */
+  readonly groups: readonly string[];
+  /** The operation that holds the cluster's lock. */
+  readonly lock?: string;
+  readonly lastOperation: string;
+}
+
+/** What defaults and names resolved to. Kept in S3, as a hundred groups outgrow a table item. */
+export interface Pins {
+  readonly placements: Readonly<Record<string, GroupPlacement>>;
+  readonly releases: Readonly<Record<string, ReleasePin>>;
+  readonly networks: Readonly<Record<string, GroupNetwork>>;
+  readonly loadBalancer?: LoadBalancerRecord;
+}
+
+/** A node moves through these in order. */
+export const NODE_PHASES = ['planned', 'launched', 'running', 'enrolled', 'started', 'ready'] as const;
+export type NodePhase = (typeof NODE_PHASES)[number];
+
+export interface IssuedCertificate {
+  readonly csr: string;
+  readonly pem?: string;
+  readonly names?: readonly string[];
+  readonly notAfter?: string;
+}
+
+export interface NodeRecord {
+  readonly name: string;
+  readonly group: string;
+  readonly index: number;
+  readonly phase: NodePhase;
+  /** Counts the launches tried under this name, so that each gets a client token of its own. */
+  readonly generation: number;
+  /** The spec that the instance was launched from. */
+  readonly launchedWith?: string;
+  readonly instanceId?: string;
+  readonly instanceType?: string;
+  readonly subnetId?: string;
+  readonly zone?: string;
+  readonly privateIp?: string;
+  readonly privateDnsName?: string;
+  readonly publicIp?: string;
+  /** The public key to which the node's secrets are sealed, as base64 DER. */
+  readonly envelopeKey?: string;
+  /** By software. */
+  readonly certificates?: Readonly<Record<string, IssuedCertificate>>;
+}
+
+export interface VolumeRecord {
+  readonly node: string;
+  /** The key under `volumes` in the file. */
+  readonly name: string;
+  /** From 1, for a volume with a `count`. */
+  readonly ordinal: number;
+  readonly device: string;
+  /** `blank` is the only origin that may be formatted, and `brought` is never deleted. */
+  readonly origin: 'blank' | 'snapshot' | 'brought';
+  readonly retain: boolean;
+  readonly size?: number;
+  readonly volumeId?: string;
+  readonly zone?: string;
+  /** Counts CreateVolume attempts that failed for good, whose client tokens are spent. */
+  readonly generation: number;
+  /** Set once the node has confirmed a file system. From then on the volume is never formatted. */
+  readonly formatted?: boolean;
+  /** Its stable path on the node. */
+  readonly path?: string;
+}
+
+/** Something that outlives its cluster. */
+export interface KeptResource {
+  readonly kind: string;
+  readonly id: string;
+  readonly name: string;
+  readonly reason: string;
+}
+
+export type OperationKind = 'apply' | 'delete';
+
+export interface OperationRecord {
+  /** Sorts by time. Also the name of its execution. */
+  readonly id: string;
+  readonly cluster: string;
+  readonly kind: OperationKind;
+  readonly state: 'running' | 'succeeded' | 'failed';
+  readonly specHash: string;
+  readonly deleteVolumes: boolean;
+  readonly caller: string;
+  readonly startedAt: string;
+  readonly endedAt?: string;
+  readonly failure?: Failure;
+  readonly kept?: readonly KeptResource[];
+}
+
+export interface OperationEvent {
+  /** Sorts by time. */
+  readonly id: string;
+  readonly at: string;
+  readonly step: string;
+  readonly message: string;
+}

@@ -1,0 +1,37 @@
+/** The tags by which Drover finds what it owns, and to which IAM limits it. Stored on resources: never rename one. */
+export const TAG = {
+  stack: 'drover:stack',
+  cluster: 'drover:cluster',
+  /** Tells a cluster from an earlier one of the same name, whose kept volumes may still exist. */
+  clusterId: 'drover:cluster-id',
+  group: 'drover:group',
+  node: 'drover:node',
+  /** On instances: the client token of the launch. */
+  launch: 'drover:launch',
+  /** On volumes and network parts: which of the cluster's resources this is. */
+  part: 'drover:part',
+  /** Set by the owner of a volume, snapshot, secret or key to the name of the cluster that may use it. */
+  allow: 'drover:allow',
+} as const;
+
+export interface Owner {
+  readonly stack: string;
+  readonly cluster: string;
+  readonly clusterId: string;
+}
+
+export const ownerTags = (owner: Owner): Record<string, string> => ({
+  [TAG.stack]: owner.stack,
+  [TAG.cluster]: owner.cluster,
+  [TAG.clusterId]: owner.clusterId,
+});
+
+/** EC2 filters for everything that one cluster owns. */
+export const ownerFilters = (owner: Owner): { Name: string; Values: string[] }[] =>
+  Object.entries(ownerTags(owner)).map(([key, value]) => ({ Name: `tag:${key}`, Values: [value] }));
+
+export const toTagList = (tags: Record<string, string>): { Key: string; Value: string }[] =>
+  Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
+
+export const tagValue = (tags: { Key?: string; Value?: string }[] | undefined, key: string): string | undefined =>
+  tags?.find((tag) => tag.Key === key)?.Value;

@@ -1,0 +1,59 @@
+import type { OperationKind } from '../state/records.ts';
+
+/** The Lambdas that run steps. Each has a role with only the rights that its own steps need. */
+export type Worker = 'pins' | 'network' | 'machines' | 'nodes' | 'records';
+
+export interface Phase {
+  /** The state's name in the AWS console, and the step's name in events and failures. */
+  readonly name: string;
+  readonly worker: Worker;
+}
+
+/** Each workflow, top to bottom. The state machines are built from these lists. */
+export const WORKFLOWS = {
+  apply: [
+    { name: 'Pin versions and secrets', worker: 'pins' },
+    { name: 'Build network', worker: 'network' },
+    { name: 'Launch instances', worker: 'machines' },
+    { name: 'Attach volumes', worker: 'machines' },
+    { name: 'Connect nodes', worker: 'network' },
+    { name: 'Enroll nodes', worker: 'nodes' },
+    { name: 'Start servers', worker: 'nodes' },
+    { name: 'Bootstrap', worker: 'nodes' },
+    { name: 'Start clients', worker: 'nodes' },
+    { name: 'Check health', worker: 'nodes' },
+    { name: 'Run workloads', worker: 'nodes' },
+    { name: 'Record success', worker: 'records' },
+  ],
+  delete: [
+    { name: 'Stop workloads', worker: 'nodes' },
+    { name: 'Terminate instances', worker: 'machines' },
+    { name: 'Release volumes', worker: 'machines' },
+    { name: 'Remove network', worker: 'network' },
+    { name: 'Forget cluster', worker: 'records' },
+  ],
+} as const satisfies Record<OperationKind, readonly Phase[]>;
+
+/** Runs after any phase has failed. */
+export const FAILURE_PHASE = { name: 'Record failure', worker: 'records' } as const satisfies Phase;
+
+type AnyPhase = (typeof WORKFLOWS)[OperationKind][number] | typeof FAILURE_PHASE;
+export type PhaseOf<W extends Worker> = Extract<AnyPhase, { worker: W }>['name'];
+
+/** An execution's input, and all the state that it carries besides the last outcome. */
+export interface WorkflowInput {
+  readonly cluster: string;
+  readonly operation: string;
+}
+
+export interface StepInput extends WorkflowInput {
+  readonly phase: string;
+  /** For the failure phase: what the state machine caught. */
+  readonly error?: { readonly Error?: string; readonly Cause?: string };
+}
+
+/** A step that is not done is called again after the wait. */
+export interface StepOutcome {
+  readonly done: boolean;
+  readonly waitSeconds: number;
+}

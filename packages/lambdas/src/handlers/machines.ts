@@ -1,0 +1,1 @@
+export const handler = async () => { throw new Error('machines is not wired yet'); };

@@ -1,0 +1,1 @@
+export const handler = async () => { throw new Error('network is not wired yet'); };

@@ -1,0 +1,1 @@
+export const handler = async () => { throw new Error('pins is not wired yet'); };

@@ -1,0 +1,1 @@
+export const handler = async () => { throw new Error('records is not wired yet'); };

@@ -1,0 +1,41 @@
+/** The work that goes on after a reply: state changes, commands. Jobs with the same key run in turn. */
+export interface Background {
+  run(key: string, job: () => Promise<void>): void;
+  /** Resolves when the jobs queued so far under the key have ended. */
+  settled(key: string): Promise<void>;
+  /** Rejects when the gateway closes, which ends the job that waits. */
+  wait(seconds: number): Promise<void>;
+  /** Waits for the jobs that are inside a call to the hosts, so that none outlives them. */
+  close(): Promise<void>;
+}
+
+export function startBackground(log: (message: string) => void): Background {
+  const tails = new Map<string, Promise<void>>();
+  const sleepers = new Set<() => void>();
+  let closed = false;
+  return {
+    run(key, job) {
+      const tail = (tails.get(key) ?? Promise.resolve())
+        .then(() => (closed ? undefined : job()))
+        .catch((error: unknown) => (closed ? undefined : log(`gateway: ${key}: ${String(error)}`)))
+        .finally(() => tails.get(key) === tail && tails.delete(key));
+      tails.set(key, tail);
+    },
+    settled: async (key) => tails.get(key),
+    wait: (seconds) =>
+      new Promise((resolve, reject) => {
+        const timer = setTimeout(() => (sleepers.delete(cancel), resolve()), seconds * 1000);
+        function cancel() {
+          clearTimeout(timer);
+          reject(new Error('The gateway has closed.'));
+        }
+        if (closed) cancel();
+        else sleepers.add(cancel);
+      }),
+    async close() {
+      closed = true;
+      sleepers.forEach((cancel) => cancel());
+      await Promise.all(tails.values());
+    },
+  };
+}

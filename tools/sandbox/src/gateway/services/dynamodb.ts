@@ -1,0 +1,100 @@
+import { arnOf } from '../account.ts';
+import { AwsError } from '../aws-error.ts';
+import type { Backend } from '../backend.ts';
+import type { Guard } from '../iam/guard.ts';
+import type { Need } from '../iam/needs.ts';
+import { memo } from '../memo.ts';
+import type { Reply, ServiceHandler, ServiceRequest } from '../types.ts';
+import { jsonOf, jsonReply } from '../wire.ts';
+import { checkLimits, itemsInPage, type Item, type Part } from './dynamodb-limits.ts';
+
+interface Input extends Omit<Part, 'action'> {
+  TransactItems?: Record<string, Part>[];
+  RequestItems?: Record<string, Record<string, Part>[] | { Keys: Item[] }>;
+  ClientRequestToken?: string;
+}
+
+type KeySchema = { AttributeName: string; KeyType: string }[];
+interface Table {
+  KeySchema: KeySchema;
+  GlobalSecondaryIndexes?: { IndexName: string; KeySchema: KeySchema }[];
+}
+
+const MAPPED = /^((Get|Put|Update|Delete|BatchGet|BatchWrite)Item|Transact(Get|Write)Items|Query|Scan|DescribeTable)$/;
+const TOKEN_LIFETIME_MS = 600_000;
+const LARGE_REPLY_BYTES = 500_000;
+
+function partsOf(action: string, input: Input): Part[] {
+  if (input.TransactItems) {
+    return input.TransactItems.flatMap((item) => Object.entries(item).map(([verb, part]) => ({ ...part, action: `${verb}Item` })));
+  }
+  if (!input.RequestItems) return [{ ...input, action }];
+  return Object.entries(input.RequestItems).flatMap(([TableName, requests]) => {
+    const parts = Array.isArray(requests) ? requests.flatMap((request) => Object.values(request)) : requests.Keys.map((Key) => ({ Key }));
+    return parts.map((part) => ({ ...part, TableName, action }));
+  });
+}
+
+function leadingKey(part: Part, table: Table): string | undefined {
+  const index = table.GlobalSecondaryIndexes?.find(({ IndexName }) => IndexName === part.IndexName);
+  const name = (index ?? table).KeySchema.find((key) => key.KeyType === 'HASH')?.AttributeName ?? '';
+  const equality = [...(part.KeyConditionExpression ?? '').matchAll(/([#\w]+)\s*=\s*(:\w+)/g)].find(
+    ([, left = '']) => (part.ExpressionAttributeNames?.[left] ?? left) === name,
+  );
+  const value = (part.Key ?? part.Item)?.[name] ?? part.ExpressionAttributeValues?.[equality?.[2] ?? ''];
+  return value?.S ?? value?.N ?? value?.B;
+}
+
+export function dynamodbService({ backend, guard }: { backend: Backend; guard: Guard }): ServiceHandler {
+  const tables = memo(async (TableName) => (await backend.json<{ Table: Table }>('dynamodb', 'DescribeTable', { TableName })).Table);
+  const transactions = new Map<string, { body: Buffer; at: number }>();
+  let queue: Promise<unknown> = Promise.resolve();
+
+  async function needOf(action: string, part: Part): Promise<Need> {
+    const table = part.TableName.startsWith('arn:') ? part.TableName : arnOf('dynamodb', `table/${part.TableName}`);
+    const key = leadingKey(part, await tables(part.TableName));
+    return {
+      action: `dynamodb:${part.action}`,
+      resource: part.IndexName ? `${table}/index/${part.IndexName}` : table,
+      context: {
+        ...(key !== undefined && { 'dynamodb:LeadingKeys': [key] }),
+        ...(action.startsWith('Transact') && { 'dynamodb:EnclosingOperation': action }),
+      },
+    };
+  }
+
+  async function transact(request: ServiceRequest, token: string): Promise<Reply> {
+    const earlier = transactions.get(token);
+    if (earlier && Date.now() - earlier.at < TOKEN_LIFETIME_MS) {
+      if (earlier.body.equals(request.body)) return jsonReply({});
+      throw new AwsError('IdempotentParameterMismatchException', 'The token was used for another transaction.');
+    }
+    const reply = await backend.forward('dynamodb', request);
+    if (reply.status === 200) transactions.set(token, { body: request.body, at: Date.now() });
+    return reply;
+  }
+
+  async function page(request: ServiceRequest, input: Input): Promise<Reply> {
+    const reply = await backend.forward('dynamodb', request);
+    if (reply.body.length < LARGE_REPLY_BYTES) return reply;
+    const { Items = [] } = jsonOf(reply) as { Items?: Item[] };
+    const Limit = itemsInPage(Items);
+    return Limit === Items.length ? reply : jsonReply(await backend.json('dynamodb', request.action, { ...input, Limit }));
+  }
+
+  return async (request) => {
+    const { action } = request;
+    const input = jsonOf(request) as Input;
+    const parts = partsOf(action, input);
+    await guard.check(request, () => (MAPPED.test(action) ? Promise.all(parts.map((part) => needOf(action, part))) : undefined));
+    checkLimits(action, parts);
+    if (!MAPPED.test(action)) tables.clear();
+    // moto's threads share its tables with no lock, so only one call at a time keeps conditions atomic.
+    const reply = queue.then(() => {
+      if (action === 'TransactWriteItems' && input.ClientRequestToken) return transact(request, input.ClientRequestToken);
+      return action === 'Query' || action === 'Scan' ? page(request, input) : backend.forward('dynamodb', request);
+    });
+    queue = reply.catch(() => undefined);
+    return reply;
+  };
+}

@@ -1,0 +1,75 @@
+import { REGION } from '../account.ts';
+import { ifPresent, type Backend } from '../backend.ts';
+import type { Guard } from '../iam/guard.ts';
+import type { Need } from '../iam/needs.ts';
+import { memo } from '../memo.ts';
+import type { ConditionValues, ServiceHandler } from '../types.ts';
+import { jsonOf } from '../wire.ts';
+
+interface KeyUse {
+  /** The service that uses the key for the caller. */
+  readonly via?: string;
+  readonly encryptionContext?: Readonly<Record<string, string>>;
+  readonly context?: ConditionValues;
+}
+
+export interface Keys {
+  /** Undefined if there is no such key. */
+  arnOf(keyId: string): Promise<string | undefined>;
+  /** Empty for a key that AWS manages, whose own policy lets the whole account use it through its service. */
+  needs(keyId: string | undefined, actions: readonly string[], use: KeyUse): Promise<Need[]>;
+  changed(): void;
+}
+
+export function motoKeys(backend: Backend): Keys {
+  const keys = memo(async (KeyId) => {
+    const found = await ifPresent(backend.json<{ KeyMetadata: { Arn: string } }>('kms', 'DescribeKey', { KeyId }));
+    if (!found) return undefined;
+    const input = { KeyId: found.KeyMetadata.Arn, PolicyName: 'default' };
+    const { Policy } = await backend.json<{ Policy: string }>('kms', 'GetKeyPolicy', input);
+    return { arn: input.KeyId, policy: JSON.parse(Policy) as object };
+  });
+  return {
+    arnOf: async (keyId) => (await keys(keyId))?.arn,
+    changed: keys.clear,
+    async needs(keyId, actions, { via, encryptionContext = {}, context }) {
+      if (!keyId || (via && keyId.includes('alias/aws/'))) return [];
+      const key = await keys(keyId);
+      const pairs = Object.entries(encryptionContext);
+      const values = {
+        ...context,
+        ...(via && { 'kms:ViaService': `${via}.${REGION}.amazonaws.com` }),
+        ...(pairs.length > 0 && { 'kms:EncryptionContextKeys': Object.keys(encryptionContext) }),
+        ...Object.fromEntries(pairs.map(([name, value]) => [`kms:EncryptionContext:${name}`, value])),
+      };
+      const resource = key?.arn ?? keyId;
+      return actions.map((action) => ({ action: `kms:${action}`, resource, context: values, resourcePolicy: key?.policy }));
+    },
+  };
+}
+
+interface KmsInput {
+  KeyId?: string;
+  CiphertextBlob?: string;
+  EncryptionContext?: Record<string, string>;
+}
+
+const USES_KEY = /^(Encrypt|Decrypt|GenerateDataKey\w*|DescribeKey|Sign|Verify|GetPublicKey|GetKeyPolicy)$/;
+const KEY_ID_LENGTH = 36;
+
+export function kmsService({ backend, guard, keys }: { backend: Backend; guard: Guard; keys: Keys }): ServiceHandler {
+  return async (request) => {
+    const { action } = request;
+    await guard.check(request, () => {
+      if (/^(ListKeys|ListAliases|GenerateRandom)$/.test(action)) return [{ action: `kms:${action}`, resource: '*' }];
+      const input = jsonOf(request) as KmsInput;
+      // moto's ciphertext starts with the id of its key.
+      const keyId = input.CiphertextBlob ? Buffer.from(input.CiphertextBlob, 'base64').toString('latin1', 0, KEY_ID_LENGTH) : input.KeyId;
+      if (!keyId || !USES_KEY.test(action)) return undefined;
+      return keys.needs(keyId, [action], { encryptionContext: input.EncryptionContext });
+    });
+    const reply = await backend.forward('kms', request);
+    if (!USES_KEY.test(action)) keys.changed();
+    return reply;
+  };
+}

@@ -1,0 +1,76 @@
+export type HostKind = 'containers' | 'simulated';
+
+export interface HostSpec {
+  readonly instanceId: string;
+  /** A `bare` image has no Docker, Consul, Nomad or unzip. */
+  readonly image: 'full' | 'bare';
+  readonly bus: 'nvme' | 'xen';
+  readonly region: string;
+  readonly zone: string;
+  readonly vpcId: string;
+  readonly privateIp: string;
+  /** As EC2 hands it to the instance: decoded from base64, and perhaps gzip. */
+  readonly userData?: Buffer;
+  /** Volumes mapped at launch, already made with `createDisk`. */
+  readonly disks: readonly { readonly volumeId: string; readonly device: string }[];
+  /** The keys of the instance's role, which on AWS the metadata service gives out. */
+  readonly credentials?: { readonly accessKeyId: string; readonly secretAccessKey: string };
+}
+
+export interface FirewallRule {
+  readonly protocol: 'tcp' | 'udp' | 'icmp' | 'all';
+  readonly ports?: { readonly from: number; readonly to: number };
+  /** References to security groups are already resolved to their members' addresses. */
+  readonly cidrs: readonly string[];
+}
+
+export interface HostNetwork {
+  readonly ingress: readonly FirewallRule[];
+  readonly egress: readonly FirewallRule[];
+  /** Whether it has a public address or NAT, and so reaches the mirror that stands in for the internet. */
+  readonly internet: boolean;
+}
+
+/** A Run Command invocation, with the document's parameters already put into its script. */
+export interface HostCommand {
+  readonly documentName: string;
+  readonly parameters: Readonly<Record<string, string>>;
+  readonly script: string;
+  readonly timeoutSeconds: number;
+}
+
+export interface CommandResult {
+  readonly exitCode: number;
+  readonly stdout: string;
+  readonly stderr: string;
+  readonly timedOut: boolean;
+}
+
+/** What stands behind the gateway's instances and volumes. */
+export interface Hosts {
+  readonly kind: HostKind;
+  /** Resolves once the host is powered on, which is before it has booted. */
+  launch(host: HostSpec): Promise<void>;
+  stop(instanceId: string): Promise<void>;
+  start(instanceId: string): Promise<void>;
+  reboot(instanceId: string): Promise<void>;
+  /** Also detaches its disks. */
+  terminate(instanceId: string): Promise<void>;
+  /** Whether it has booted far enough for an SSM agent to be running. */
+  isUp(instanceId: string): boolean;
+  run(instanceId: string, command: HostCommand): Promise<CommandResult>;
+  consoleOutput(instanceId: string): Promise<string>;
+  /** The whole state, by instance id. Called before `launch` and after every change. */
+  setNetwork(networks: ReadonlyMap<string, HostNetwork>): Promise<void>;
+
+  createDisk(volumeId: string, sizeGiB: number, snapshotId?: string): Promise<void>;
+  resizeDisk(volumeId: string, sizeGiB: number): Promise<void>;
+  snapshotDisk(volumeId: string, snapshotId: string): Promise<void>;
+  deleteDisk(volumeId: string): Promise<void>;
+  attachDisk(instanceId: string, volumeId: string, device: string): Promise<void>;
+  /** False, with nothing changed, while the disk is mounted. */
+  detachDisk(instanceId: string, volumeId: string): Promise<boolean>;
+
+  /** Leaves no process, mount, loop device or namespace. */
+  close(): Promise<void>;
+}
