@@ -1,1 +1,5 @@
-export const handler = async () => ({ statusCode: 501, body: '{}' }); // credentials: not wired yet
+import { createApi } from '@drover/core/api/credentials';
+import { apiHandler } from '../api.ts';
+import { lambdaRuntime } from '../runtime.ts';
+
+export const handler = apiHandler(createApi, lambdaRuntime('credentials'));

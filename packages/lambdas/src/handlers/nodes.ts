@@ -1,1 +1,5 @@
-export const handler = async () => { throw new Error('nodes is not wired yet'); };
+import { createWorker } from '@drover/core/workers/nodes';
+import { lambdaRuntime } from '../runtime.ts';
+import { workerHandler } from '../worker.ts';
+
+export const handler = workerHandler(createWorker, lambdaRuntime('nodes'));

@@ -1,1 +1,5 @@
-export const handler = async () => ({ statusCode: 501, body: '{}' }); // read: not wired yet
+import { createApi } from '@drover/core/api/read';
+import { apiHandler } from '../api.ts';
+import { lambdaRuntime } from '../runtime.ts';
+
+export const handler = apiHandler(createApi, lambdaRuntime('read'));

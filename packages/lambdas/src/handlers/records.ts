@@ -1,1 +1,5 @@
-export const handler = async () => { throw new Error('records is not wired yet'); };
+import { createWorker } from '@drover/core/workers/records';
+import { lambdaRuntime } from '../runtime.ts';
+import { workerHandler } from '../worker.ts';
+
+export const handler = workerHandler(createWorker, lambdaRuntime('records'));
