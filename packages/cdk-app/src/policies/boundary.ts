@@ -1,0 +1,78 @@
+import { secretsPath } from '@drover/core/settings';
+import { TAG } from '@drover/core/tags';
+import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { BoundaryScope } from './scope.ts';
+
+const deny = (actions: string[], resources: string[] = ['*'], conditions?: Record<string, unknown>): PolicyStatement =>
+  new PolicyStatement({ effect: Effect.DENY, actions, resources, conditions });
+
+/** Ways to take on another identity, or to have code run under one. */
+const OTHER_IDENTITIES = [
+  'iam:*',
+  'sts:*',
+  'account:*',
+  'organizations:*',
+  'sso:*',
+  'identitystore:*',
+  'cloudformation:Create*',
+  'cloudformation:Delete*',
+  'cloudformation:Execute*',
+  'cloudformation:Update*',
+  'lambda:Update*',
+];
+
+/** Ways to run commands on other machines, or to read what was run. */
+const REMOTE_COMMANDS = [
+  'ssm:SendCommand',
+  'ssm:CancelCommand',
+  'ssm:GetCommandInvocation',
+  'ssm:ListCommand*',
+  'ssm:Start*',
+  'ssm:ResumeSession',
+  'ssm:CreateAssociation*',
+  'ssm:UpdateAssociation',
+  'ssm:Register*',
+  'ssm:UpdateMaintenanceWindow*',
+  'ec2-instance-connect:*',
+];
+
+const droversOwn = (scope: BoundaryScope): PolicyStatement[] => [
+  deny(['dynamodb:*'], [scope.tableArn, `${scope.tableArn}/*`]),
+  deny(['s3:*'], [scope.bucketArn, `${scope.bucketArn}/*`]),
+  // Also stops a recursive read from a parent path, which a deny on the parameters themselves does not.
+  deny(['kms:*'], [scope.keyArn]),
+  deny(['ssm:*'], [`arn:${scope.partition}:ssm:*:*:parameter${secretsPath('*')}/*`, ...scope.documentArns]),
+  deny(['states:*'], [...scope.workflowArns, ...scope.executionArns]),
+  deny(
+    ['execute-api:*'],
+    ['clusters', 'credentials'].map((path) => `arn:${scope.partition}:execute-api:*:${scope.account}:*/v1/${path}*`),
+  ),
+  deny(['lambda:*', 'apigateway:*', 'logs:*'], ['*'], { Null: { [`aws:ResourceTag/${TAG.stack}`]: 'false' } }),
+];
+
+/** A role carries its cluster's id as a tag, which it cannot change. */
+const ofAnotherCluster = (key: 'aws:ResourceTag' | 'aws:RequestTag'): Record<string, unknown> => ({
+  Null: { [`${key}/${TAG.clusterId}`]: 'false' },
+  StringNotEquals: { [`${key}/${TAG.clusterId}`]: `\${aws:PrincipalTag/${TAG.clusterId}}` },
+});
+
+const otherClusters = (): PolicyStatement[] => [
+  deny(['ec2:*', 'ebs:*', 'elasticloadbalancing:*'], ['*'], ofAnotherCluster('aws:ResourceTag')),
+  deny(['ec2:CreateTags'], ['*'], ofAnotherCluster('aws:RequestTag')),
+  // Tags decide what Drover owns and may use, so a node sets them only on what it is creating.
+  deny(['ec2:CreateTags', 'ec2:DeleteTags', 'kms:TagResource'], ['*'], {
+    'ForAnyValue:StringLike': { 'aws:TagKeys': 'drover:*' },
+    Null: { 'ec2:CreateAction': 'true' },
+  }),
+  // With no keys named, this call removes every tag.
+  deny(['ec2:DeleteTags'], ['*'], { Null: { 'aws:TagKeys': 'true' } }),
+];
+
+/** The most that a cluster file can give its nodes. A boundary grants nothing by itself. */
+export const boundaryStatements = (scope: BoundaryScope): PolicyStatement[] => [
+  new PolicyStatement({ actions: ['*'], resources: ['*'] }),
+  deny(OTHER_IDENTITIES),
+  deny(REMOTE_COMMANDS),
+  ...droversOwn(scope),
+  ...otherClusters(),
+];
