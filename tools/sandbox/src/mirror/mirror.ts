@@ -1,0 +1,110 @@
+import { once } from 'node:events';
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { posix } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { Settings } from '@drover/core/settings';
+import type { HostKind } from '../hosts/hosts.ts';
+import { ensureDebian } from '../programs/debian.ts';
+import type { Log } from '../programs/execute.ts';
+import { VERSIONS, type Program } from '../programs/hashicorp.ts';
+import { aptSite } from './apt.ts';
+import { realArchive, standInArchive } from './archives.ts';
+import { busyboxImage } from './busybox.ts';
+import { createRegistry, type Registry } from './registry.ts';
+import { KEY_PATH, releaseSite, type FindArchive } from './releases.ts';
+import { MIRROR_ADDRESS, type Site } from './site.ts';
+
+export { BROKEN_VERSIONS, TAMPERED_MARKER } from './releases.ts';
+
+export interface MirrorOptions {
+  /** Simulated hosts get stand-in archives of every version, which need neither root nor a download. */
+  readonly hosts: HostKind;
+  readonly log: Log;
+  readonly port?: number;
+}
+
+export interface MirrorRequest {
+  readonly method: string;
+  readonly path: string;
+  readonly status: number;
+  /** The Via header, which a proxy adds. */
+  readonly via?: string;
+}
+
+/** The sandbox's stand-in for the internet. */
+export interface Mirror {
+  readonly url: string;
+  /** The stack settings that point at it. */
+  readonly releases: Settings['releases'];
+  readonly requests: readonly MirrorRequest[];
+  readonly addImage: Registry['add'];
+  close(): Promise<void>;
+}
+
+async function realContent(registry: Registry, log: Log): Promise<{ find: FindArchive; sites: Site[] }> {
+  const archives = (Object.keys(VERSIONS) as Program[]).map(
+    async (program) => [`${program} ${VERSIONS[program]}`, await realArchive(program, log)] as const,
+  );
+  const [debian, entries] = await Promise.all([ensureDebian(log), Promise.all(archives)]);
+  const [apt, busybox] = await Promise.all([aptSite(debian), busyboxImage(debian)]);
+  registry.add('busybox:1.37', busybox);
+  const releases = new Map<string, (typeof entries)[number][1]>(entries);
+  return { find: (program, version) => releases.get(`${program} ${version}`), sites: [apt] };
+}
+
+const findStandIn: FindArchive = (program, version) =>
+  standInArchive(program, `echo 'A stand-in for ${program} v${version}'`);
+
+export async function startMirror({ hosts, log, port = 0 }: MirrorOptions): Promise<Mirror> {
+  const registry = createRegistry();
+  const content = hosts === 'containers' ? await realContent(registry, log) : { find: findStandIn, sites: [] };
+  const releases = await releaseSite(content.find);
+  const sites = [releases.site, registry.site, ...content.sites];
+  const requests: MirrorRequest[] = [];
+
+  async function answer({ method = 'GET', url = '/', headers }: IncomingMessage, response: ServerResponse) {
+    const { hostname, pathname } = new URL(url, `http://${headers.host ?? 'localhost'}`);
+    const path = posix.normalize(decodeURIComponent(pathname));
+    const resource = (await Promise.all(sites.map((site) => site({ host: hostname, path })))).find(Boolean);
+    requests.push({ method, path, status: resource ? 200 : 404, ...(headers.via && { via: headers.via }) });
+    if (!resource) return void response.writeHead(404, { 'content-length': 0 }).end();
+
+    const { body } = resource;
+    const size = Buffer.isBuffer(body) ? body.length : (await stat(body.file)).size;
+    response.writeHead(200, { ...resource.headers, 'content-length': size });
+    if (method === 'HEAD') response.end();
+    else if (Buffer.isBuffer(body)) response.end(body);
+    else await pipeline(createReadStream(body.file, { highWaterMark: 1 << 20 }), response);
+  }
+
+  const server = createServer((request, response) => {
+    answer(request, response).catch((error: Error) => {
+      log(`The mirror could not answer ${request.url}: ${error.message}`);
+      response.destroy();
+    });
+  });
+  // macOS has no loopback address but the first, and only container hosts need another.
+  const address = hosts === 'containers' ? MIRROR_ADDRESS : '127.0.0.1';
+  await once(server.listen(port, address), 'listening');
+  const url = `http://${address}:${(server.address() as AddressInfo).port}`;
+
+  return {
+    url,
+    releases: {
+      mirror: url,
+      signingKeyUrl: url + KEY_PATH,
+      signingKeyFingerprint: releases.fingerprint,
+      versions: { ...VERSIONS },
+    },
+    requests,
+    addImage: registry.add,
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}

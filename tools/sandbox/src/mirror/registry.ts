@@ -1,0 +1,59 @@
+import { sha256 } from './digest.ts';
+import { MIRROR_NAME, type Resource, type Site } from './site.ts';
+
+/** Registries other than Docker Hub whose names lead to the mirror on container hosts. */
+export const REGISTRIES = ['public.ecr.aws'];
+
+export interface Image {
+  /** The whole file system, as an uncompressed tar archive. */
+  readonly layer: Buffer;
+  readonly entrypoint?: readonly string[];
+  readonly command?: readonly string[];
+}
+
+export interface Registry {
+  readonly site: Site;
+  /** `name` is as a job gives it, with a tag: `busybox:1.37` or `public.ecr.aws/team/image:v1`. */
+  readonly add: (name: string, image: Image) => void;
+}
+
+const OCI = 'application/vnd.oci.image';
+
+function locate(name: string): { base: string; tag: string } {
+  const [, path, tag] = /^([^:]+):([^:/]+)$/.exec(name) ?? [];
+  if (!path || !tag) throw new Error(`The image name ${name} needs a tag.`);
+  const [first = '', ...rest] = path.split('/');
+  if (REGISTRIES.includes(first)) return { base: `${first}/v2/${rest.join('/')}`, tag };
+  if (first.includes('.')) throw new Error(`The mirror stands in for Docker Hub and ${REGISTRIES.join(', ')} only.`);
+  return { base: `${MIRROR_NAME}/v2/${rest.length > 0 ? path : `library/${path}`}`, tag };
+}
+
+/** The pulling half of the OCI distribution API. */
+export function createRegistry(): Registry {
+  const resources = new Map<string, Resource>();
+
+  function put(folder: string, mediaType: string, body: Buffer, tag?: string) {
+    const digest = `sha256:${sha256(body)}`;
+    const resource = { body, headers: { 'content-type': mediaType, 'docker-content-digest': digest } };
+    for (const reference of [digest, tag ?? digest]) resources.set(`${folder}/${reference}`, resource);
+    return { mediaType, digest, size: body.length };
+  }
+  const json = (value: unknown) => Buffer.from(JSON.stringify(value));
+
+  return {
+    add(name, image) {
+      const { base, tag } = locate(name);
+      const layer = put(`${base}/blobs`, `${OCI}.layer.v1.tar`, image.layer);
+      const settings = {
+        architecture: process.arch === 'arm64' ? 'arm64' : 'amd64',
+        os: 'linux',
+        config: { Env: ['PATH=/usr/local/bin:/usr/bin:/bin'], Entrypoint: image.entrypoint, Cmd: image.command },
+        rootfs: { type: 'layers', diff_ids: [layer.digest] },
+      };
+      const config = put(`${base}/blobs`, `${OCI}.config.v1+json`, json(settings));
+      const mediaType = `${OCI}.manifest.v1+json`;
+      put(`${base}/manifests`, mediaType, json({ schemaVersion: 2, mediaType, config, layers: [layer] }), tag);
+    },
+    site: ({ host, path }) => Promise.resolve(path === '/v2/' ? { body: json({}) } : resources.get(host + path)),
+  };
+}
