@@ -1,0 +1,29 @@
+import { InvalidSpecError } from '@drover/core/errors';
+import { ClusterFileError, formatProblem, readClusterFile, type ClusterFile } from '@drover/core/spec/cluster-file';
+import { readUpTo } from '@drover/core/spec/read-up-to';
+import { ApiError, CliError, EXIT } from './errors.ts';
+
+/** Reads the file and runs `work`. Problems with it, whether found here or by the API, are shown at their lines. */
+export async function withClusterFile(path: string, work: (file: ClusterFile) => Promise<void> | void): Promise<void> {
+  let file: ClusterFile;
+  try {
+    file = readClusterFile(path, readUpTo);
+  } catch (error) {
+    throw error instanceof ClusterFileError ? new CliError(EXIT.badInput, error.message) : error;
+  }
+
+  try {
+    await work(file);
+  } catch (error) {
+    const problems =
+      error instanceof InvalidSpecError ? error.problems : error instanceof ApiError ? error.problem.problems : [];
+    if (!problems?.length) throw error;
+    throw new CliError(
+      EXIT.badInput,
+      file
+        .locate([...problems])
+        .map(formatProblem)
+        .join('\n'),
+    );
+  }
+}

@@ -1,0 +1,62 @@
+import type { OperationDetail, OperationView } from '@drover/core/api/contract';
+import { createClient } from '../api/client.ts';
+import type { Context, Options } from '../context.ts';
+import { follow } from '../follow.ts';
+import { eventLine, failureText, keptText, timeTaken } from '../views/operation.ts';
+import { failedOperation } from '../views/outcome.ts';
+import { table } from '../views/table.ts';
+
+function historyText(history: readonly OperationView[]): string {
+  const rows = history.map((one) => [
+    one.id,
+    one.kind,
+    one.state,
+    one.startedAt,
+    timeTaken(one),
+    one.failure?.code,
+    one.caller,
+  ]);
+  return table(['ID', 'KIND', 'STATE', 'STARTED', 'TOOK', 'FAILURE', 'CALLER'], rows);
+}
+
+function stateText(operation: OperationView): string {
+  const { kind, cluster, state } = operation;
+  if (state === 'failed') return failureText(operation);
+  if (state === 'running') return `The ${kind} of ${cluster} is running.`;
+  return `The ${kind} of ${cluster} succeeded.${kind === 'delete' ? ` ${keptText(operation)}` : ''}`;
+}
+
+const detailText = (operation: OperationDetail): string =>
+  [
+    `Started at ${operation.startedAt} by ${operation.caller}`,
+    ...operation.events.map((event) => eventLine(operation, event)),
+    stateText(operation),
+  ].join('\n');
+
+export async function operations(
+  context: Context,
+  name: string,
+  id: string | undefined,
+  options: Options & { readonly follow?: boolean },
+): Promise<void> {
+  const { terminal } = context;
+  const client = await createClient(context, options);
+
+  if (options.follow) {
+    // Asked first, so that a wrong id is bad input and not a lost connection.
+    const chosen = await client.operation(name, id ?? (await client.cluster(name)).lastOperation);
+    const operation = await follow(context, client, options, chosen);
+    if (options.json) terminal.printJson(operation);
+    if (operation.state === 'failed') throw failedOperation(operation, options);
+    if (!options.json) terminal.print(stateText(operation));
+  } else if (id === undefined) {
+    const history = await client.operations(name);
+    if (options.json) terminal.printJson({ operations: history });
+    else if (history.length === 0) terminal.note(`${name} has no operations.`);
+    else terminal.print(historyText(history));
+  } else {
+    const operation = await client.operation(name, id);
+    if (options.json) terminal.printJson(operation);
+    else terminal.print(detailText(operation));
+  }
+}

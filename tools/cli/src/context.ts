@@ -1,0 +1,21 @@
+import type { Clock } from '@drover/core/clock';
+import type { Terminal } from './terminal.ts';
+
+/** What a command knows of the world outside. */
+export interface Context {
+  readonly terminal: Terminal;
+  readonly clock: Clock;
+  readonly env: NodeJS.ProcessEnv;
+}
+
+/** The options that choose a control plane. */
+export interface Target {
+  readonly profile?: string;
+  readonly region?: string;
+  readonly stack?: string;
+}
+
+export interface Options extends Target {
+  readonly json?: boolean;
+  readonly yes?: boolean;
+}

@@ -1,0 +1,34 @@
+import type { ProblemDocument } from '@drover/core/api/contract';
+
+export const EXIT = { done: 0, failed: 1, badInput: 2, interrupted: 130 } as const;
+
+/** Ends the command with a message and no stack trace. */
+export class CliError extends Error {
+  readonly exitStatus: number;
+  readonly hint?: string;
+
+  constructor(exitStatus: number, message: string, hint?: string) {
+    super(message);
+    this.exitStatus = exitStatus;
+    this.hint = hint;
+  }
+}
+
+const BAD_INPUT_STATUSES = [400, 404, 413, 422];
+
+export class ApiError extends CliError {
+  readonly problem: ProblemDocument;
+
+  constructor(problem: ProblemDocument) {
+    const badInput = BAD_INPUT_STATUSES.includes(problem.status) || Boolean(problem.problems?.length);
+    super(badInput ? EXIT.badInput : EXIT.failed, `${problem.code}: ${problem.title}`, problem.hint);
+    this.problem = problem;
+  }
+}
+
+/** `fetch` says only "fetch failed", and keeps the reason in its cause. */
+export function reasonOf(error: unknown): string {
+  if (error instanceof AggregateError) return reasonOf(error.errors[0]);
+  if (!(error instanceof Error)) return String(error);
+  return error.cause ? reasonOf(error.cause) : error.message;
+}

@@ -1,0 +1,51 @@
+import type { OperationDetail, OperationView } from '@drover/core/api/contract';
+import type { OperationEvent } from '@drover/core/state/records';
+import type { Client } from './api/client.ts';
+import type { Context, Target } from './context.ts';
+import { CliError, EXIT } from './errors.ts';
+import { commandLine } from './shell.ts';
+import { duration, eventLine } from './views/operation.ts';
+
+/** Quick while events arrive, so that the end is seen at once, and sparing through a long wait. */
+const pause = (quietMs: number): number => Math.min(Math.max(quietMs / 25, 200), 2000);
+
+/** Sends a request that starts an operation, which Ctrl-C cannot call back. */
+export function startOperation(
+  { terminal }: Context,
+  target: Target,
+  cluster: string,
+  request: () => Promise<OperationView>,
+): Promise<OperationView> {
+  terminal.onInterrupt(`The operation may have started. To see: ${commandLine(target, 'operations', cluster)}`);
+  return request();
+}
+
+/** Shows an operation's events until it ends, and returns it with all of them. */
+export async function follow(
+  { terminal, clock }: Context,
+  client: Client,
+  target: Target,
+  { cluster, id }: Pick<OperationView, 'cluster' | 'id'>,
+): Promise<OperationDetail> {
+  const command = commandLine(target, 'operations', cluster, id, '--follow');
+  const goesOn = `The operation goes on. To follow it again: ${command}`;
+  terminal.onInterrupt(`Detached. ${goesOn}`);
+  terminal.note(`Operation ${id}`, 'dim');
+
+  const events: OperationEvent[] = [];
+  let lastNews = clock.now();
+  for (;;) {
+    const operation = await client.operation(cluster, id, events.at(-1)?.id).catch((error: unknown) => {
+      throw error instanceof CliError ? new CliError(EXIT.failed, error.message, `${error.hint}\n${goesOn}`) : error;
+    });
+    for (const event of operation.events) {
+      events.push(event);
+      terminal.note(eventLine(operation, event));
+      lastNews = clock.now();
+    }
+    if (operation.state !== 'running') return { ...operation, events };
+    const elapsed = duration(clock.now() - Date.parse(operation.startedAt));
+    terminal.status(`${elapsed.padStart(7)}  ${events.at(-1)?.step ?? 'Starting'}... (Ctrl-C detaches)`);
+    await clock.sleep(pause(clock.now() - lastNews));
+  }
+}

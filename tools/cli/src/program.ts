@@ -1,0 +1,117 @@
+import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import type { Context, Options } from './context.ts';
+import { CliError, EXIT } from './errors.ts';
+
+const FOOTER = `
+The API is at DROVER_ENDPOINT, or else wherever the stack's outputs say.
+Exit status: 0 done, 1 the operation failed, 2 bad input or usage.`;
+
+/** Whatever else it held, such as "..", would change which route is called. */
+function pathSegment(value: string): string {
+  if (/^[a-z0-9][\w.:-]*$/i.test(value) && !/\.(ya?ml|json)$/.test(value)) return value;
+  throw new InvalidArgumentError('Give a name or id as "drover list" or "drover operations" shows it, not a file.');
+}
+
+/** Each command loads its own code, so that none pays for another's libraries. */
+function defineCommands(program: Command, context: Context): void {
+  const onFile = (name: string, summary: string): Command =>
+    program.command(name).description(summary).argument('<file>', 'a cluster file, YAML or JSON');
+  const onCluster = (name: string, summary: string): Command =>
+    program.command(name).description(summary).argument('<name>', "the cluster's name", pathSegment);
+  const options = <More>(given: More): Options & More => ({ ...program.opts<Options>(), ...given });
+  const json = ['--json', 'print the result as JSON'] as const;
+  const yes = ['-y, --yes', 'do not ask for confirmation'] as const;
+
+  onFile('validate', 'check a cluster file, offline')
+    .option('--json', 'print the spec with its defaults filled in')
+    .action(async (file: string, given: Options) =>
+      (await import('./commands/validate.ts')).validate(context, file, given),
+    );
+  onFile('user-data', "print a group's user-data as EC2 would get it, before base64")
+    .requiredOption('--group <group>', 'the group')
+    .option('--standalone', 'leave out the gates, for a machine that Drover does not manage')
+    .action(async (file: string, given: { group: string }) =>
+      (await import('./commands/user-data.ts')).userData(context, file, given),
+    );
+  onFile('plan', 'show what apply would change')
+    .option(...json)
+    .action(async (file: string, given: Options) =>
+      (await import('./commands/plan.ts')).plan(context, file, options(given)),
+    );
+  onFile('apply', 'create, change, repair or resume a cluster')
+    .option(...yes)
+    .option(...json)
+    .action(async (file: string, given: Options) =>
+      (await import('./commands/apply.ts')).apply(context, file, options(given)),
+    );
+  program
+    .command('list')
+    .description('list the clusters')
+    .option(...json)
+    .action(async (given: Options) => (await import('./commands/list.ts')).list(context, options(given)));
+  onCluster('status', "show a cluster's state, nodes, volumes and endpoints")
+    .option(...json)
+    .action(async (name: string, given: Options) =>
+      (await import('./commands/status.ts')).status(context, name, options(given)),
+    );
+  onCluster('operations', "list a cluster's operations, or show one")
+    .argument('[id]', "an operation's id", pathSegment)
+    .option('-f, --follow', 'follow the operation, or else the latest, to its end')
+    .option(...json)
+    .action(async (name: string, id: string | undefined, given: Options) =>
+      (await import('./commands/operations.ts')).operations(context, name, id, options(given)),
+    );
+  onCluster('credentials', "print shell exports for a cluster's APIs, and write its CA")
+    .option('--dir <folder>', 'where to write the files')
+    .action(async (name: string, given: Options) =>
+      (await import('./commands/credentials.ts')).credentials(context, name, options(given)),
+    );
+  onCluster('delete', 'delete a cluster, and list what is kept')
+    .option(...yes)
+    .option('--delete-volumes', 'also delete the volumes that would be kept')
+    .option(...json)
+    .action(async (name: string, given: Options) =>
+      (await import('./commands/delete.ts')).deleteCluster(context, name, options(given)),
+    );
+  program
+    .command('sandbox')
+    .description('run the local cloud: up, down, env, exec')
+    .argument('[arguments...]')
+    .allowUnknownOption()
+    .action(() => {
+      throw new CliError(EXIT.badInput, 'No option can come before "sandbox".');
+    });
+}
+
+/** Runs one command line and returns its exit status. */
+export async function run(args: readonly string[], context: Context): Promise<number> {
+  const { terminal } = context;
+  const program = new Command('drover')
+    .description('Turns one cluster file into working, secured machines on AWS.')
+    .option('--profile <name>', 'the AWS profile')
+    .option('--region <region>', "the stack's region")
+    .option('--stack <name>', "the stack's name, if it is not Drover")
+    .addHelpText('after', FOOTER)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      writeOut: (text) => terminal.print(text.trimEnd()),
+      writeErr: (text) => terminal.note(text.trimEnd()),
+    })
+    .showHelpAfterError('Add --help for the usage.')
+    .exitOverride();
+  defineCommands(program, context);
+
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return EXIT.done;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.badInput;
+    if (!(error instanceof CliError)) {
+      terminal.note(error instanceof Error ? (error.stack ?? error.message) : String(error), 'red');
+      return EXIT.failed;
+    }
+    terminal.note(error.message, 'red');
+    if (error.hint) terminal.note(error.hint);
+    return error.exitStatus;
+  }
+}

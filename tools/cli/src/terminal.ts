@@ -1,0 +1,99 @@
+import { createInterface } from 'node:readline/promises';
+import type { Readable, Writable } from 'node:stream';
+import { styleText } from 'node:util';
+import { CliError, EXIT } from './errors.ts';
+import { oneLine, printable, printableJson } from './printable.ts';
+
+type Output = Writable & { readonly isTTY?: boolean; readonly columns?: number };
+type Colour = 'red' | 'yellow' | 'dim';
+
+interface Process {
+  readonly stdin: Readable & { readonly isTTY?: boolean };
+  readonly stdout: Output;
+  readonly stderr: Output;
+  readonly env: NodeJS.ProcessEnv;
+  on(signal: 'SIGINT', listener: () => void): unknown;
+  exit(status: number): void;
+}
+
+const CLEAR_LINE = '\r\u001b[K';
+
+/** All output goes through here: results to standard output, everything else to standard error. */
+export class Terminal {
+  readonly #process: Process;
+  readonly #live: boolean;
+  #statusShown = false;
+  #farewell?: string;
+
+  constructor(process: Process) {
+    this.#process = process;
+    this.#live = Boolean(process.stderr.isTTY) && process.env.TERM !== 'dumb';
+  }
+
+  get printsToScreen(): boolean {
+    return Boolean(this.#process.stdout.isTTY);
+  }
+
+  print(text: string): void {
+    this.printBytes(`${printable(text)}\n`);
+  }
+
+  printJson(value: unknown): void {
+    this.printBytes(`${printableJson(value)}\n`);
+  }
+
+  printBytes(bytes: Uint8Array | string): void {
+    this.#clearStatus();
+    this.#process.stdout.write(bytes);
+  }
+
+  note(text: string, colour?: Colour): void {
+    this.#clearStatus();
+    this.#process.stderr.write(`${this.#paint(printable(text), colour)}\n`);
+  }
+
+  /** A line that the next output replaces. Shown only on a terminal. */
+  status(text: string): void {
+    if (!this.#live) return;
+    const fitted = oneLine(text).slice(0, (this.#process.stderr.columns || 80) - 1);
+    this.#process.stderr.write(CLEAR_LINE + this.#paint(fitted, 'dim'));
+    this.#statusShown = true;
+  }
+
+  /** Returns only if the user types the expected answer. */
+  async confirm(question: string, expected = 'yes'): Promise<void> {
+    const { stdin, stderr } = this.#process;
+    if (!stdin.isTTY || !stderr.isTTY) {
+      const message = 'There is no terminal to ask for confirmation, so nothing was changed.';
+      throw new CliError(EXIT.badInput, message, 'Pass --yes to go ahead without being asked.');
+    }
+    stderr.write(oneLine(`${question} Type "${expected}" to go ahead: `));
+    // The terminal's own line editing keeps Ctrl-C a signal, and Ctrl-D ends the loop with no answer.
+    const lines = createInterface({ input: stdin, terminal: false });
+    let answer = '';
+    for await (answer of lines) break;
+    lines.close();
+    if (answer.trim().toLowerCase() !== expected) throw new CliError(EXIT.failed, 'Cancelled. Nothing was changed.');
+  }
+
+  /** From now on, Ctrl-C says this before it ends the command. */
+  onInterrupt(farewell: string): void {
+    if (this.#farewell === undefined) {
+      this.#process.on('SIGINT', () => {
+        this.note(`\n${this.#farewell}`, 'yellow');
+        this.#process.exit(EXIT.interrupted);
+      });
+    }
+    this.#farewell = farewell;
+  }
+
+  #paint(text: string, colour?: Colour): string {
+    if (!colour || !this.#live || this.#process.env.NO_COLOR) return text;
+    return styleText(colour, text, { validateStream: false });
+  }
+
+  #clearStatus(): void {
+    if (this.#statusShown) this.#process.stderr.write(CLEAR_LINE);
+    this.#statusShown = false;
+  }
+}

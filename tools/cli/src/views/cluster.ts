@@ -1,0 +1,61 @@
+import type { ClusterView, VolumeView } from '@drover/core/api/contract';
+import type { Target } from '../context.ts';
+import { commandLine } from '../shell.ts';
+import { table } from './table.ts';
+
+export const volumesOf = (cluster: ClusterView): (VolumeView & { node?: string })[] => [
+  ...cluster.nodes.flatMap((node) => node.volumes.map((volume) => ({ ...volume, node: node.name }))),
+  ...cluster.volumes,
+];
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+function headline({ name, state, nodes, versions }: ClusterView): string {
+  const software = Object.entries(versions).map(([program, version]) => `${program} ${version}`);
+  return `${name} is ${state}: ${[counted(nodes.length, 'node'), ...software].join(', ')}.`;
+}
+
+function endpoints(cluster: ClusterView, target: Target): string[] {
+  if (cluster.endpoints.length === 0) return [];
+  const rows = cluster.endpoints.map(({ name, url, ui, access }) => [name, url, ui, access]);
+  return [
+    table(['ENDPOINT', 'API', 'UI', 'ACCESS'], rows),
+    `For tokens and the CA: eval "$(${commandLine(target, 'credentials', cluster.name)})"`,
+  ];
+}
+
+function nodes(cluster: ClusterView): string[] {
+  const headings = ['NODE', 'STATE', 'ROLES', 'INSTANCE', 'TYPE', 'ZONE', 'PRIVATE IP', 'PUBLIC IP'];
+  const rows = cluster.nodes.map((node) => [
+    ...[node.name, node.state, node.roles.join(','), node.instanceId],
+    ...[node.instanceType, node.zone, node.privateIp, node.publicIp],
+  ]);
+  return rows.length > 0 ? [table(headings, rows)] : [];
+}
+
+function volumes(cluster: ClusterView): string[] {
+  const headings = ['VOLUME', 'NODE', 'ID', 'GiB', 'ZONE', 'ON DELETE', 'MOUNT', 'PATH'];
+  const rows = volumesOf(cluster).map((volume) => [
+    ...[volume.name, volume.node, volume.volumeId, volume.size],
+    ...[volume.zone, volume.retain ? 'keep' : 'delete', volume.mount, volume.path],
+  ]);
+  return rows.length > 0 ? [table(headings, rows)] : [];
+}
+
+function lastOperation({ name, state, lastOperation: id }: ClusterView, target: Target): string[] {
+  if (state === 'ready') return [];
+  const more = state === 'failed' || state === 'deleted' ? [] : ['--follow'];
+  return [`Its last operation: ${commandLine(target, 'operations', name, id, ...more)}`];
+}
+
+export const summaryText = (cluster: ClusterView, target: Target): string =>
+  [headline(cluster), ...endpoints(cluster, target)].join('\n\n');
+
+export const statusText = (cluster: ClusterView, target: Target): string =>
+  [
+    headline(cluster),
+    ...nodes(cluster),
+    ...volumes(cluster),
+    ...endpoints(cluster, target),
+    ...lastOperation(cluster, target),
+  ].join('\n\n');
