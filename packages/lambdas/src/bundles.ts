@@ -1,10 +1,11 @@
 import { buildSync } from 'esbuild';
-import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { FUNCTIONS } from './functions.ts';
 
 const PACKAGE = dirname(import.meta.dirname);
 const OUTPUT = join(PACKAGE, 'dist');
+const NODE_SCRIPTS = join(PACKAGE, '..', 'core', 'node-scripts');
 const STAMPS = join(OUTPUT, 'stamps.json');
 
 /** When each input and output of the last build was changed, by path. */
@@ -26,10 +27,21 @@ function writeWhole(path: string, content: string): void {
   renameSync(temporary, path);
 }
 
+/** The scripts by name, and the paths to watch. A folder's stamp changes when it gains a script. */
+function readNodeScripts(): { scripts: Record<string, string>; paths: string[] } {
+  const names = readdirSync(NODE_SCRIPTS, { recursive: true, encoding: 'utf8' }).sort();
+  const paths = [NODE_SCRIPTS, ...names.map((name) => join(NODE_SCRIPTS, name))];
+  const scripts = paths
+    .filter((path) => statSync(path).isFile())
+    .map((path) => [relative(NODE_SCRIPTS, path).replaceAll(sep, '/'), readFileSync(path, 'utf8')] as const);
+  return { scripts: Object.fromEntries(scripts), paths };
+}
+
 /** Builds `<folder>/<function>/index.mjs` for each Lambda, unless nothing has changed, and returns the folder. */
 export function buildBundles(): string {
   if (isUpToDate()) return OUTPUT;
   const startedAt = Date.now();
+  const { scripts, paths: scriptPaths } = readNodeScripts();
   const { outputFiles, metafile } = buildSync({
     absWorkingDir: PACKAGE,
     entryPoints: Object.keys(FUNCTIONS).map((name) => ({ in: `src/handlers/${name}.ts`, out: `${name}/index` })),
@@ -37,6 +49,7 @@ export function buildBundles(): string {
     outExtension: { '.js': '.mjs' },
     bundle: true,
     minify: true,
+    define: { BUNDLED_NODE_SCRIPTS: JSON.stringify(scripts) },
     platform: 'node',
     target: 'node24',
     format: 'esm',
@@ -49,7 +62,11 @@ export function buildBundles(): string {
   });
   for (const file of outputFiles) writeWhole(file.path, file.text);
 
-  const inputs = [import.meta.filename, ...Object.keys(metafile.inputs).map((path) => resolve(PACKAGE, path))];
+  const inputs = [
+    import.meta.filename,
+    ...scriptPaths,
+    ...Object.keys(metafile.inputs).map((path) => resolve(PACKAGE, path)),
+  ];
   const stamps = [
     // An input that was saved during the build may have been read before that, so it gets a stamp that never matches.
     ...inputs.map((path) => [path, (changedAt(path) ?? 0) < startedAt ? changedAt(path) : 0]),
