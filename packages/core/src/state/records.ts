@@ -1,3 +1,4 @@
+import type { RunInstancesRequest } from '@aws-sdk/client-ec2';
 import type { Failure } from '../errors.ts';
 
 /** Stored with every item. Raise it only together with a migration. */
@@ -52,7 +53,7 @@ export interface ReleasePin {
   readonly archives: Readonly<Partial<Record<Architecture, { url: string; sha256: string }>>>;
 }
 
-export type ClusterState = 'creating' | 'updating' | 'ready' | 'failed' | 'deleting' | 'deleted';
+export type ClusterState = 'creating' | 'updating' | 'ready' | 'failed' | 'deleting';
 
 export interface ClusterRecord {
   readonly name: string;
@@ -100,6 +101,9 @@ export interface NodeRecord {
   readonly generation: number;
   /** The spec that the instance was launched from. */
   readonly launchedWith?: string;
+  readonly launchedAt?: string;
+  /** Why the instance can never become ready, so that the next apply replaces it. */
+  readonly broken?: string;
   readonly instanceId?: string;
   readonly instanceType?: string;
   readonly subnetId?: string;
@@ -111,6 +115,17 @@ export interface NodeRecord {
   readonly envelopeKey?: string;
   /** By software. */
   readonly certificates?: Readonly<Record<string, IssuedCertificate>>;
+}
+
+/** Stored before RunInstances is called, and removed once its nodes know their instances. */
+export interface LaunchIntent {
+  readonly token: string;
+  readonly at: string;
+  readonly specHash: string;
+  readonly zone: string;
+  /** In the order of the instances' launch indexes. */
+  readonly nodes: readonly string[];
+  readonly request: RunInstancesRequest;
 }
 
 export interface VolumeRecord {
@@ -132,6 +147,12 @@ export interface VolumeRecord {
   readonly formatted?: boolean;
   /** Its stable path on the node. */
   readonly path?: string;
+}
+
+export interface KeptVolume extends VolumeRecord {
+  readonly cluster: string;
+  readonly clusterId: string;
+  readonly keptAt: string;
 }
 
 /** Something that outlives its cluster. */
@@ -156,6 +177,7 @@ export interface OperationRecord {
   readonly startedAt: string;
   readonly endedAt?: string;
   readonly failure?: Failure;
+  /** Stored as items of their own, as a large cluster's list outgrows one. */
   readonly kept?: readonly KeptResource[];
 }
 

@@ -1,0 +1,28 @@
+import { DescribeExecutionCommand, StartExecutionCommand } from '@aws-sdk/client-sfn';
+import type { Settings } from '../settings.ts';
+import type { OperationRecord } from '../state/records.ts';
+import type { WorkflowInput } from '../workflow/phases.ts';
+import { bindCalls, type Sender } from './calls.ts';
+import { tolerate } from './errors.ts';
+
+/** Each operation is one execution, named by the operation's id. */
+export interface Executions {
+  /** Safe to repeat. */
+  start(operation: OperationRecord): Promise<void>;
+  /** Step Functions' own word, such as RUNNING or ABORTED; undefined if there is no such execution. */
+  status(operation: OperationRecord): Promise<string | undefined>;
+}
+
+export function stepFunctionsExecutions(client: Sender, workflows: Settings['workflows']): Executions {
+  const sfn = bindCalls(client, { StartExecution: StartExecutionCommand, DescribeExecution: DescribeExecutionCommand });
+  return {
+    async start({ id, kind, cluster }) {
+      const input = JSON.stringify({ cluster, operation: id } satisfies WorkflowInput);
+      await tolerate(sfn.StartExecution({ stateMachineArn: workflows[kind], name: id, input }), 'exists');
+    },
+    async status({ id, kind }) {
+      const executionArn = `${workflows[kind].replace(':stateMachine:', ':execution:')}:${id}`;
+      return (await tolerate(sfn.DescribeExecution({ executionArn }), 'not-found'))?.status;
+    },
+  };
+}

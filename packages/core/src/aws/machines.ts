@@ -1,0 +1,53 @@
+import {
+  AttachVolumeCommand,
+  CreateTagsCommand,
+  CreateVolumeCommand,
+  DeleteVolumeCommand,
+  DescribeInstancesCommand,
+  DescribeVolumesCommand,
+  RunInstancesCommand,
+  TerminateInstancesCommand,
+  type Filter,
+  type Instance,
+  type Volume,
+} from '@aws-sdk/client-ec2';
+import { allPages, batchesOf, bindCalls, type Calls, type Sender } from './calls.ts';
+
+const COMMANDS = {
+  RunInstances: RunInstancesCommand,
+  DescribeInstances: DescribeInstancesCommand,
+  TerminateInstances: TerminateInstancesCommand,
+  CreateTags: CreateTagsCommand,
+  CreateVolume: CreateVolumeCommand,
+  AttachVolume: AttachVolumeCommand,
+  DeleteVolume: DeleteVolumeCommand,
+  DescribeVolumes: DescribeVolumesCommand,
+};
+
+export type MachineCalls = Calls<typeof COMMANDS>;
+
+export const machineCalls = (ec2: Sender): MachineCalls => bindCalls(ec2, COMMANDS);
+
+export const findInstances = (ec2: Pick<MachineCalls, 'DescribeInstances'>, Filters: Filter[]): Promise<Instance[]> =>
+  allPages(
+    (NextToken) => ec2.DescribeInstances({ Filters, MaxResults: 1000, NextToken }),
+    (page) => page.Reservations?.flatMap((reservation) => reservation.Instances ?? []),
+  );
+
+export const findVolumes = (ec2: Pick<MachineCalls, 'DescribeVolumes'>, Filters: Filter[]): Promise<Volume[]> =>
+  allPages(
+    (NextToken) => ec2.DescribeVolumes({ Filters, MaxResults: 500, NextToken }),
+    (page) => page.Volumes,
+  );
+
+/** As a filter, since one id that is not visible yet would fail a call that names ids. */
+export async function findVolumesById(
+  ec2: Pick<MachineCalls, 'DescribeVolumes'>,
+  ids: readonly string[],
+): Promise<Volume[]> {
+  const batches = batchesOf(200, ids).map((Values) => findVolumes(ec2, [{ Name: 'volume-id', Values }]));
+  return (await Promise.all(batches)).flat();
+}
+
+export const isEnding = (instance: Instance): boolean =>
+  instance.State?.Name === 'shutting-down' || instance.State?.Name === 'terminated';

@@ -1,0 +1,42 @@
+import { required } from '../errors.ts';
+import type { Settings } from '../settings.ts';
+import type { Cluster, Member } from '../software/software.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import { ownerTags, type Owner } from '../tags.ts';
+import { NODE_PHASES, type ClusterRecord, type NodePhase, type NodeRecord, type Pins } from './records.ts';
+
+export const ownerOf = (settings: Settings, cluster: ClusterRecord): Owner => ({
+  stack: settings.stack,
+  cluster: cluster.name,
+  clusterId: cluster.id,
+});
+
+export const hasReached = (node: NodeRecord, phase: NodePhase): boolean =>
+  NODE_PHASES.indexOf(node.phase) >= NODE_PHASES.indexOf(phase);
+
+function membersOf(spec: ClusterSpec, pins: Pins, nodes: readonly NodeRecord[]): Member[] {
+  return nodes.flatMap(({ name, group, index, instanceId, privateIp, publicIp, zone }) => {
+    const [groupSpec, placement] = [spec.groups[group], pins.placements[group]];
+    if (!instanceId || !privateIp || !groupSpec || !placement) return [];
+    const { architecture } = placement.image;
+    const place = { zone: required(zone, `the zone of ${name}`), privateIp, publicIp };
+    return [{ name, group, index, spec: groupSpec, instanceId, architecture, ...place }];
+  });
+}
+
+/** The records, in the form that software and the network read. */
+export function clusterData(
+  settings: Settings,
+  record: ClusterRecord,
+  { spec, pins, nodes }: { spec: ClusterSpec; pins: Pins; nodes: readonly NodeRecord[] },
+): Cluster {
+  return {
+    name: record.name,
+    id: record.id,
+    aws: { partition: settings.partition, region: settings.region, account: settings.account },
+    ownerTags: ownerTags(ownerOf(settings, record)),
+    spec,
+    pins,
+    members: membersOf(spec, pins, nodes),
+  };
+}

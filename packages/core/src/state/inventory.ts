@@ -1,0 +1,85 @@
+import type { Stored, Table, Write } from '../aws/table.ts';
+import { required } from '../errors.ts';
+import { KEY } from './keys.ts';
+import type { LaunchIntent, NodeRecord, VolumeRecord } from './records.ts';
+
+interface Records {
+  readonly nodes?: readonly NodeRecord[];
+  readonly volumes?: readonly VolumeRecord[];
+  readonly launches?: readonly LaunchIntent[];
+}
+
+const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
+
+/** One cluster's nodes, volumes and unsettled launches, read once and written through. */
+export class Inventory {
+  readonly #table: Table;
+  readonly #clusterId: string;
+  readonly #nodes = new Map<string, NodeRecord>();
+  readonly #volumes = new Map<string, Map<string, VolumeRecord>>();
+  readonly #launches = new Map<string, LaunchIntent>();
+
+  constructor(table: Table, clusterId: string, items: readonly Stored<unknown>[]) {
+    this.#table = table;
+    this.#clusterId = clusterId;
+    const of = <T>(kind: string): T[] => items.filter(({ sk }) => sk.startsWith(kind)).map(({ data }) => data as T);
+    this.#remember({ nodes: of('node#'), volumes: of('volume#'), launches: of('launch#') });
+  }
+
+  get nodes(): NodeRecord[] {
+    return [...this.#nodes.values()].sort((a, b) => compare(a.group, b.group) || a.index - b.index);
+  }
+
+  get volumes(): VolumeRecord[] {
+    return [...this.#volumes.keys()].flatMap((node) => this.volumesOf(node));
+  }
+
+  get launches(): LaunchIntent[] {
+    return [...this.#launches.values()];
+  }
+
+  has(node: string): boolean {
+    return this.#nodes.has(node);
+  }
+
+  node(name: string): NodeRecord {
+    return required(this.#nodes.get(name), `the record of ${name}`);
+  }
+
+  volumesOf(node: string): VolumeRecord[] {
+    return [...(this.#volumes.get(node)?.values() ?? [])].sort(
+      (a, b) => compare(a.name, b.name) || a.ordinal - b.ordinal,
+    );
+  }
+
+  /** Volumes go first: a node's phase vouches for what its volumes' records say. */
+  async save({ volumes, ...others }: Records): Promise<void> {
+    await this.#table.write(this.#writes({ volumes }));
+    await this.#table.write(this.#writes(others));
+    this.#remember({ volumes, ...others });
+  }
+
+  async remove(records: Records): Promise<void> {
+    await this.#table.write(this.#writes(records).map(({ pk, sk }) => ({ pk, sk })));
+    for (const { name } of records.nodes ?? []) this.#nodes.delete(name);
+    for (const { token } of records.launches ?? []) this.#launches.delete(token);
+    for (const { node, name, ordinal } of records.volumes ?? []) this.#volumes.get(node)?.delete(`${name}#${ordinal}`);
+  }
+
+  #writes({ nodes = [], volumes = [], launches = [] }: Records): Write[] {
+    return [
+      ...nodes.map((data) => ({ ...KEY.node(this.#clusterId, data.name), data })),
+      ...volumes.map((data) => ({ ...KEY.volume(this.#clusterId, data), data })),
+      ...launches.map((data) => ({ ...KEY.launch(this.#clusterId, data.token), data })),
+    ];
+  }
+
+  #remember({ nodes = [], volumes = [], launches = [] }: Records): void {
+    for (const node of nodes) this.#nodes.set(node.name, node);
+    for (const launch of launches) this.#launches.set(launch.token, launch);
+    for (const volume of volumes) {
+      const ofNode = this.#volumes.get(volume.node) ?? new Map<string, VolumeRecord>();
+      this.#volumes.set(volume.node, ofNode.set(`${volume.name}#${volume.ordinal}`, volume));
+    }
+  }
+}

@@ -1,0 +1,69 @@
+import type { Bucket } from '../aws/bucket.ts';
+import type { Stored, Table } from '../aws/table.ts';
+import { digest } from '../digest.ts';
+import { required } from '../errors.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import { parseSpec } from '../spec/parse.ts';
+import { Inventory } from './inventory.ts';
+import { KEY, OBJECT, PARTITION } from './keys.ts';
+import type { ClusterRecord, OperationRecord, Pins } from './records.ts';
+
+const NO_PINS: Pins = { placements: {}, releases: {}, networks: {} };
+
+/** All of Drover's state but for its secrets. */
+export class Store {
+  readonly table: Table;
+  readonly #bucket: Bucket;
+  /** One operation asks for the same spec in every step, and a hash never changes its meaning. */
+  #lastSpec?: { hash: string; spec: ClusterSpec };
+
+  constructor(table: Table, bucket: Bucket) {
+    this.table = table;
+    this.#bucket = bucket;
+  }
+
+  cluster(name: string): Promise<Stored<ClusterRecord> | undefined> {
+    return this.table.get(KEY.cluster(name));
+  }
+
+  operation(cluster: string, id: string): Promise<Stored<OperationRecord> | undefined> {
+    return this.table.get(KEY.operation(cluster, id));
+  }
+
+  async inventory(clusterId: string): Promise<Inventory> {
+    return new Inventory(this.table, clusterId, await this.table.list(PARTITION.inventory(clusterId)));
+  }
+
+  /** Parsed again, so that fields added since it was stored have their defaults. */
+  async spec(hash: string): Promise<ClusterSpec> {
+    if (this.#lastSpec?.hash === hash) return this.#lastSpec.spec;
+    const spec = parseSpec(required(await this.#bucket.get(OBJECT.spec(hash)), `the stored spec ${hash}`));
+    this.#lastSpec = { hash, spec };
+    return spec;
+  }
+
+  async specs(hashes: readonly (string | undefined)[]): Promise<Map<string, ClusterSpec>> {
+    const distinct = [...new Set(hashes)].filter((hash) => hash !== undefined);
+    return new Map(await Promise.all(distinct.map(async (hash) => [hash, await this.spec(hash)] as const)));
+  }
+
+  async saveSpec(spec: ClusterSpec): Promise<void> {
+    await this.#bucket.put(OBJECT.spec(digest(spec)), spec);
+  }
+
+  async pins(clusterId: string): Promise<Pins> {
+    return (await this.#bucket.get<Pins>(OBJECT.pins(clusterId))) ?? NO_PINS;
+  }
+
+  async savePins(clusterId: string, pins: Pins): Promise<void> {
+    await this.#bucket.put(OBJECT.pins(clusterId), pins);
+  }
+
+  /** Removes all that is stored under a cluster's id. */
+  async forget(clusterId: string): Promise<void> {
+    const partitions = [PARTITION.inventory(clusterId), KEY.software(clusterId, '', '').pk];
+    const items = await Promise.all(partitions.map((pk) => this.table.list(pk)));
+    await this.table.write(items.flat().map(({ pk, sk }) => ({ pk, sk })));
+    await this.#bucket.remove(OBJECT.pins(clusterId));
+  }
+}

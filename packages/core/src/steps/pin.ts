@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto';
+import { same } from '../digest.ts';
+import type { SecretStore } from '../secrets/secret-store.ts';
+import { createAuthority } from '../security/authority.ts';
+import { createReplyKey } from '../security/reply-key.ts';
+import { softwareIn } from '../software/registry.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import { FORMAT_VERSION, type Architecture, type Pins, type ReleasePin } from '../state/records.ts';
+import type { Owner } from '../tags.ts';
+import type { StepContext } from '../workflow/worker.ts';
+
+export type ResolvePlacements = (
+  spec: ClusterSpec,
+  known: { previous?: Pins['placements']; owner?: Owner },
+) => Promise<Pins['placements']>;
+
+export interface PinDeps {
+  readonly secrets: SecretStore;
+  readonly resolvePlacements: ResolvePlacements;
+  readonly pinRelease: (program: string, version: string, architectures: Architecture[]) => Promise<ReleasePin>;
+}
+
+async function ensureSecrets({ secrets, owner, clock }: StepContext & PinDeps): Promise<void> {
+  if (await secrets.get(owner)) return;
+  const [authority, replyKey] = await Promise.all([createAuthority(owner.cluster, clock.now()), createReplyKey()]);
+  const seed = randomBytes(32).toString('base64');
+  await secrets.create(owner, { format: FORMAT_VERSION, seed, authority, replyKey });
+}
+
+async function pinReleases(context: StepContext & PinDeps, placements: Pins['placements']): Promise<Pins['releases']> {
+  const { spec, pins, settings, progress } = context;
+  const pinning = softwareIn(spec).map(async (software) => {
+    const release = software.release?.(spec);
+    if (!release) return [];
+    const pinned = pins.releases[software.name];
+    const version = release.wanted ?? pinned?.version ?? settings.releases.versions[software.name] ?? release.fallback;
+    const used = Object.entries(spec.groups)
+      .filter(([, group]) => software.runsOn(group, spec))
+      .flatMap(([name]) => placements[name]?.image.architecture ?? []);
+    if (pinned?.version === version && used.every((architecture) => pinned.archives[architecture])) {
+      return [[software.name, pinned] as const];
+    }
+    const pin = await context.pinRelease(software.name, version, [...new Set(used)]);
+    await progress.report(`Verified the signed checksums of ${software.name} ${version}`);
+    return [[software.name, pin] as const];
+  });
+  await progress.together(pinning);
+  return Object.fromEntries((await Promise.all(pinning)).flat());
+}
+
+async function pinDefaults(context: StepContext & PinDeps): Promise<void> {
+  const { spec, pins, owner, store } = context;
+  const placements = await context.resolvePlacements(spec, { previous: pins.placements, owner });
+  const pinned = { ...pins, placements, releases: await pinReleases(context, placements) };
+  if (!same(pinned, pins)) await store.savePins(owner.clusterId, pinned);
+}
+
+/** Fixes what names and defaults mean for this cluster, and stores its secrets before their first use. */
+export async function pinVersionsAndSecrets(context: StepContext & PinDeps): Promise<void> {
+  await context.progress.together([ensureSecrets(context), pinDefaults(context)]);
+}

@@ -1,0 +1,32 @@
+import { timestamp } from '../clock.ts';
+import { TransientError, type Failure } from '../errors.ts';
+import type { SecretStore } from '../secrets/secret-store.ts';
+import { endOperation } from '../state/end-operation.ts';
+import { PARTITION } from '../state/keys.ts';
+import type { KeptVolume } from '../state/records.ts';
+import { failureOfExecution } from '../workflow/failures.ts';
+import type { StepContext } from '../workflow/worker.ts';
+import { listAsKept } from './kept.ts';
+
+async function end({ store, cluster, operation, clock }: StepContext, failure?: Failure): Promise<void> {
+  if (await endOperation(store, { cluster, operation, failure, at: timestamp(clock) })) return;
+  throw new TransientError("The cluster's record changed while the operation was ending.");
+}
+
+export const recordSuccess = (context: StepContext): Promise<void> => end(context);
+
+export const recordFailure = (context: StepContext): Promise<void> =>
+  end(context, context.operation.failure ?? failureOfExecution(context.input.error));
+
+export async function forgetCluster(context: StepContext & { secrets: SecretStore }): Promise<void> {
+  const { store, owner, secrets } = context;
+  const kept = await store.table.list<KeptVolume>(PARTITION.kept);
+  if (kept.some(({ data }) => data.clusterId === owner.clusterId && data.name === 'state')) {
+    const reason = 'the data on a kept state volume cannot be used without them';
+    await listAsKept(context, [{ kind: 'secrets', id: secrets.nameOf(owner), name: owner.cluster, reason }]);
+  } else {
+    await secrets.remove(owner);
+  }
+  await store.forget(owner.clusterId);
+  await end(context);
+}

@@ -1,0 +1,107 @@
+import type { Table } from '../aws/table.ts';
+import { timestamp, type Clock } from '../clock.ts';
+import { digest } from '../digest.ts';
+import { DroverError } from '../errors.ts';
+import { HISTORY_DAYS, PARTITION } from '../state/keys.ts';
+import type { OperationEvent } from '../state/records.ts';
+import type { Journal } from './journal.ts';
+import { NotYet, Suspended, type Progress } from './progress.ts';
+
+/** How long a step goes on before it hands the waiting to the state machine, which costs nothing while it waits. */
+const BUDGET_MS = 25_000;
+
+/** Asking ten times in the time already waited bounds both the delay that polling adds and the calls that it makes. */
+const pauseAfter = (waitedMs: number): number => Math.min(Math.max(waitedMs / 10, 100), 10_000);
+
+interface Deps {
+  readonly table: Table;
+  readonly clock: Clock;
+  readonly journal: Journal;
+  readonly operation: string;
+  readonly step: string;
+}
+
+/** The `Progress` of one run of one step. */
+export class StepProgress implements Progress {
+  readonly #deps: Deps;
+  #suspendAt: number;
+  /** When each unfinished poll began to wait. */
+  readonly #waiting = new Map<string, number>();
+  #reports: Promise<unknown> = Promise.resolve();
+  #reportCount = 0;
+
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.#suspendAt = deps.clock.now() + BUDGET_MS;
+  }
+
+  readonly poll = async <T>(label: string, deadlineSeconds: number, attempt: () => Promise<T | NotYet>): Promise<T> => {
+    const { clock, journal } = this.#deps;
+    const key = `since:${label}`;
+    let since = journal.get<number>(key);
+    for (;;) {
+      const result = await attempt();
+      if (!(result instanceof NotYet)) {
+        this.#waiting.delete(key);
+        if (journal.get(key) !== undefined) await journal.set({ [key]: undefined });
+        return result;
+      }
+      since ??= clock.now();
+      this.#waiting.set(key, since);
+      const waited = clock.now() - since;
+      if (waited >= deadlineSeconds * 1000) {
+        throw new DroverError(typeof result.failure === 'function' ? await result.failure() : result.failure);
+      }
+      this.checkTime();
+      await clock.sleep(pauseAfter(waited));
+    }
+  };
+
+  readonly once = async <T>(label: string, work: () => Promise<T>): Promise<T> => {
+    const { journal } = this.#deps;
+    const done = journal.get<{ value: T }>(`once:${label}`);
+    if (done) return done.value;
+    const value = await work();
+    await journal.set({ [`once:${label}`]: { value } });
+    return value;
+  };
+
+  /** In turn, because a follower asks for the events after the last one that it has seen. */
+  readonly report = async (message: string): Promise<void> => {
+    const { table, clock, operation, step } = this.#deps;
+    const written = this.#reports.then(() =>
+      this.once(`report:${digest(message)}`, () => {
+        const id = `${clock.now()}-${String(this.#reportCount++).padStart(4, '0')}`;
+        const data: OperationEvent = { id, at: timestamp(clock), step, message };
+        return table.write([{ pk: PARTITION.events(operation), sk: id, data, keepDays: HISTORY_DAYS }]);
+      }),
+    );
+    this.#reports = written.catch(() => undefined);
+    await written;
+  };
+
+  /** Suspends the step if its time is used up. For long runs of calls, at a point where all is recorded. */
+  checkTime(): void {
+    if (this.#deps.clock.now() >= this.#suspendAt) throw new Suspended();
+  }
+
+  /** Runs work side by side, and leaves none running: Lambda freezes whatever outlives its handler. */
+  async together(work: readonly Promise<unknown>[]): Promise<void> {
+    const errors: unknown[] = [];
+    const stopOthers = (error: unknown): void => {
+      errors.push(error);
+      this.#suspendAt = 0;
+    };
+    await Promise.all(work.map((promise) => promise.catch(stopOthers)));
+    if (errors.length > 0) throw errors.find((error) => !(error instanceof Suspended)) ?? errors[0];
+  }
+
+  /** Stores the open deadlines before a pause. Returns how many seconds the pause should last. */
+  async suspend(): Promise<number> {
+    const { clock, journal } = this.#deps;
+    const open = [...this.#waiting];
+    await journal.set(Object.fromEntries(open.filter(([key]) => journal.get(key) === undefined)));
+    if (open.length === 0) return 0;
+    return Math.floor(pauseAfter(clock.now() - Math.max(...open.map(([, since]) => since))) / 1000);
+  }
+}

@@ -1,0 +1,100 @@
+import type { Stored } from '../aws/table.ts';
+import { DroverError, TransientError, required } from '../errors.ts';
+import type { Runtime } from '../runtime.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import { ownerOf } from '../state/cluster-data.ts';
+import type { Inventory } from '../state/inventory.ts';
+import { HISTORY_DAYS, KEY } from '../state/keys.ts';
+import type { ClusterRecord, OperationRecord, Pins } from '../state/records.ts';
+import type { Store } from '../state/store.ts';
+import type { Owner } from '../tags.ts';
+import { failureOf, isTransient } from './failures.ts';
+import { openJournal, type Journal } from './journal.ts';
+import type { StepInput, StepOutcome } from './phases.ts';
+import { Suspended } from './progress.ts';
+import { StepProgress } from './step-progress.ts';
+
+export interface WorkerDeps extends Runtime {
+  readonly store: Store;
+}
+
+/** The state of an operation's cluster, freshly read for one run of one step. */
+export interface StepContext extends WorkerDeps {
+  readonly input: StepInput;
+  readonly cluster: Stored<ClusterRecord>;
+  readonly operation: OperationRecord;
+  readonly owner: Owner;
+  readonly spec: ClusterSpec;
+  readonly pins: Pins;
+  readonly inventory: Inventory;
+  readonly journal: Journal;
+  readonly progress: StepProgress;
+}
+
+export type Step<Deps = unknown> = (context: StepContext & Deps) => Promise<void>;
+export type RunStep = (input: StepInput) => Promise<StepOutcome>;
+
+const DONE: StepOutcome = { done: true, waitSeconds: 0 };
+
+/** Undefined if the operation has ended, as it has when its last step runs twice. */
+async function openContext(deps: WorkerDeps, input: StepInput): Promise<StepContext | undefined> {
+  const { store, clock, settings } = deps;
+  const [cluster, stored, journal] = await Promise.all([
+    store.cluster(input.cluster),
+    store.operation(input.cluster, input.operation),
+    openJournal(store.table, input.operation, input.phase),
+  ]);
+  const operation = required(stored, `operation ${input.operation}`).data;
+  if (cluster?.data.lock !== operation.id) return undefined;
+
+  const [spec, pins, inventory] = await Promise.all([
+    store.spec(operation.specHash),
+    store.pins(cluster.data.id),
+    store.inventory(cluster.data.id),
+  ]);
+  const progress = new StepProgress({ table: store.table, clock, journal, operation: operation.id, step: input.phase });
+  const owner = ownerOf(settings, cluster.data);
+  return { ...deps, input, cluster, operation, owner, spec, pins, inventory, journal, progress };
+}
+
+/** The table gets the failure whole; the state machine gets only its code, so no log enters the history. */
+async function fail({ store, log }: WorkerDeps, input: StepInput, error: unknown): Promise<never> {
+  const failure = failureOf(error, input.phase);
+  const stack = failure.code === 'INTERNAL_ERROR' && error instanceof Error ? error.stack : undefined;
+  log.error('The step failed', { code: failure.code, node: failure.node, stack });
+  const stored = await store.operation(input.cluster, input.operation);
+  if (stored?.data.state === 'running' && !stored.data.failure) {
+    const data: OperationRecord = { ...stored.data, failure };
+    const key = KEY.operation(input.cluster, input.operation);
+    await store.table.commit([{ ...key, data, keepDays: HISTORY_DAYS, ifStamp: stored.stamp }]);
+  }
+  throw new DroverError({ code: failure.code, message: `${failure.code} in "${input.phase}"`, hint: failure.hint });
+}
+
+/** Turns a worker's steps into the function that the state machines call. */
+export function runSteps<Deps extends WorkerDeps>(deps: Deps, steps: Readonly<Record<string, Step<Deps>>>): RunStep {
+  async function run(input: StepInput): Promise<StepOutcome> {
+    const step = required(steps[input.phase], `the step "${input.phase}"`);
+    const context = await openContext(deps, input);
+    if (!context) return DONE;
+    try {
+      await step({ ...deps, ...context });
+      return DONE;
+    } catch (error) {
+      if (!(error instanceof Suspended) && !isTransient(error)) throw error;
+      const waitSeconds = await context.progress.suspend();
+      if (error instanceof Suspended) return { done: false, waitSeconds };
+      throw error;
+    }
+  }
+
+  return (input) =>
+    run(input)
+      .catch((error: unknown) => {
+        if (isTransient(error)) throw error;
+        return fail(deps, input, error);
+      })
+      .catch((error: unknown) => {
+        throw isTransient(error) ? new TransientError(error.message, { cause: error }) : error;
+      });
+}
