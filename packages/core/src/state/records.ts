@@ -26,11 +26,15 @@ export interface GroupPlacement {
   readonly image: ImagePin;
   /** In order of preference, each with the zones that offer it. */
   readonly instanceTypes: readonly { name: string; bus: 'nvme' | 'xen'; zones: readonly string[] }[];
-  /** Absent for a network that Drover is yet to create. */
+  /** Absent, and `subnets` empty, in the network that Drover creates. */
   readonly vpcId?: string;
   readonly subnets: readonly SubnetPlacement[];
   /** The user's own groups. */
   readonly securityGroupIds: readonly string[];
+  /** For a group in the network that Drover creates. A zone's position decides its blocks, so zones are only added. */
+  readonly created?: { readonly cidr: string; readonly zones: readonly string[] };
+  /** For a group behind the load balancer in an existing network: the balancer's subnet in each of the group's zones. */
+  readonly balancerSubnets?: readonly SubnetPlacement[];
 }
 
 /** All that launching a group's nodes needs, once the network step has run. */

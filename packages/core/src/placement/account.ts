@@ -1,0 +1,155 @@
+import type {
+  Image,
+  Instance,
+  InstanceTypeInfo,
+  InstanceTypeOffering,
+  KeyPairInfo,
+  NetworkInterface,
+  RouteTable,
+  SecurityGroup,
+  Snapshot,
+  Subnet,
+  Volume,
+  Vpc,
+  VpcEndpoint,
+} from '@aws-sdk/client-ec2';
+import { allPages, batchesOf } from '../aws/calls.ts';
+import { tolerate } from '../aws/errors.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import { ownerFilters, TAG, type Owner } from '../tags.ts';
+import type { LookupCalls } from './calls.ts';
+
+export interface Key {
+  readonly usable: boolean;
+  readonly managedByAws: boolean;
+  readonly allows?: string;
+}
+
+/** What one request reads of the account. Each question is put to AWS at most once, however many groups ask it. */
+export interface Account {
+  zones(): Promise<string[]>;
+  vpcs(): Promise<Vpc[]>;
+  subnets(vpcId: string): Promise<Subnet[]>;
+  routeTables(vpcId: string): Promise<RouteTable[]>;
+  endpoints(vpcId: string): Promise<VpcEndpoint[]>;
+  securityGroups(vpcId: string): Promise<SecurityGroup[]>;
+  keyPairs(): Promise<KeyPairInfo[]>;
+  ownInstances(): Promise<Instance[]>;
+  /** These four hold only what the file names. */
+  instanceTypes(): Promise<InstanceTypeInfo[]>;
+  offerings(): Promise<InstanceTypeOffering[]>;
+  volumes(): Promise<Volume[]>;
+  addressHolders(): Promise<NetworkInterface[]>;
+  parameter(name: string): Promise<string | undefined>;
+  image(id: string): Promise<Image | undefined>;
+  snapshot(id: string): Promise<Snapshot | undefined>;
+  key(id: string): Promise<Key | undefined>;
+  hasPolicy(arn: string): Promise<boolean>;
+}
+
+interface Query {
+  Filters?: { Name: string; Values: string[] }[];
+  NextToken?: string;
+}
+
+const MAX_FILTER_VALUES = 200;
+
+function remembered<T>(ask: (key: string) => Promise<T>): (key?: string) => Promise<T> {
+  const answers = new Map<string, Promise<T>>();
+  return (key = '') => {
+    const answer = answers.get(key) ?? ask(key);
+    answers.set(key, answer);
+    return answer;
+  };
+}
+
+/** A filter, unlike a list of ids, does not fail the whole call for one that is unknown. */
+async function filtered<Page extends { NextToken?: string }, Item>(
+  call: (query: Query) => Promise<Page>,
+  [Name, values]: [string, readonly string[]],
+  itemsOf: (page: Page) => Item[] | undefined,
+): Promise<Item[]> {
+  const batches = batchesOf(MAX_FILTER_VALUES, [...new Set(values)]).map((Values) =>
+    allPages((NextToken) => call({ Filters: [{ Name, Values }], NextToken }), itemsOf),
+  );
+  return (await Promise.all(batches)).flat();
+}
+
+/** An id that is malformed or deregistered is as good as missing. */
+const ifExists = <T>(call: Promise<T>): Promise<T | undefined> => tolerate(call, 'not-found', 'rejected');
+
+/** So is what belongs to another account, or has a policy that keeps Drover out. */
+const ifVisible = <T>(call: Promise<T>): Promise<T | undefined> => tolerate(call, 'not-found', 'rejected', 'denied');
+
+async function readKey(aws: LookupCalls, id: string): Promise<Key | undefined> {
+  const key = (await ifVisible(aws.describeKey({ KeyId: id })))?.KeyMetadata;
+  if (!key) return undefined;
+  const usable = key.KeyState === 'Enabled' && key.KeySpec === 'SYMMETRIC_DEFAULT';
+  if (key.KeyManager === 'AWS') return { usable, managedByAws: true };
+  const tags = (await ifVisible(aws.listResourceTags({ KeyId: key.KeyId })))?.Tags;
+  return { usable, managedByAws: false, allows: tags?.find((tag) => tag.TagKey === TAG.allow)?.TagValue };
+}
+
+async function readZones(aws: LookupCalls): Promise<string[]> {
+  const { AvailabilityZones = [] } = await aws.describeAvailabilityZones({});
+  return AvailabilityZones.filter((zone) => zone.State === 'available' && zone.ZoneType === 'availability-zone')
+    .flatMap((zone) => zone.ZoneName ?? [])
+    .sort();
+}
+
+export function openAccount(aws: LookupCalls, spec: ClusterSpec, owner: Owner | undefined): Account {
+  const groups = Object.values(spec.groups);
+  const types = groups.flatMap((group) => group.instanceType);
+  const addresses = groups.flatMap((group) => group.privateIps ?? []);
+  const volumeIds = groups.flatMap((group) => Object.values(group.volumes).flatMap((volume) => volume.volumeIds ?? []));
+  const perVpc = <Page extends { NextToken?: string }, Item>(
+    call: (query: Query) => Promise<Page>,
+    itemsOf: (page: Page) => Item[] | undefined,
+  ) => remembered((vpcId) => filtered(call, ['vpc-id', [vpcId]], itemsOf));
+
+  return {
+    zones: remembered(() => readZones(aws)),
+    vpcs: remembered(() =>
+      allPages(
+        (NextToken) => aws.describeVpcs({ NextToken }),
+        (page) => page.Vpcs,
+      ),
+    ),
+    subnets: perVpc(aws.describeSubnets, (page) => page.Subnets),
+    routeTables: perVpc(aws.describeRouteTables, (page) => page.RouteTables),
+    endpoints: perVpc(aws.describeVpcEndpoints, (page) => page.VpcEndpoints),
+    securityGroups: perVpc(aws.describeSecurityGroups, (page) => page.SecurityGroups),
+    keyPairs: remembered(async () => (await aws.describeKeyPairs({})).KeyPairs ?? []),
+    ownInstances: remembered(async () =>
+      owner
+        ? allPages(
+            (NextToken) => aws.describeInstances({ Filters: ownerFilters(owner), MaxResults: 1000, NextToken }),
+            (page) => page.Reservations?.flatMap((reservation) => reservation.Instances ?? []),
+          )
+        : [],
+    ),
+    instanceTypes: remembered(() =>
+      filtered(aws.describeInstanceTypes, ['instance-type', types], (page) => page.InstanceTypes),
+    ),
+    offerings: remembered(() =>
+      filtered(
+        (query) => aws.describeInstanceTypeOfferings({ ...query, LocationType: 'availability-zone' }),
+        ['instance-type', types],
+        (page) => page.InstanceTypeOfferings,
+      ),
+    ),
+    volumes: remembered(() => filtered(aws.describeVolumes, ['volume-id', volumeIds], (page) => page.Volumes)),
+    addressHolders: remembered(() =>
+      filtered(
+        aws.describeNetworkInterfaces,
+        ['addresses.private-ip-address', addresses],
+        (page) => page.NetworkInterfaces,
+      ),
+    ),
+    parameter: remembered(async (Name) => (await ifVisible(aws.getParameter({ Name })))?.Parameter?.Value),
+    image: remembered(async (id) => (await ifExists(aws.describeImages({ ImageIds: [id] })))?.Images?.[0]),
+    snapshot: remembered(async (id) => (await ifExists(aws.describeSnapshots({ SnapshotIds: [id] })))?.Snapshots?.[0]),
+    key: remembered((id) => readKey(aws, id)),
+    hasPolicy: remembered(async (PolicyArn) => (await ifVisible(aws.getPolicy({ PolicyArn }))) !== undefined),
+  };
+}
