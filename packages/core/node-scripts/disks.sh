@@ -1,0 +1,120 @@
+#!/bin/bash
+# Finds, formats and mounts EBS volumes.
+
+# Takes the volume's id and the paths at which it may appear. Sets OUTPUT to the one that does.
+do_find_disk() {
+  local volume=$1 deadline=$((SECONDS + 60))
+  while ((SECONDS <= deadline)); do
+    for OUTPUT in "$2" "$3"; do
+      if [[ -b $OUTPUT ]]; then return; fi
+    done
+    pause 0.05
+  done
+  ls -l /dev/disk/by-id || true
+  fail VOLUME_NOT_FOUND "The volume $volume did not appear at $2 within 60 s."
+}
+
+# Sets FOUND to what a disk holds, or to nothing, and UUID to the file system's. blkid says "nothing" of a disk that it
+# cannot read too, hence dd. Looking for zeros would not do: a new encrypted volume may read as noise.
+probe() {
+  local volume=$1 disk=$2 status=0 name value
+  FOUND='' UUID=''
+  blkid -p -o export "$disk" >"$WORK/probe" || status=$?
+  case $status in
+    0) FOUND='an unknown signature' ;;
+    2) dd if="$disk" of=/dev/null bs=1M count=1 status=none || fail VOLUME_UNREADABLE "The volume $volume cannot be read." ;;
+    8) FOUND='several signatures' ;;
+    *) fail VOLUME_UNREADABLE "The volume $volume cannot be probed." ;;
+  esac
+  while IFS='=' read -r name value; do
+    case $name in
+      TYPE) FOUND=$value ;;
+      UUID) UUID=$value ;;
+      PTTYPE) if [[ -z $UUID ]]; then FOUND="a $value partition table"; fi ;;
+    esac
+  done <"$WORK/probe"
+}
+
+format() {
+  local disk=$1 filesystem=$2
+  UUID=$3
+  if [[ $filesystem == xfs ]]; then
+    need mkfs.xfs xfsprogs
+    mkfs.xfs -q -K -m "uuid=$UUID" "$disk"
+  else
+    need mkfs.ext4 e2fsprogs
+    mkfs.ext4 -q -E nodiscard -U "$UUID" "$disk"
+  fi
+}
+
+# Two file systems with one UUID could trade places at the next boot.
+await_uuid() {
+  local volume=$1 disk=$2 link=/dev/disk/by-uuid/$UUID deadline=$((SECONDS + 30))
+  if [[ ! -e $link ]]; then udevadm trigger --action=change "$disk" || true; fi
+  until [[ -e $link ]]; do
+    ((SECONDS <= deadline)) || fail MOUNT_FAILED "The file system of $volume did not appear at $link."
+    pause 0.05
+  done
+  [[ $link -ef $disk ]] || fail VOLUME_UUID_TAKEN "The file system of $volume has the same UUID as another disk of this node."
+}
+
+# Boot only wants the mount, so it goes on without the volume. The units that require the mount do not.
+write_mount_units() {
+  local unit=$1 settings=$2 units=/etc/systemd/system dependent file
+  shift 2
+  put_file "$units/$unit" 644 '' "${settings}What=/dev/disk/by-uuid/$UUID"$'\n'
+  if [[ ! -L $units/local-fs.target.wants/$unit ]]; then
+    make_parent "$units/local-fs.target.wants/$unit"
+    ln -s "../$unit" "$units/local-fs.target.wants/$unit"
+  fi
+  for file in "$units"/*.d/"drover-$unit.conf"; do
+    dependent=${file%.d/*}
+    if [[ -e $file && " $* " != *" ${dependent##*/} "* ]]; then do_remove "$file"; fi
+  done
+  for dependent; do
+    put_file "$units/$dependent.d/drover-$unit.conf" 644 '' "[Unit]"$'\n'"Requires=$unit"$'\n'"After=$unit"$'\n'
+  done
+}
+
+do_mount() {
+  local volume=$1 path=$4 filesystem=$5 new=$6 owner=$7 permissions=$8 unit=$9 settings=${10} disk source grow=yes
+  do_find_disk "$1" "$2" "$3"
+  disk=$OUTPUT
+  shift 10
+  source=$(findmnt -no SOURCE --mountpoint "$path") || true
+  [[ -z $source || $source -ef $disk ]] || fail MOUNT_POINT_TAKEN "$path already has $source mounted, not $volume."
+
+  probe "$volume" "$disk"
+  if [[ -n $new && -z $FOUND ]]; then
+    format "$disk" "$filesystem" "$new"
+    grow=
+  elif [[ -n $new && $UUID != "$new" ]]; then
+    fail VOLUME_NOT_BLANK "The volume $volume should be blank but holds $FOUND. It was left as it is."
+  elif [[ $FOUND != "$filesystem" || -z $UUID ]]; then
+    fail VOLUME_WRONG_FILESYSTEM "The volume $volume should hold $filesystem but holds ${FOUND:-no file system}. It was left as it is."
+  fi
+  await_uuid "$volume" "$disk"
+
+  local known=
+  if [[ -e /etc/systemd/system/$unit ]]; then known=yes; fi
+  write_mount_units "$unit" "$settings" "$@"
+  if [[ -z $source ]]; then
+    # systemd reads a unit that is new to it without a reload.
+    if [[ -n $known ]] || ! systemctl start -- "$unit"; then
+      reload_systemd
+      systemctl start -- "$unit" || fail_unit "$unit" MOUNT_FAILED "The volume $volume could not be mounted at $path."
+    fi
+  fi
+  set_owner "$owner" "$path/." "$path"
+  if [[ -n $permissions ]]; then chmod "$permissions" -- "$path"; fi
+  if [[ -n $grow && -w $path ]]; then
+    if [[ $filesystem == xfs ]]; then need xfs_growfs xfsprogs && xfs_growfs -d "$path"; else resize2fs "$disk"; fi
+  fi
+  # A unit that was already running still has its files open under the mount point.
+  local dependent
+  if [[ -z $source ]]; then
+    for dependent; do
+      if systemctl is-active --quiet -- "$dependent"; then do_unit "$dependent" running-anew; fi
+    done
+  fi
+}

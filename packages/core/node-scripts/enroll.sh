@@ -1,0 +1,14 @@
+#!/bin/bash
+# The enroll document: task and reply are in the clear, since the node may have no key yet.
+
+pack_reply() {
+  local packed
+  packed=$(gzip -n <"$WORK/reply" | base64 -w0)
+  if ((${#packed} > 23000)); then packed=too-large; fi
+  printf %s "$packed"
+}
+
+pick_task '{{ tasks }}'
+base64 -d <<<"$TASK" | gzip -d >"$WORK/task"
+begin_task
+run_actions

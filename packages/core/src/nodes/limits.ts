@@ -1,0 +1,10 @@
+/** SendCommand and DescribeInstanceInformation both stop at this many instances. */
+export const MAX_TARGETS = 50;
+
+/** With its document and its other parameters, a command stays under 60 KB. */
+export const MAX_TASKS_LENGTH = 36_000;
+
+/** The node scripts print no more than this, as GetCommandInvocation cuts output at 24,000 characters. */
+export const MAX_REPLY_LENGTH = 23_000;
+
+export const MAX_EXECUTION_SECONDS = 172_800;
