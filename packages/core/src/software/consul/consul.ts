@@ -1,14 +1,116 @@
-import * as z from 'zod';
-import type { Software } from '../software.ts';
+import type { Action } from '../../nodes/actions.ts';
+import type { ClusterSpec } from '../../spec/cluster.ts';
+import {
+  addressesOf,
+  certificateFiles,
+  configDirectory,
+  configFiles,
+  CONSUL,
+  dataDirectory,
+  installAgent,
+  localUrl,
+  stateMount,
+  tlsFiles,
+  unitOf,
+} from '../agents/agent.ts';
+import { managementToken } from '../agents/api.ts';
+import { apiEndpoint } from '../agents/endpoints.ts';
+import { groupsWhere, isConsulServer, membersWhere, runsConsul } from '../agents/roles.ts';
+import { tokenFileField, tokenFileOf, writeTokenFile } from '../agents/token-file.ts';
+import { unitFile } from '../agents/unit.ts';
+import { jwksHosts } from '../nomad/consul-access.ts';
+import type { Cluster, ClusterSecrets, Endpoint, Member, PortRule, Software } from '../software.ts';
+import { reconcileAcls } from './acls.ts';
+import { consulConfig, consulJoining } from './config.ts';
+import { forwardConsulNames } from './dns.ts';
+import { awaitConsul } from './health.ts';
+import { checkConsul, consulSection, consulSettings } from './settings.ts';
+import { nodeToken } from './wanted-acls.ts';
 
-export const consul = {
+function ports(spec: ClusterSpec): PortRule[] {
+  const servers = groupsWhere(spec, isConsulServer);
+  const agents = groupsWhere(spec, runsConsul);
+  const at = (port: number): PortRule['ports'] => ({ from: port, to: port });
+  return [
+    { description: 'Consul RPC', protocol: 'tcp', ports: at(8300), groups: servers, sources: agents },
+    ...(['tcp', 'udp'] as const).flatMap((protocol) => [
+      { description: 'Consul LAN gossip', protocol, ports: at(8301), groups: agents, sources: agents },
+      { description: 'Consul WAN gossip', protocol, ports: at(8302), groups: servers, sources: servers },
+    ]),
+    { description: 'Consul API', protocol: 'tcp', ports: at(CONSUL.httpsPort), groups: servers, sources: agents },
+    { description: 'Consul API', protocol: 'tcp', ports: at(CONSUL.httpsPort), groups: servers, sources: 'operators' },
+  ];
+}
+
+const install = (cluster: Cluster, node: Member): Action[] => [
+  { do: 'user', name: CONSUL.user },
+  ...installAgent(CONSUL, cluster, node),
+  unitFile(CONSUL, {
+    arguments: `-config-dir=${configDirectory(CONSUL)}`,
+    after: [],
+    paths: [dataDirectory(CONSUL, node.spec)],
+    service: { NoNewPrivileges: 'yes' },
+  }),
+  ...(consulSettings(cluster.spec).dns ? forwardConsulNames(node) : []),
+];
+
+function configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[] {
+  const data = dataDirectory(CONSUL, node.spec);
+  const servers = membersWhere(cluster, isConsulServer).map(({ name, privateIp }) => ({ ip: privateIp, name }));
+  const tokenFile = tokenFileOf(CONSUL, node.spec);
+  // A volume from an earlier instance holds files under that instance's numeric id for the user.
+  const takeOver: Action = { do: 'exec', argv: ['chown', '-hR', `${CONSUL.user}:`, data], seconds: 60, mayFail: true };
+  return [
+    { do: 'hosts', block: 'consul', entries: [...servers, ...jwksHosts(cluster, node)] },
+    { do: 'directory', path: data, mode: '0700', owner: CONSUL.user },
+    ...(stateMount(node.spec) === undefined ? [] : [takeOver]),
+    ...certificateFiles(CONSUL, secrets.caCertificate, certificate),
+    ...configFiles(CONSUL, consulConfig(cluster, node, secrets), consulJoining(cluster, node)),
+    { do: 'unit', name: unitOf(CONSUL), state: 'started' },
+    ...(tokenFile ? [writeTokenFile(CONSUL, tokenFile, nodeToken(secrets, 'file', node).secret)] : []),
+  ];
+}
+
+const endpoints = (cluster: Cluster): Endpoint[] => apiEndpoint(CONSUL, cluster, membersWhere(cluster, isConsulServer));
+
+export const consul: Software = {
   name: 'consul',
-  section: z.looseObject({}).prefault({}),
-  groupFields: {},
+  section: consulSection,
+  groupFields: {
+    consulToken: tokenFileField.optional().describe("A Consul token in a file on each node, for the group's scripts."),
+  },
   roles: {
     'consul-server': { server: true, defaultCount: 5, defaultInstanceType: 'm5.large' },
     'consul-client': { server: false, defaultCount: 3, defaultInstanceType: 'm5.large' },
   },
-  runsOn: (group: { roles: string[] }) => group.roles.some((role) => /^(consul|nomad)-/.test(role)),
-  check: () => [],
-} as unknown as Software;
+  runsOn: runsConsul,
+  check: checkConsul,
+  release: (spec) => ({ wanted: consulSettings(spec).version, fallback: '2.1.0' }),
+  ports,
+  listeners: (spec) => [
+    { port: CONSUL.httpsPort, groups: groupsWhere(spec, isConsulServer), healthPath: '/v1/status/leader' },
+  ],
+  environment: () => ({ CONSUL_HTTP_ADDR: localUrl(CONSUL), CONSUL_CACERT: tlsFiles(CONSUL).ca_file }),
+  install,
+  tls(cluster, node) {
+    const server = isConsulServer(node.spec);
+    const role = `${server ? 'server' : 'client'}.${consulSettings(cluster.spec).datacenter}.consul`;
+    const names = [role, ...addressesOf(cluster, node, server)];
+    return { keyPath: tlsFiles(CONSUL).key_file, owner: CONSUL.user, names };
+  },
+  configure,
+  async bootstrap(session) {
+    await session.once('consul: bootstrap', () => reconcileAcls(session).then(() => true));
+  },
+  async awaitHealthy(session) {
+    await session.once('consul: healthy', () => awaitConsul(session).then(() => true));
+  },
+  endpoints,
+  credentials: (cluster, secrets) => ({
+    env: {
+      ...Object.fromEntries(endpoints(cluster).map(({ url }) => ['CONSUL_HTTP_ADDR', url])),
+      CONSUL_HTTP_TOKEN: managementToken(CONSUL, secrets),
+    },
+    files: { CONSUL_CACERT: { name: 'ca.pem', content: secrets.caCertificate } },
+  }),
+};

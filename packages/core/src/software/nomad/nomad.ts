@@ -1,14 +1,90 @@
-import * as z from 'zod';
-import type { Software } from '../software.ts';
+import type { ClusterSpec } from '../../spec/cluster.ts';
+import { addressesOf, localUrl, NOMAD, tlsFiles } from '../agents/agent.ts';
+import { managementToken } from '../agents/api.ts';
+import { apiEndpoint } from '../agents/endpoints.ts';
+import { groupsWhere, isNomadClient, isNomadServer, membersWhere, runsConsul, runsNomad } from '../agents/roles.ts';
+import type { Cluster, Endpoint, PortRule, Software } from '../software.ts';
+import { bootstrapAcls } from './bootstrap.ts';
+import { checkNomad } from './check.ts';
+import { csiRights } from './csi/rights.ts';
+import { awaitNomad } from './health.ts';
+import { configureNomad, installNomad } from './node-setup.ts';
+import { nomadGroupFields, nomadSection, nomadSettings } from './settings.ts';
+import { deliverTokenFiles } from './token-files.ts';
 
-export const nomad = {
+function ports(spec: ClusterSpec): PortRule[] {
+  const servers = groupsWhere(spec, isNomadServer);
+  const clients = groupsWhere(spec, isNomadClient);
+  const { dynamicPorts } = nomadSettings(spec);
+  const at = (port: number): PortRule['ports'] => ({ from: port, to: port });
+  const api = { description: 'Nomad API', protocol: 'tcp', ports: at(NOMAD.httpsPort), groups: servers } as const;
+  const rules: PortRule[] = [
+    { ...api, sources: 'operators' },
+    { ...api, sources: groupsWhere(spec, runsConsul) },
+    {
+      description: 'Nomad RPC',
+      protocol: 'tcp',
+      ports: at(4647),
+      groups: servers,
+      sources: groupsWhere(spec, runsNomad),
+    },
+    ...(['tcp', 'udp'] as const).flatMap((protocol) => [
+      { description: 'Nomad gossip', protocol, ports: at(4648), groups: servers, sources: servers },
+      { description: 'Nomad jobs', protocol, ports: dynamicPorts, groups: clients, sources: Object.keys(spec.groups) },
+    ]),
+  ];
+  return rules.filter((rule) => rule.groups.length > 0);
+}
+
+const endpoints = (cluster: Cluster): Endpoint[] => apiEndpoint(NOMAD, cluster, membersWhere(cluster, isNomadServer));
+
+export const nomad: Software = {
   name: 'nomad',
-  section: z.looseObject({}).prefault({}),
-  groupFields: {},
+  section: nomadSection,
+  groupFields: nomadGroupFields,
   roles: {
     'nomad-server': { server: true, defaultCount: 5, defaultInstanceType: 'm5.large' },
     'nomad-client': { server: false, defaultCount: 3, defaultInstanceType: 'm5.large' },
   },
-  runsOn: (group: { roles: string[] }) => group.roles.some((role) => /^(nomad|nomad)-/.test(role)),
-  check: () => [],
-} as unknown as Software;
+  runsOn: runsNomad,
+  check: checkNomad,
+  release: (spec) => ({ wanted: nomadSettings(spec).version, fallback: '2.0.5' }),
+  ports,
+  listeners: (spec) => [
+    { port: NOMAD.httpsPort, groups: groupsWhere(spec, isNomadServer), healthPath: '/v1/agent/health?type=server' },
+  ],
+  rights: csiRights,
+  environment: (cluster) => ({
+    NOMAD_ADDR: localUrl(NOMAD),
+    NOMAD_CACERT: tlsFiles(NOMAD).ca_file,
+    NOMAD_REGION: nomadSettings(cluster.spec).region,
+  }),
+  install: installNomad,
+  tls(cluster, node) {
+    const server = isNomadServer(node.spec);
+    const roles = [...(server ? ['server'] : []), ...(isNomadClient(node.spec) ? ['client'] : [])];
+    const names = roles.map((role) => `${role}.${nomadSettings(cluster.spec).region}.nomad`);
+    return {
+      keyPath: tlsFiles(NOMAD).key_file,
+      owner: NOMAD.user,
+      names: [...names, ...addressesOf(cluster, node, server)],
+    };
+  },
+  configure: configureNomad,
+  async bootstrap(session) {
+    await session.once('nomad: bootstrap', () => bootstrapAcls(session).then(() => true));
+    await session.once('nomad: token files', () => deliverTokenFiles(session).then(() => true));
+  },
+  async awaitHealthy(session) {
+    await session.once('nomad: healthy', () => awaitNomad(session).then(() => true));
+  },
+  endpoints,
+  credentials: (cluster, secrets) => ({
+    env: {
+      ...Object.fromEntries(endpoints(cluster).map(({ url }) => ['NOMAD_ADDR', url])),
+      NOMAD_REGION: nomadSettings(cluster.spec).region,
+      NOMAD_TOKEN: managementToken(NOMAD, secrets),
+    },
+    files: { NOMAD_CACERT: { name: 'ca.pem', content: secrets.caCertificate } },
+  }),
+};

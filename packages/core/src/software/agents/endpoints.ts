@@ -1,0 +1,22 @@
+import type { Cluster, Endpoint, Member } from '../software.ts';
+import type { Agent } from './agent.ts';
+
+function access(cluster: Cluster, isPublic: boolean): string {
+  const blocks = cluster.spec.network.allowedInboundCidrs;
+  if (blocks.length === 0) {
+    return "from the cluster's nodes, or by SSM port forwarding to a server; network.allowedInboundCidrs opens it further";
+  }
+  return `from ${blocks.join(', ')}${isPublic ? '' : ', over a route into the VPC'}`;
+}
+
+export function apiEndpoint(agent: Agent, cluster: Cluster, servers: readonly Member[]): Endpoint[] {
+  const balancer = cluster.pins.loadBalancer?.dnsName;
+  const [first] = servers;
+  // A public address is of no use while no block may connect to it.
+  const publicIp = cluster.spec.network.allowedInboundCidrs.length > 0 ? first?.publicIp : undefined;
+  const host = balancer ?? publicIp ?? first?.privateIp;
+  if (host === undefined) return [];
+  const isPublic = balancer ? cluster.spec.loadBalancer === 'public' : publicIp !== undefined;
+  const url = `https://${host}:${agent.httpsPort}`;
+  return [{ name: agent.program, url, ui: `${url}/ui/`, access: access(cluster, isPublic) }];
+}

@@ -1,0 +1,77 @@
+import { CONSUL, dataDirectory, tlsFiles } from '../agents/agent.ts';
+import { managementToken } from '../agents/api.ts';
+import { mergeConfig, type Config } from '../agents/extra-config.ts';
+import { isConsulServer, membersWhere } from '../agents/roles.ts';
+import { atLeast, pinnedVersion } from '../agents/versions.ts';
+import type { Cluster, ClusterSecrets, Member } from '../software.ts';
+import { consulSettings } from './settings.ts';
+import { nodeToken } from './wanted-acls.ts';
+
+/** The release that brought each setting. */
+const SINCE = {
+  uiConfig: '1.9.0',
+  meshRule: '1.10.0',
+  initialManagement: '1.11.0',
+  tlsBlock: '1.12.0',
+  grpcTls: '1.14.0',
+  dnsToken: '1.17.0',
+};
+
+export const consulHas = (cluster: Cluster, feature: keyof typeof SINCE): boolean =>
+  atLeast(pinnedVersion(cluster, 'consul'), SINCE[feature]);
+
+/** RPC is mutual TLS. HTTPS asks for a token and no certificate, so that browsers and the stock CLI work. */
+function tls(cluster: Cluster): Config {
+  const outgoing = { ...tlsFiles(CONSUL), verify_outgoing: true };
+  if (!consulHas(cluster, 'tlsBlock')) return { ...outgoing, verify_incoming_rpc: true, verify_server_hostname: true };
+  return { tls: { defaults: outgoing, internal_rpc: { verify_incoming: true, verify_server_hostname: true } } };
+}
+
+function tokens(cluster: Cluster, node: Member, secrets: ClusterSecrets): Config {
+  const agent = nodeToken(secrets, 'agent', node).secret;
+  // Set here rather than through the bootstrap endpoint, which hands the cluster to whoever calls it first.
+  const management = consulHas(cluster, 'initialManagement') ? 'initial_management' : 'master';
+  return {
+    agent,
+    ...(consulHas(cluster, 'dnsToken') && { dns: agent }),
+    ...(isConsulServer(node.spec) && { [management]: managementToken(CONSUL, secrets) }),
+  };
+}
+
+export function consulConfig(cluster: Cluster, node: Member, secrets: ClusterSecrets): Config {
+  const { datacenter, config } = consulSettings(cluster.spec);
+  const server = isConsulServer(node.spec);
+  const own = {
+    datacenter,
+    primary_datacenter: datacenter,
+    node_name: node.name,
+    node_id: secrets.uuid('consul', 'node-id', node.name),
+    node_meta: { 'drover-group': node.group, 'drover-zone': node.zone },
+    data_dir: dataDirectory(CONSUL, node.spec),
+    server,
+    // Left to itself, Consul refuses to choose an address once docker0 exists.
+    bind_addr: node.privateIp,
+    advertise_addr: node.privateIp,
+    client_addr: '127.0.0.1',
+    ...(server && { addresses: { https: '0.0.0.0' } }),
+    ports: { http: -1, https: CONSUL.httpsPort, ...(consulHas(cluster, 'grpcTls') && { grpc_tls: 8503 }) },
+    ...(consulHas(cluster, 'uiConfig') ? { ui_config: { enabled: server } } : { ui: server }),
+    retry_interval: '1s',
+    // The default of 5 is meant for the smallest machines, and makes every election five times as long.
+    performance: { raft_multiplier: 1 },
+    disable_update_check: true,
+    encrypt: secrets.key('consul', 'gossip'),
+    ...tls(cluster),
+    acl: { enabled: true, default_policy: 'deny', down_policy: 'extend-cache', tokens: tokens(cluster, node, secrets) },
+  };
+  return mergeConfig(own, config);
+}
+
+/** Servers are named through /etc/hosts. A server leaves itself out, or joining itself would end its attempts. */
+export function consulJoining(cluster: Cluster, node: Member): Config {
+  const servers = membersWhere(cluster, isConsulServer).map((server) => server.name);
+  return {
+    retry_join: servers.filter((name) => name !== node.name),
+    ...(isConsulServer(node.spec) && { bootstrap_expect: servers.length }),
+  };
+}

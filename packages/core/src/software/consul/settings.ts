@@ -1,0 +1,70 @@
+import type * as z from 'zod';
+import type { Problem } from '../../errors.ts';
+import type { ClusterSpec } from '../../spec/cluster.ts';
+import { boolean, label, section, versionText } from '../../spec/scalars.ts';
+import { CONSUL } from '../agents/agent.ts';
+import { checkExtraConfig, extraConfig, managed } from '../agents/extra-config.ts';
+import { groupsWhere, isConsulServer, runsConsul } from '../agents/roles.ts';
+import { checkTokenFiles } from '../agents/token-file.ts';
+import { checkVersion } from '../agents/versions.ts';
+
+export const consulSection = section({
+  version: versionText.optional().describe("The release to install. Default: the stack's, pinned at creation."),
+  datacenter: label(63).default('dc1').describe("The datacenter's name."),
+  dns: boolean.default(true).describe('Makes `.consul` names resolve on nodes and in jobs, through systemd-resolved.'),
+  config: extraConfig.describe("Further settings for every agent, under Consul's own keys."),
+})
+  .prefault({})
+  .describe('Consul, for groups with a Consul or Nomad role.');
+
+export const consulSettings = (spec: ClusterSpec): z.output<typeof consulSection> =>
+  spec['consul'] as z.output<typeof consulSection>;
+
+const MANAGED = {
+  ...managed('Set consul.datacenter instead.', ['datacenter', 'primary_datacenter', 'acl_datacenter']),
+  ...managed('Give the group a mounted volume named `state` instead.', ['data_dir']),
+  ...managed("Remove it: it follows from the groups' names and roles.", [
+    ...['server', 'bootstrap', 'bootstrap_expect', 'node_name', 'node_id', 'domain', 'read_replica'],
+    ...['retry_join', 'retry_max', 'start_join', 'non_voting_server', 'leave_on_terminate'],
+  ]),
+  ...managed('Remove it: security groups, certificates and health checks rely on these addresses.', [
+    ...['bind_addr', 'client_addr', 'advertise_addr', 'advertise_addr_ipv4', 'serf_lan', 'addresses.https'],
+    ...['addresses.dns', 'ports.http', 'ports.https', 'ports.dns', 'ports.server', 'ports.serf_lan', 'ports.grpc'],
+    'ports.grpc_tls',
+  ]),
+  ...managed('Remove it: TLS, gossip encryption and ACLs are always on, with keys that Drover makes.', [
+    ...['encrypt', 'encrypt_verify_incoming', 'encrypt_verify_outgoing', 'auto_encrypt', 'auto_config'],
+    ...['acl.enabled', 'acl.default_policy', 'acl.down_policy', 'acl.tokens', 'acl_default_policy', 'acl_down_policy'],
+    ...['acl_token', 'acl_agent_token', 'acl_master_token', 'acl_agent_master_token'],
+    ...['verify_incoming_rpc', 'verify_incoming_https'],
+    ...['', 'tls.defaults.', 'tls.https.', 'tls.internal_rpc.', 'tls.grpc.'].flatMap((block) =>
+      [
+        'ca_file',
+        'ca_path',
+        'cert_file',
+        'key_file',
+        'verify_incoming',
+        'verify_outgoing',
+        'verify_server_hostname',
+      ].map((key) => block + key),
+    ),
+  ]),
+};
+
+export function checkConsul(spec: ClusterSpec): Problem[] {
+  const settings = consulSettings(spec);
+  const problems = [
+    ...checkVersion('consul', settings.version, '1.8.1'),
+    ...checkExtraConfig('consul', settings.config, MANAGED),
+    ...checkTokenFiles(CONSUL, spec, runsConsul),
+  ];
+  const [agents] = groupsWhere(spec, runsConsul);
+  if (agents !== undefined && groupsWhere(spec, isConsulServer).length === 0) {
+    problems.push({
+      path: ['groups', agents, 'roles'],
+      message: 'needs Consul servers, and no group has the role consul-server',
+      hint: 'Add consul-server to the roles of a group with 1, 3 or 5 nodes.',
+    });
+  }
+  return problems;
+}

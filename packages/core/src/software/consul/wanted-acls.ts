@@ -1,0 +1,44 @@
+import type { Request } from '../agents/api.ts';
+import type { ClusterSecrets, Member } from '../software.ts';
+
+export interface WantedToken {
+  readonly accessor: string;
+  readonly secret: string;
+  readonly description: string;
+  readonly policies: readonly string[];
+  /** The node that it may write to. */
+  readonly node?: string;
+}
+
+export interface WantedLogin {
+  readonly name: string;
+  readonly config: object;
+  /** Must answer before the method is written, as Consul fetches its keys at once. */
+  readonly ready: Request;
+  readonly rules: readonly { BindType: 'service' | 'role'; BindName: string; Selector: string }[];
+}
+
+/** ACL objects that Drover keeps in Consul. */
+export interface WantedAcls {
+  /** Rules by the policy's name. */
+  readonly policies: Readonly<Record<string, string>>;
+  /** Policies by the role's name. */
+  readonly roles: Readonly<Record<string, readonly string[]>>;
+  readonly tokens: readonly WantedToken[];
+  readonly logins: readonly WantedLogin[];
+}
+
+/** A token belongs to an instance, so a node that is replaced gets a new one and the old one is revoked. */
+export const nodeToken = (
+  secrets: ClusterSecrets,
+  use: 'agent' | 'nomad' | 'file',
+  node: Member,
+): Pick<WantedToken, 'accessor' | 'secret' | 'description'> => ({
+  accessor: secrets.uuid('consul', `${use}-accessor`, node.instanceId),
+  secret: secrets.uuid('consul', `${use}-token`, node.instanceId),
+  description: `${use} token of ${node.name}`,
+});
+
+const everything = (policy: 'read' | 'write'): object => ({ '': { policy } });
+export const READ_ALL = everything('read');
+export const WRITE_ALL = everything('write');

@@ -1,0 +1,65 @@
+import type { GroupSpec } from '../../../spec/cluster.ts';
+import { TAG } from '../../../tags.ts';
+import { isNomadClient } from '../../agents/roles.ts';
+import type { Cluster, PolicyStatement } from '../../software.ts';
+import { nomadSettings } from '../settings.ts';
+
+/** The driver adds this tag itself. Requiring it keeps the nodes' own disks, such as the servers' state, out of reach. */
+const DRIVER_TAG = { 'ebs.csi.aws.com/cluster': 'true' };
+
+const DESCRIBED = [
+  'AvailabilityZones',
+  'Instances',
+  'InstanceTypes',
+  'Snapshots',
+  'Volumes',
+  'VolumesModifications',
+  'VolumeStatus',
+];
+
+const allow = (Action: string[], Resource: string[], Condition?: PolicyStatement['Condition']): PolicyStatement => ({
+  Effect: 'Allow',
+  Action,
+  Resource,
+  ...(Condition && { Condition }),
+});
+
+const tagged = (kind: 'RequestTag' | 'ResourceTag', tags: Record<string, string>) => ({
+  StringEquals: Object.fromEntries(Object.entries(tags).map(([key, value]) => [`aws:${kind}/${key}`, value])),
+});
+
+export function csiRights(cluster: Cluster, group: GroupSpec): PolicyStatement[] {
+  if (!nomadSettings(cluster.spec).csi.ebs || !isNomadClient(group)) return [];
+  const { partition, region, account } = cluster.aws;
+  const volumes = `arn:${partition}:ec2:${region}:${account}:volume/*`;
+  const instances = `arn:${partition}:ec2:${region}:${account}:instance/*`;
+  const snapshots = `arn:${partition}:ec2:${region}::snapshot/*`;
+  const keys = `arn:${partition}:kms:${region}:${account}:key/*`;
+  const tags = { ...cluster.ownerTags, ...DRIVER_TAG };
+  const owned = tagged('ResourceTag', tags);
+  // A volume with one of these tags could pass for a node's own disk.
+  const plain = Object.fromEntries([TAG.node, TAG.part, TAG.allow].map((key) => [`aws:RequestTag/${key}`, 'true']));
+  const created = { ...tagged('RequestTag', tags), Null: plain };
+  return [
+    allow(
+      DESCRIBED.map((kind) => `ec2:Describe${kind}`),
+      ['*'],
+    ),
+    allow(['ec2:CreateVolume'], [volumes], created),
+    allow(['ec2:CreateSnapshot'], [snapshots], created),
+    allow(['ec2:CreateTags'], [volumes, snapshots], {
+      StringEquals: { 'ec2:CreateAction': ['CreateVolume', 'CreateSnapshot'] },
+    }),
+    allow(
+      ['ec2:AttachVolume', 'ec2:DetachVolume', 'ec2:ModifyVolume', 'ec2:DeleteVolume', 'ec2:CreateSnapshot'],
+      [volumes],
+      owned,
+    ),
+    allow(['ec2:CreateVolume', 'ec2:DeleteSnapshot'], [snapshots], owned),
+    allow(['ec2:AttachVolume', 'ec2:DetachVolume'], [instances], tagged('ResourceTag', cluster.ownerTags)),
+    allow(['kms:Decrypt', 'kms:GenerateDataKeyWithoutPlaintext', 'kms:CreateGrant', 'kms:DescribeKey'], [keys], {
+      ...tagged('ResourceTag', { [TAG.allow]: cluster.name }),
+      StringLike: { 'kms:ViaService': `ec2.${region}.*` },
+    }),
+  ];
+}

@@ -1,0 +1,49 @@
+import * as z from 'zod';
+import { required } from '../../errors.ts';
+import { NOMAD } from '../agents/agent.ts';
+import { ServerApi, succeeded } from '../agents/api.ts';
+import { askAutopilot, awaitVoters } from '../agents/quorum.ts';
+import { isNomadClient, membersWhere } from '../agents/roles.ts';
+import type { Member, Session } from '../software.ts';
+
+const driver = z.object({ Healthy: z.boolean(), HealthDescription: z.string() });
+const nodes = z.array(
+  z.object({ ID: z.string(), Status: z.string(), Drivers: z.object({ docker: driver.nullish() }).nullish() }),
+);
+
+export const clientId = (session: Session, node: Member): string =>
+  session.secrets.uuid('nomad', 'client/client-id', node.name);
+
+export async function awaitNomad(session: Session): Promise<void> {
+  const api = new ServerApi(session, NOMAD);
+  const clients = membersWhere(session, isNomadClient);
+  const ready = { text: '"Status":"ready"', times: clients.length };
+  await session.poll('nomad: health', 300, async () => {
+    const [quorum, listed] = await api.send('health', [
+      askAutopilot(api),
+      {
+        what: 'list its clients',
+        path: '/v1/nodes',
+        until: { status: [200], ...(clients.length > 0 && { contains: ready }), seconds: 15 },
+      },
+    ]);
+    const waiting = awaitVoters(api, required(quorum, "autopilot's answer"));
+    if (waiting) return waiting;
+    if (listed && !succeeded(listed)) return api.notYet(listed);
+    const known = new Map(api.read(listed, nodes).map((node) => [node.ID, node]));
+    for (const client of clients) {
+      const node = known.get(clientId(session, client));
+      if (node?.Status !== 'ready') {
+        const message = `${client.name} is not a ready Nomad client: it is ${node?.Status ?? 'not registered'}`;
+        return api.waitingFor(client, 'AGENT_NOT_JOINED', message);
+      }
+      const docker = node.Drivers?.docker;
+      if (!docker?.Healthy) {
+        const message = `Nomad cannot use Docker on ${client.name}: ${docker?.HealthDescription ?? 'it was not found'}`;
+        return api.waitingFor(client, 'DOCKER_UNHEALTHY', message, ['docker.service', 'nomad.service']);
+      }
+    }
+    return true;
+  });
+  await session.report(`Nomad is healthy (servers: ${api.servers.length}, clients: ${clients.length})`);
+}

@@ -1,0 +1,20 @@
+import { explained, matching } from '../../spec/scalars.ts';
+
+export const datacenterName = matching(
+  /^\w[\w.-]{0,62}$/,
+  'the name of a datacenter',
+  'Use letters, digits, _, - and dots.',
+);
+
+/** Stricter than Nomad, as the name is also part of the name of a Consul role. */
+export const namespaceName = matching(
+  /^(?!constructor$)[a-z0-9][a-z0-9-]{0,62}$/,
+  'the name of a namespace',
+  'Use up to 63 lower-case letters, digits and hyphens.',
+);
+
+export const poolName = matching(
+  /^(?!constructor$)[A-Za-z0-9][\w-]{0,127}$/,
+  'the name of a node pool',
+  'Use letters, digits, _ and -.',
+).refine((name) => name !== 'all', explained('is the pool that Nomad keeps for all nodes', 'Choose another name.'));

@@ -1,0 +1,93 @@
+import type { Action } from '../../nodes/actions.ts';
+import {
+  certificateFiles,
+  configDirectory,
+  configFiles,
+  CONSUL,
+  dataDirectory,
+  installAgent,
+  NOMAD,
+  unitOf,
+} from '../agents/agent.ts';
+import { httpAction } from '../agents/api.ts';
+import { isConsulServer, isNomadClient, isNomadServer, membersWhere } from '../agents/roles.ts';
+import { unitFile } from '../agents/unit.ts';
+import { consulSettings } from '../consul/settings.ts';
+import { nodeToken } from '../consul/wanted-acls.ts';
+import type { Cluster, ClusterSecrets, Member } from '../software.ts';
+import { hostVolumes, nomadConfig, nomadJoining } from './config.ts';
+
+const DOCKER = 'docker.service';
+
+/** Linked rather than written, so that a daemon.json from the image or the cluster file stays as it is. */
+function dockerDns(node: Member): Action[] {
+  const path = '/etc/docker/drover.json';
+  return [
+    { do: 'file', path, content: `${JSON.stringify({ dns: [node.privateIp] })}\n`, mode: '0644' },
+    { do: 'exec', argv: ['ln', '-s', path, '/etc/docker/daemon.json'], seconds: 10, mayFail: true },
+  ];
+}
+
+const installDocker = (cluster: Cluster, node: Member): Action[] => [
+  ...(consulSettings(cluster.spec).dns ? dockerDns(node) : []),
+  // Debian 13 has the client in a package of its own.
+  { do: 'packages', command: 'dockerd', apt: ['docker.io', 'docker-cli|docker.io'], dnf: ['docker'] },
+];
+
+export function installNomad(cluster: Cluster, node: Member): Action[] {
+  const client = isNomadClient(node.spec);
+  return [
+    ...installAgent(NOMAD, cluster, node),
+    unitFile(NOMAD, {
+      arguments: `-config=${configDirectory(NOMAD)}`,
+      after: [unitOf(CONSUL), ...(client ? [DOCKER] : [])],
+      paths: [dataDirectory(NOMAD, node.spec), ...Object.values(hostVolumes(node.spec))],
+      service: { KillSignal: 'SIGINT', TasksMax: 'infinity', LimitNPROC: 'infinity', OOMScoreAdjust: '-1000' },
+    }),
+    ...(client ? installDocker(cluster, node) : []),
+  ];
+}
+
+/** Nomad has no setting for these ids, but takes them from its data directory. */
+function nodeIds(node: Member, secrets: ClusterSecrets): Action[] {
+  const files = [
+    ...(isNomadServer(node.spec) ? ['server/node-id'] : []),
+    ...(isNomadClient(node.spec) ? ['client/client-id', 'client/secret-id'] : []),
+  ];
+  return files.map((file) => ({
+    do: 'file',
+    path: `${dataDirectory(NOMAD, node.spec)}/${file}`,
+    content: secrets.uuid('nomad', file, node.name),
+    mode: '0600',
+  }));
+}
+
+/** A client that finds no Docker or Consul as it starts takes no jobs until it looks again, 15 to 30 s later. */
+function awaitDependencies(node: Member, secrets: ClusterSecrets): Action[] {
+  if (!isNomadClient(node.spec)) return [];
+  const docker: Action = { do: 'unit', name: DOCKER, state: 'started' };
+  // Servers are started before any token exists.
+  if (isNomadServer(node.spec) || isConsulServer(node.spec)) return [docker];
+  return [
+    docker,
+    httpAction(CONSUL, nodeToken(secrets, 'nomad', node).secret, {
+      what: 'describe itself',
+      path: '/v1/agent/self',
+      until: { status: [200], seconds: 30 },
+      discardBody: true,
+    }),
+  ];
+}
+
+export function configureNomad(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[] {
+  const servers = membersWhere(cluster, isNomadServer).map(({ name, privateIp }) => ({ ip: privateIp, name }));
+  return [
+    { do: 'hosts', block: 'nomad', entries: servers },
+    { do: 'directory', path: dataDirectory(NOMAD, node.spec), mode: '0700' },
+    ...nodeIds(node, secrets),
+    ...certificateFiles(NOMAD, secrets.caCertificate, certificate),
+    ...configFiles(NOMAD, nomadConfig(cluster, node, secrets), nomadJoining(cluster, node)),
+    ...awaitDependencies(node, secrets),
+    { do: 'unit', name: unitOf(NOMAD), state: 'started' },
+  ];
+}
