@@ -1,8 +1,9 @@
 import { ssmDocuments } from '@drover/core/nodes/documents';
 import type { Settings } from '@drover/core/settings';
+import { TAG } from '@drover/core/tags';
 import { WORKFLOWS } from '@drover/core/workflow/phases';
 import { buildBundles } from '@drover/lambdas/bundles';
-import { Stack } from 'aws-cdk-lib';
+import { Stack, Tags } from 'aws-cdk-lib';
 import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import { CfnDocument, StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
@@ -14,6 +15,14 @@ import type { BoundaryScope } from './policies/scope.ts';
 import { parseStackSettings, type RetainedState, type StackSettings } from './stack-settings.ts';
 import { createStorage, KEPT } from './storage.ts';
 import { Workflow } from './workflow.ts';
+
+const STATE_MARKER = 'RetainedState';
+const TAGGED_TYPES = [
+  'AWS::Lambda::Function',
+  'AWS::Logs::LogGroup',
+  'AWS::ApiGatewayV2::Api',
+  'AWS::ApiGatewayV2::Stage',
+];
 
 export interface DroverProps extends StackSettings {
   /** Tells this control plane from others in the account and region. The stack's name by default. Never change it. */
@@ -79,6 +88,12 @@ export class Drover extends Construct {
       new Workflow(this, kind, { stateMachineName, phases: WORKFLOWS[kind], workers: functions, logRetention });
     }
     this.#api = new Api(this, 'Api', { name, handlers: functions, logRetention });
+
+    // A deployment that would start afresh beside retained state fails before any Lambda is pointed at an empty table.
+    const marker = this.node.tryFindChild(STATE_MARKER);
+    if (marker) for (const handler of Object.values(functions)) handler.node.defaultChild?.node.addDependency(marker);
+    // The nodes' permissions boundary keeps them away from what has this tag.
+    Tags.of(this).add(TAG.stack, name, { includeResourceTypes: TAGGED_TYPES });
   }
 
   /** The value for DROVER_ENDPOINT. */
@@ -104,8 +119,8 @@ export class Drover extends Construct {
   #createState(): RetainedState {
     const storage = createStorage(this, this.#names.stack);
     const state = { ...storage, ...createNodeRights(this, this.#limits(storage)) };
-    // Its fixed name also makes a later deployment fail if it would start afresh beside this state.
-    new StringParameter(this, 'RetainedState', {
+    // Its name is fixed, so CloudFormation cannot create it a second time.
+    new StringParameter(this, STATE_MARKER, {
       parameterName: this.#names.retainedStateParameter,
       description: "What outlives this Drover stack. To deploy it again, pass this as the setting 'retainedState'.",
       stringValue: Stack.of(this).toJsonString(state),

@@ -16,6 +16,7 @@ const RETRY: sfn.RetryProps = {
     'Lambda.ClientExecutionTimeoutException',
     'Lambda.TooManyRequestsException',
     'Lambda.Unknown',
+    'Runtime.ExitError',
     'Sandbox.Timedout',
   ],
   interval: Duration.seconds(1),
