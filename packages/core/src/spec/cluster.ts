@@ -26,3 +26,7 @@ export function mountPath(volume: Pick<VolumeSpec, 'mount' | 'count'>, ordinal: 
   if (volume.mount === undefined) return undefined;
   return volume.count > 1 ? `${volume.mount}/${ordinal}` : volume.mount;
 }
+
+/** Where all of a volume's disks are mounted. A detached volume is mounted nowhere. */
+export const mountPaths = (volume: Pick<VolumeSpec, 'mount' | 'count' | 'attach'>): string[] =>
+  Array.from({ length: volume.attach ? volume.count : 0 }).flatMap((_, index) => mountPath(volume, index + 1) ?? []);

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { integer, label, section } from '../scalars.ts';
+import { integer, label, oneOf, section } from '../scalars.ts';
 import { network } from './network.ts';
 import { tags } from './tags.ts';
 
@@ -17,4 +17,7 @@ export const clusterFields = {
     .prefault({})
     .describe('Rules for node names, which are also their host names.'),
   network: network.prefault({}).describe('Where the nodes run, and how they reach the outside.'),
+  loadBalancer: oneOf(['internal', 'public'])
+    .optional()
+    .describe("Puts a network load balancer before the roles' APIs. Default: none."),
 };

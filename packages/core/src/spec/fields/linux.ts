@@ -24,3 +24,5 @@ export const unitName = matching(
   'the name of a systemd unit',
   'Give a name such as nginx or backup.timer.',
 );
+
+export const isWithin = (path: string, directory: string): boolean => `${path}/`.startsWith(`${directory}/`);

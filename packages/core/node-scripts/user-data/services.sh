@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Each function takes a user, which is empty for the system's own units, and then a unit.
+
+control() {
+  if [ -z "$1" ]; then
+    systemctl "${@:2}"
+  else
+    runuser -u "$1" -- env "XDG_RUNTIME_DIR=/run/user/$(id -u "$1")" systemctl --user "${@:2}"
+  fi
+}
+
+explain_service() {
+  control "$1" status --no-pager --full --lines 30 "$2"
+  return 1
+}
+
+enable_service() {
+  if [ -n "$1" ]; then
+    loginctl enable-linger "$1"
+    systemctl start "user@$(id -u "$1").service"
+  fi
+  control "$1" daemon-reload
+  control "$1" enable "$2"
+  # Its package may have started it before its files were in place.
+  control "$1" restart "$2" || explain_service "$@"
+}
+
+start_service() {
+  once "service-$1-$2" "start the service $2" enable_service "$@"
+  UNSETTLED=true
+}
+
+# A one-shot unit that has done its work is inactive, and that is fine.
+await_service() {
+  local state
+  while state=$(control "$1" show --value -p SubState "$2") && [[ $state =~ ^(start|reload|condition) ]]; do sleep 0.1; done
+  [[ $state != failed && $state != auto-restart* ]] || explain_service "$@"
+}
+
+check_service() {
+  # systemd calls a simple service started before its program has had the time to fail.
+  if "${UNSETTLED:-false}"; then sleep 0.25; fi
+  UNSETTLED=false
+  attempt "keep the service $2 running" await_service "$@"
+}

@@ -1,0 +1,39 @@
+import { createHash } from 'node:crypto';
+
+export interface Part {
+  readonly contentType: string;
+  readonly filename?: string;
+  readonly content: string;
+  readonly mergeType?: string;
+}
+
+/** By default cloud-init lets a later part replace an earlier one's lists. The rule is read from each part anew. */
+const ADD_TO_LISTS = 'list(append)+dict(no_replace,recurse_list)+str()';
+
+export const partName = (part: Part, index: number): string =>
+  part.filename ?? `part-${String(index + 1).padStart(3, '0')}`;
+
+function encoded(part: Part, index: number): string {
+  // cloud-init's MIME parser garbles anything but ASCII, and takes a carriage return for part of a line end.
+  const plain = !/[^\t\n -~]/.test(part.content);
+  return [
+    `Content-Type: ${part.contentType}; charset="utf-8"`,
+    `Content-Disposition: attachment; filename="${partName(part, index)}"`,
+    `Content-Transfer-Encoding: ${plain ? '7bit' : 'base64'}`,
+    `Merge-Type: ${part.mergeType ?? ADD_TO_LISTS}`,
+    '',
+    plain
+      ? part.content
+      : Buffer.from(part.content)
+          .toString('base64')
+          .replace(/.{76}(?=.)/g, '$&\n'),
+  ].join('\n');
+}
+
+export function multipart(parts: readonly Part[]): Buffer {
+  const bodies = parts.map(encoded);
+  // No text can hold its own hash, and the same text always gets the same boundary.
+  const boundary = `drover-${createHash('sha256').update(bodies.join('\n')).digest('hex').slice(0, 32)}`;
+  const header = `Content-Type: multipart/mixed; boundary="${boundary}"\nMIME-Version: 1.0\n\n`;
+  return Buffer.from(`${header}${bodies.map((body) => `--${boundary}\n${body}\n`).join('')}--${boundary}--\n`);
+}
