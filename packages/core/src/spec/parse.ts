@@ -11,7 +11,7 @@ import { withDefaults, writtenAt } from './defaults.ts';
 import { filled } from './fill.ts';
 import { MISSING, validate } from './issues.ts';
 import { LIMITS, withCommas } from './limits.ts';
-import { type Path, startsWith } from './paths.ts';
+import { childOf, type Path, startsWith } from './paths.ts';
 import { salvage } from './salvage.ts';
 import { isMap } from './scalars.ts';
 import { fileSchema, groupSchema } from './schema.ts';
@@ -29,11 +29,14 @@ function checkRemainder(document: Record<string, unknown>, malformed: readonly P
   const remainder = malformed.length <= LIMITS.reportedProblems ? salvage(document, malformed) : undefined;
   if (!remainder) return [];
   const { spec, dropped } = remainder;
-  const hidesRoles = ([top, , field]: Path): boolean =>
-    top === 'groups' && (field === undefined || field === 'roles' || field === 'count');
-  return [...checkMachines(spec), ...(dropped.some(hidesRoles) ? [] : checkRoles(spec))].filter(
-    ({ path }) => !dropped.some((at) => startsWith(path, at) || (path[0] === 'groups' && path.length === 1)),
-  );
+  const hidesRoles = ([top, group = '', field = 'roles']: Path): boolean =>
+    top === 'groups' &&
+    (field === 'roles' || field === 'count') &&
+    ['groups', group, 'roles'].reduce(childOf, document) !== undefined;
+  const follows = ({ path }: Problem): boolean =>
+    dropped.some((at) => startsWith(path, at) || (path.join() === 'groups' && at.length === 2 && at[0] === 'groups'));
+  const problems = [...checkMachines(spec), ...(dropped.some(hidesRoles) ? [] : checkRoles(spec))];
+  return problems.filter((problem) => !follows(problem));
 }
 
 /** A default that every group overrides is still checked, though it need not be complete. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { explained, integer, label, listOf, mapOf, matching, oneOf, section, text } from '../scalars.ts';
+import { explained, integer, label, listOf, mapOf, matching, oneOf, quoted, section, text } from '../scalars.ts';
 import { includedText } from '../text.ts';
 import { cidr } from './network.ts';
 
@@ -42,10 +42,13 @@ export const iam = section({
   statements: listOf(statement).default([]).describe('Inline policy statements.'),
 });
 
-function asPortRange(value: unknown): unknown {
+function asPortRange(value: unknown, context: z.RefinementCtx): unknown {
   if (typeof value !== 'number' && typeof value !== 'string') return value;
   const [, from, to] = /^(\d+)(?: ?- ?(\d+))?$/.exec(String(value).trim()) ?? [];
-  return from === undefined ? value : { from, to: to ?? from };
+  if (from !== undefined) return { from, to: to ?? from };
+  const hint = 'Give a port such as 443, or a range such as 8000-8100. Each needs a rule of its own.';
+  context.addIssue({ code: 'custom', message: `${quoted(value)} is not a port or a range`, params: { hint } });
+  return value;
 }
 
 const ports = z.preprocess(

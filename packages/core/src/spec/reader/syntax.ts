@@ -1,0 +1,60 @@
+import { Composer, type CST, type Document, Lexer, LineCounter, Parser, type YAMLError } from 'yaml';
+import { TOO_DEEP, TOO_LARGE } from '../bounds.ts';
+import { LIMITS } from '../limits.ts';
+import { type Fault, UnreadableError } from './fault.ts';
+
+const QUOTE_IT =
+  'Check the indentation, and put a value in quotes if it holds ": " or starts with a sign such as * @ % { [.';
+
+/** The parser is fed by hand so that it can be stopped at a limit, before it has built the whole tree. */
+function* tokens(text: string, lines: LineCounter): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  let separators = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > LIMITS.nesting + 2)
+      throw new UnreadableError({ line: lines.lineStarts.length, ...TOO_DEEP });
+    if (/^[-,:]$/.test(lexeme) && ++separators > 2 * LIMITS.expandedValues) throw new UnreadableError(TOO_LARGE);
+  }
+  yield* parser.end();
+}
+
+function faultOf(error: YAMLError, text: string, lines: LineCounter): Fault {
+  const { line } = lines.linePos(error.pos[0]);
+  const written = text.slice(lines.lineStarts[line - 1], lines.lineStarts[line]);
+  if (error.code === 'TAB_AS_INDENT' || /^ *\t/.test(written)) {
+    return { line, message: 'is indented with a tab, which YAML does not allow', hint: 'Indent with spaces.' };
+  }
+  if (error.code === 'BAD_DQ_ESCAPE') {
+    return {
+      line,
+      message: `is not valid YAML: ${error.message}`,
+      hint: 'Double each backslash, or use single quotes.',
+    };
+  }
+  return { line, message: `is not valid YAML: ${error.message}`, hint: QUOTE_IT };
+}
+
+const isEmpty = ({ contents }: Document.Parsed): boolean => !contents || contents.range[0] === contents.range[1];
+
+/** The syntax tree of a text that holds one YAML document. JSON is YAML too. */
+export function parseSyntax(text: string): { root: unknown; lineAt(offset: number): number } {
+  const lines = new LineCounter();
+  const lineAt = (offset: number): number => lines.linePos(offset).line;
+  // The library's check for repeated keys is quadratic. Even under "%YAML 1.1", `no` and `22:22` are to stay text.
+  const composer = new Composer({ uniqueKeys: false, schema: 'core', resolveKnownTags: false, merge: false });
+  let found: Document.Parsed | undefined;
+  for (const document of composer.compose(tokens(text, lines), true, text.length)) {
+    // Errors after the first mostly follow from it.
+    const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+    if (error) throw new UnreadableError(faultOf(error, text, lines));
+    if (isEmpty(document)) continue;
+    if (found) {
+      const hint = 'Keep one cluster to a file, and remove the "---" line.';
+      throw new UnreadableError({ line: lineAt(document.range[0]), message: 'starts a second YAML document', hint });
+    }
+    found = document;
+  }
+  return { root: found?.contents, lineAt };
+}
