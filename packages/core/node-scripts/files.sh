@@ -1,5 +1,6 @@
 #!/bin/bash
 # Files, folders and users.
+# shellcheck disable=SC2153 # The names in capitals are set in task.sh.
 
 make_parent() { [[ -d ${1%/*}/ ]] || mkdir -p -- "${1%/*}"; }
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # Calls an API of this node or of its cluster, and so never through the proxy.
+# shellcheck disable=SC2153 # The names in capitals are set in task.sh.
 
 # Whether the last answer has one of these statuses, and this text so many times.
 answer_fits() {

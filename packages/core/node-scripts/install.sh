@@ -1,5 +1,6 @@
 #!/bin/bash
 # Packages and releases.
+# shellcheck disable=SC2153 # The names in capitals are set in task.sh.
 
 # Sets PACKAGES. Of names joined by `|`, takes the first for which the command after the names prints something.
 choose_packages() {

@@ -1,7 +1,8 @@
 #!/bin/bash
 # systemd units and other programs.
+# shellcheck disable=SC2153 # The names in capitals are set in task.sh.
 
-# Reloading is slow, so changes to unit files only leave a mark, and this is called before they matter.
+# Reloading is slow, so a change to a unit file only empties a marker, and this is called before the change matters.
 reload_systemd() {
   [[ -s $RUN/systemd-changed || ! -e $RUN/systemd-changed ]] && return
   systemctl daemon-reload && echo reloaded >"$RUN/systemd-changed"

@@ -75,7 +75,12 @@ export type Action =
   /** Replaces one named block of /etc/hosts. */
   | { readonly do: 'hosts'; readonly block: string; readonly entries: readonly { ip: string; name: string }[] }
   /** Installs packages unless `command` is already there. Of names joined by `|`, takes the first that exists. */
-  | { readonly do: 'packages'; readonly command: string; readonly apt: readonly string[]; readonly dnf: readonly string[] }
+  | {
+      readonly do: 'packages';
+      readonly command: string;
+      readonly apt: readonly string[];
+      readonly dnf: readonly string[];
+    }
   /** Puts a verified release at /usr/local/bin/<program>; a new binary marks the unit of that name for a restart. */
   | {
       readonly do: 'release';

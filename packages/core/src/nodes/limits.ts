@@ -8,3 +8,6 @@ export const MAX_TASKS_LENGTH = 36_000;
 export const MAX_REPLY_LENGTH = 23_000;
 
 export const MAX_EXECUTION_SECONDS = 172_800;
+
+/** AWS publishes no rates for Run Command, so Drover keeps its calls few at a time. */
+export const CALLS_AT_ONCE = 4;

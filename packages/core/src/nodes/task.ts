@@ -1,0 +1,58 @@
+import { gzipSync } from 'node:zlib';
+import type { Action } from './actions.ts';
+import { argumentsOf, curlUrl, withoutNul } from './arguments.ts';
+import { MAX_EXECUTION_SECONDS } from './limits.ts';
+
+export const TASK_FORMAT = 'drover-task-1';
+
+export interface TaskHeader {
+  readonly id: string;
+  /** Milliseconds since the epoch. From then on the node starts no action. */
+  readonly deadline: number;
+  /** Where the node puts a reply that is too large for a command's output. */
+  readonly replyUrl?: string;
+  /** Where the node gets the real task, which was too large for a command. */
+  readonly taskUrl?: string;
+}
+
+/** Fields that end in NUL need no quoting, and bash reads them without evaluating anything. */
+export const packFields = (fields: readonly string[]): Buffer =>
+  gzipSync(fields.map((field) => `${withoutNul(field)}\0`).join(''));
+
+export function packTask({ id, deadline, replyUrl, taskUrl }: TaskHeader, actions: readonly Action[]): Buffer {
+  const urls = [replyUrl, taskUrl].map((url) => (url ? curlUrl(url) : ''));
+  const body = actions.flatMap((action) => {
+    const given = argumentsOf(action);
+    return [action.do, String(given.length), ...given];
+  });
+  return packFields([TASK_FORMAT, id, String(Math.floor(deadline / 1000)), ...urls, ...body]);
+}
+
+function secondsForAction(action: Action): number {
+  switch (action.do) {
+    case 'await-stage':
+    case 'exec':
+      return action.seconds + 5;
+    case 'http':
+      return action.until ? action.until.seconds + 15 : 5;
+    case 'packages':
+    case 'release':
+      return 600;
+    case 'unit':
+      return 300;
+    case 'mount':
+    case 'find-disk':
+      return 120;
+    default:
+      return 1;
+  }
+}
+
+/** Long enough for the actions to fail with their own reason before the agent ends the script. */
+export function secondsFor(actions: readonly Action[]): number {
+  const seconds = actions.reduce((sum, action) => sum + secondsForAction(action), 180);
+  return Math.min(Math.ceil(seconds), MAX_EXECUTION_SECONDS);
+}
+
+export const mayReplyAtLength = (actions: readonly Action[]): boolean =>
+  actions.some((action) => action.do === 'exec' || action.do === 'logs' || action.do === 'http');
