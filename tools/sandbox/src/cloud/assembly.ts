@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import { cpSync, globSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import type { Settings } from '@drover/core/settings';
+import { cached, cacheDirectory, recipeKey } from '../programs/cache.ts';
+import type { Log } from '../programs/execute.ts';
+import { VERSIONS } from '../programs/hashicorp.ts';
+import type { Template } from './deploy/template.ts';
+
+const ROOT = resolve(import.meta.dirname, '../../../..');
+const SOURCES = ['package-lock.json', 'packages/*/{src,node-scripts}/**', 'tools/sandbox/src/cloud/synthesize.ts'];
+const UNUSED_FOR_MS = 15 * 60_000;
+
+export type ReleaseSource = Omit<Settings['releases'], 'versions'>;
+
+/** The mirror's port differs from run to run, so the cached template holds these in place of its settings. */
+const PLACEHOLDERS: ReleaseSource = {
+  mirror: 'http://mirror.invalid',
+  signingKeyUrl: 'http://signing-key.invalid',
+  signingKeyFingerprint: 'F1'.repeat(20),
+};
+
+export interface Assembly {
+  template(releases: ReleaseSource): Template;
+  /** Copies an asset out of the cache, which may be pruned while a sandbox runs, and returns its new folder. */
+  copyAsset(key: string, parent: string): string;
+}
+
+function sourceHash(): string {
+  const hash = createHash('sha256');
+  for (const path of globSync(SOURCES, { cwd: ROOT }).sort()) {
+    if (/\.(test|e2e)\.ts$|\/testing\//.test(path) || !statSync(join(ROOT, path)).isFile()) continue;
+    hash.update(`\0${path}\0`).update(readFileSync(join(ROOT, path)));
+  }
+  return hash.digest('hex');
+}
+
+function pruneAssemblies(): void {
+  for (const marker of readdirSync(cacheDirectory()).filter((name) => /^assembly-\w+\.done$/.test(name))) {
+    const entry = join(cacheDirectory(), basename(marker, '.done'));
+    const usedAt = statSync(`${entry}.done`, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    if (Date.now() - usedAt < UNUSED_FOR_MS) continue;
+    for (const ending of ['.done', '', '.lock']) rmSync(entry + ending, { recursive: true, force: true });
+  }
+}
+
+/** The stack's template and Lambda bundles, as `cdk deploy` would send them. Built only when a source has changed. */
+export async function buildAssembly(log: Log): Promise<Assembly> {
+  const { mirror: releaseMirror, ...signingKey } = PLACEHOLDERS;
+  const settings = JSON.stringify({ releaseMirror, ...signingKey, defaultVersions: VERSIONS });
+  const folder = await cached(`assembly-${recipeKey(sourceHash(), settings)}`, (outdir, run) => {
+    log('Building the Lambdas and synthesizing the stack');
+    return run([process.execPath, join(import.meta.dirname, 'synthesize.ts'), outdir, settings]);
+  });
+  utimesSync(`${folder}.done`, new Date(), new Date());
+  pruneAssemblies();
+
+  return {
+    template(releases) {
+      let text = readFileSync(join(folder, 'template.json'), 'utf8');
+      for (const name of Object.keys(PLACEHOLDERS) as (keyof ReleaseSource)[]) {
+        text = text.replaceAll(PLACEHOLDERS[name], () => releases[name]);
+      }
+      return JSON.parse(text) as Template;
+    },
+    copyAsset(key, parent) {
+      const name = `asset.${basename(key, '.zip')}`;
+      cpSync(join(folder, name), join(parent, name), { recursive: true, force: false });
+      return join(parent, name);
+    },
+  };
+}

@@ -1,0 +1,65 @@
+import type { Gateway } from '../gateway/types.ts';
+import type { Assembly, ReleaseSource } from './assembly.ts';
+import { adminConfig } from './client-config.ts';
+import { createDeployer, type Outputs } from './deploy/deployer.ts';
+import { describeStacks } from './deploy/describe-stacks.ts';
+import { iamTypes } from './deploy/iam.ts';
+import { serverlessTypes } from './deploy/serverless.ts';
+import { storageTypes } from './deploy/storage.ts';
+import { startHttpApi } from './http-api.ts';
+import { createLambdas, type Lambdas } from './lambda/lambdas.ts';
+import { statesService } from './workflows/service.ts';
+import { createWorkflows, type Workflows } from './workflows/workflows.ts';
+
+export interface Cloud {
+  readonly apiUrl: string;
+  readonly lambdas: Lambdas;
+  readonly workflows: Workflows;
+  outputs(): Outputs;
+  /** Deploys the stack, or brings it up to date. */
+  deploy(assembly: Assembly): Promise<void>;
+  close(): Promise<void>;
+}
+
+interface CloudOptions {
+  readonly gateway: Gateway;
+  readonly releases: ReleaseSource;
+  readonly codeFolder: string;
+  readonly logFolder: string;
+}
+
+/** Adds to the gateway what runs the stack: CloudFormation, Lambda, Step Functions and API Gateway. */
+export async function startCloud({ gateway, releases, codeFolder, logFolder }: CloudOptions): Promise<Cloud> {
+  const lambdas = createLambdas({ gateway, logFolder });
+  const workflows = createWorkflows({ gateway, lambdas });
+  const api = await startHttpApi({ gateway, lambdas });
+  let outputs: Outputs = {};
+  let current: Assembly;
+
+  gateway.addService('states', statesService(gateway, workflows));
+  gateway.addService(
+    'cloudformation',
+    describeStacks(gateway, () => outputs),
+  );
+  const deploy = createDeployer({
+    ...storageTypes(adminConfig(gateway.url)),
+    ...iamTypes(adminConfig(gateway.url)),
+    ...serverlessTypes({ lambdas, workflows, api, assetFolder: (key) => current.copyAsset(key, codeFolder) }),
+  });
+
+  return {
+    apiUrl: api.url,
+    lambdas,
+    workflows,
+    outputs: () => outputs,
+    async deploy(assembly) {
+      current = assembly;
+      outputs = await deploy(assembly.template(releases));
+    },
+    async close() {
+      api.close();
+      for (const execution of workflows.executions()) execution.stop({ cause: 'The sandbox went down.' });
+      await lambdas.close();
+    },
+  };
+}

@@ -1,0 +1,108 @@
+import { arnOf } from '../../gateway/account.ts';
+import type { HttpApi } from '../http-api.ts';
+import type { Lambdas } from '../lambda/lambdas.ts';
+import type { Workflows } from '../workflows/workflows.ts';
+import type { ResourceType, ResourceTypes } from './deployer.ts';
+
+interface LambdaFunction {
+  FunctionName?: string;
+  Code: { S3Key: string };
+  Handler: string;
+  Role: string;
+  Runtime: string;
+  MemorySize?: number;
+  Timeout?: number;
+  Environment?: { Variables: Record<string, string> };
+}
+
+interface StateMachine {
+  StateMachineName?: string;
+  DefinitionString: string;
+  RoleArn: string;
+}
+
+interface Deps {
+  readonly lambdas: Lambdas;
+  readonly workflows: Workflows;
+  readonly api: HttpApi;
+  /** The folder of the asset that CDK would upload under this key. */
+  readonly assetFolder: (key: string) => string;
+}
+
+function expect(what: string, found: string | undefined, supported: string): void {
+  if (found !== supported) throw new Error(`The sandbox supports only the ${what} ${supported}, not ${found}.`);
+}
+
+/** The resources that run in the sandbox's own process. */
+export function serverlessTypes({ lambdas, workflows, api, assetFolder }: Deps): ResourceTypes {
+  const lambda: ResourceType<LambdaFunction> = (properties, generated) => {
+    const name = properties.FunctionName ?? generated;
+    const arn = arnOf('lambda', `function:${name}`);
+    function apply({ Code, Handler, Role, Runtime, MemorySize = 128, Timeout = 3, Environment }: LambdaFunction): void {
+      expect('runtime', Runtime, 'nodejs24.x');
+      lambdas.define({
+        name,
+        arn,
+        folder: assetFolder(Code.S3Key),
+        handler: Handler,
+        roleArn: Role,
+        memoryMb: MemorySize,
+        timeoutSeconds: Timeout,
+        variables: Environment?.Variables ?? {},
+      });
+    }
+    apply(properties);
+    const update = { properties: ['Code', 'Handler', 'MemorySize', 'Timeout', 'Environment'], apply };
+    return { ref: name, attributes: { Arn: arn }, update };
+  };
+
+  const stateMachine: ResourceType<StateMachine> = (properties, generated) => {
+    const name = properties.StateMachineName ?? generated;
+    const arn = arnOf('states', `stateMachine:${name}`);
+    const apply = ({ DefinitionString, RoleArn }: StateMachine) =>
+      workflows.define({ name, arn, roleArn: RoleArn, definition: DefinitionString });
+    apply(properties);
+    return { ref: arn, attributes: { Arn: arn, Name: name }, update: { properties: ['DefinitionString'], apply } };
+  };
+
+  const integrations = new Map<string, string>();
+  const integration: ResourceType<{ IntegrationUri: string; PayloadFormatVersion?: string }> = (properties, name) => {
+    expect('payload format', properties.PayloadFormatVersion, '2.0');
+    integrations.set(`integrations/${name}`, properties.IntegrationUri);
+    return { ref: name };
+  };
+
+  const route: ResourceType<{ RouteKey: string; Target: string; AuthorizationType?: string }> = (properties, name) => {
+    expect('authorization type', properties.AuthorizationType, 'AWS_IAM');
+    api.addRoute(properties.RouteKey, integrations.get(properties.Target) ?? '');
+    return { ref: name };
+  };
+
+  const permission: ResourceType<{ FunctionName: string; Principal: string; SourceArn?: string }> = (granted, name) => {
+    expect('principal', granted.Principal, 'apigateway.amazonaws.com');
+    api.permit(granted.FunctionName, granted.SourceArn ?? '*');
+    return { ref: name };
+  };
+
+  const stage: ResourceType<{ StageName: string }> = ({ StageName }) => {
+    expect('stage', StageName, '$default');
+    return { ref: StageName };
+  };
+
+  // Logs go to files, so a log group is only a name for policies to refer to.
+  const logGroup: ResourceType<{ LogGroupName?: string }> = ({ LogGroupName }, generated) => {
+    const name = LogGroupName ?? generated;
+    return { ref: name, attributes: { Arn: arnOf('logs', `log-group:${name}:*`) } };
+  };
+
+  return {
+    'AWS::Lambda::Function': lambda,
+    'AWS::Lambda::Permission': permission,
+    'AWS::StepFunctions::StateMachine': stateMachine,
+    'AWS::ApiGatewayV2::Api': () => ({ ref: api.id, attributes: { ApiId: api.id, ApiEndpoint: api.url } }),
+    'AWS::ApiGatewayV2::Integration': integration,
+    'AWS::ApiGatewayV2::Route': route,
+    'AWS::ApiGatewayV2::Stage': stage,
+    'AWS::Logs::LogGroup': logGroup,
+  };
+}

@@ -1,0 +1,121 @@
+import { randomUUID } from 'node:crypto';
+import { appendFileSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Gateway } from '../../gateway/types.ts';
+import { awsEnvironment } from '../client-config.ts';
+import { startEnvironment, timedOut, type Environment, type Outcome } from './environment.ts';
+
+const PAYLOAD_BYTES = 6 * 1024 * 1024;
+const VARIABLES_BYTES = 4096;
+
+export const REQUEST_TOO_LARGE = 'RequestEntityTooLargeException';
+
+export interface FunctionDefinition {
+  readonly name: string;
+  readonly arn: string;
+  readonly folder: string;
+  readonly handler: string;
+  readonly roleArn: string;
+  readonly memoryMb: number;
+  readonly timeoutSeconds: number;
+  readonly variables: Readonly<Record<string, string>>;
+}
+
+export interface Lambdas {
+  /** Replaces an earlier definition. Invocations that are running finish on the old one. */
+  define(definition: FunctionDefinition): void;
+  definitions(): FunctionDefinition[];
+  invoke(arn: string, payload: string): Promise<Outcome>;
+  /** Ends the running invocations of functions whose name contains `part`, as a time-out does. Returns how many. */
+  interrupt(part?: string): Promise<number>;
+  close(): Promise<void>;
+}
+
+interface Deps {
+  readonly gateway: Pick<Gateway, 'url' | 'credentialsFor'>;
+  /** Gets one file for each function. */
+  readonly logFolder: string;
+}
+
+/** Runs built bundles in worker threads, each with its role's keys and no variable of this process. */
+export function createLambdas({ gateway, logFolder }: Deps): Lambdas {
+  const functions = new Map<string, { definition: FunctionDefinition; idle: Environment[] }>();
+  const busy = new Map<Environment, string>();
+  const retire = (environment: Environment) => environment.end(timedOut(0));
+  const logOf = (name: string) => (text: string | Buffer) => appendFileSync(join(logFolder, `${name}.log`), text);
+  mkdirSync(logFolder, { recursive: true });
+
+  function coldStart({ name, folder, handler, roleArn, memoryMb, variables }: FunctionDefinition): Environment {
+    return startEnvironment({
+      memoryMb,
+      log: logOf(name),
+      variables: {
+        ...variables,
+        ...awsEnvironment(gateway.url, gateway.credentialsFor(roleArn)),
+        AWS_EXECUTION_ENV: 'AWS_Lambda_nodejs24.x',
+        AWS_LAMBDA_FUNCTION_NAME: name,
+        AWS_LAMBDA_FUNCTION_VERSION: '$LATEST',
+        AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(memoryMb),
+        AWS_LAMBDA_INITIALIZATION_TYPE: 'on-demand',
+        LAMBDA_TASK_ROOT: folder,
+        _HANDLER: handler,
+        // Keeps the SDK away from the user's own ~/.aws.
+        HOME: folder,
+      },
+    });
+  }
+
+  async function run(arn: string, payload: string, requestId: string): Promise<Outcome> {
+    const current = functions.get(arn);
+    if (!current)
+      return { error: { errorType: 'ResourceNotFoundException', errorMessage: `Function not found: ${arn}` } };
+    if (Buffer.byteLength(payload) > PAYLOAD_BYTES) {
+      return {
+        error: { errorType: REQUEST_TOO_LARGE, errorMessage: `Request must be smaller than ${PAYLOAD_BYTES} bytes` },
+      };
+    }
+    const { definition } = current;
+    current.idle = current.idle.filter((environment) => environment.isAlive());
+    const environment = current.idle.pop() ?? coldStart(definition);
+    busy.set(environment, definition.name);
+    const deadline = Date.now() + definition.timeoutSeconds * 1000;
+    const outcome = await environment.invoke({ requestId, arn, deadline, payload });
+    busy.delete(environment);
+    if (functions.get(arn) === current) current.idle.push(environment);
+    else await retire(environment);
+
+    if (Buffer.byteLength(outcome.payload ?? '') <= PAYLOAD_BYTES) return outcome;
+    const errorMessage = `Response payload size exceeded maximum allowed payload size (${PAYLOAD_BYTES} bytes).`;
+    return { error: { errorType: 'Function.ResponseSizeTooLarge', errorMessage } };
+  }
+
+  async function interrupt(part = ''): Promise<number> {
+    const chosen = [...busy].filter(([, name]) => name.includes(part));
+    await Promise.all(chosen.map(([environment]) => retire(environment)));
+    return chosen.length;
+  }
+
+  return {
+    interrupt,
+    definitions: () => [...functions.values()].map(({ definition }) => definition),
+    define(definition) {
+      const bytes = Buffer.byteLength(JSON.stringify(definition.variables));
+      if (bytes > VARIABLES_BYTES) throw new Error(`Its environment takes ${bytes} bytes, and Lambda allows 4 KB.`);
+      for (const environment of functions.get(definition.arn)?.idle ?? []) void retire(environment);
+      functions.set(definition.arn, { definition, idle: [] });
+    },
+    async invoke(arn, payload) {
+      const [requestId, startedAt] = [randomUUID(), Date.now()];
+      const outcome = await run(arn, payload, requestId);
+      const log = logOf(arn.slice(arn.lastIndexOf(':') + 1));
+      if (outcome.error) log(`ERROR RequestId: ${requestId} ${JSON.stringify(outcome.error)}\n`);
+      log(`REPORT RequestId: ${requestId} Duration: ${Date.now() - startedAt} ms\n`);
+      return outcome;
+    },
+    async close() {
+      const idle = [...functions.values()].flatMap((entry) => entry.idle);
+      functions.clear();
+      await Promise.all([interrupt(), ...idle.map(retire)]);
+    },
+  };
+}

@@ -1,0 +1,18 @@
+import type { HostKind } from '../hosts/hosts.ts';
+import type { Log } from '../programs/execute.ts';
+
+export const HOST_DESCRIPTIONS: Readonly<Record<HostKind, string>> = {
+  containers: 'container hosts (real systemd, cloud-init, Docker, Consul and Nomad)',
+  simulated: 'simulated hosts (a stand-in: nothing really runs on them)',
+};
+
+/** Containers where the machine can run them, unless a kind was asked for. */
+export async function chooseHosts(wanted: HostKind | undefined, log: Log): Promise<HostKind> {
+  if (wanted === 'simulated') return wanted;
+  const { whyNoContainers } = await import('../hosts/containers/index.ts');
+  const reason = whyNoContainers()?.replace(/\.$/, '');
+  if (!reason) return 'containers';
+  if (wanted) throw new Error(`Container hosts cannot run here: ${reason}. Use --hosts simulated.`);
+  log(`Using simulated hosts, because container hosts cannot run here: ${reason}.`);
+  return 'simulated';
+}

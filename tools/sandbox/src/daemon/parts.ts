@@ -1,0 +1,56 @@
+import { buildAssembly } from '../cloud/assembly.ts';
+import type { Cloud } from '../cloud/cloud.ts';
+import { startGateway } from '../gateway/gateway.ts';
+import type { Gateway } from '../gateway/types.ts';
+import type { ContainerHosts } from '../hosts/containers/index.ts';
+import type { Hosts } from '../hosts/hosts.ts';
+import { startMirror, type Mirror } from '../mirror/mirror.ts';
+import type { Log } from '../programs/execute.ts';
+import { pathsIn, type DaemonOptions } from './directory.ts';
+
+export interface Parts {
+  readonly gateway: Gateway;
+  readonly cloud: Cloud;
+  readonly mirror: Mirror;
+  readonly containers?: ContainerHosts;
+}
+
+/** Takes charge of closing a part. Parts of a lower rank are closed first. */
+export type Keep = <T extends { close(): unknown }>(part: T, rank: number) => T;
+
+/** Starts everything that a sandbox is made of, side by side where it can, and deploys the stack. */
+export async function startParts(options: DaemonOptions, keep: Keep, log: Log): Promise<Parts> {
+  const { hosts: kind, latency, rateLimits } = options;
+  const paths = pathsIn(options.directory);
+  let hosts: Hosts;
+
+  async function startHosts(): Promise<Pick<Parts, 'mirror' | 'containers'>> {
+    const mirror = keep(await startMirror({ hosts: kind, log }), 3);
+    if (kind === 'simulated') {
+      const { simulatedHosts } = await import('../hosts/simulated/index.ts');
+      hosts = keep(simulatedHosts({ log }), 2);
+      return { mirror };
+    }
+    const { containerHosts } = await import('../hosts/containers/index.ts');
+    const containers = keep(await containerHosts({ mirrorUrl: mirror.url, log }), 2);
+    hosts = containers;
+    return { mirror, containers };
+  }
+
+  const starting = [
+    buildAssembly(log),
+    startGateway({ directory: paths.gateway, hosts: () => hosts, log, latency, rateLimits }).then((it) => keep(it, 1)),
+    startHosts(),
+    // Its AWS clients load while moto starts.
+    import('../cloud/cloud.ts'),
+  ] as const;
+  // Even after a failure, a part can be closed only once it has started.
+  await Promise.allSettled(starting);
+  const [assembly, gateway, { mirror, containers }, { startCloud }] = await Promise.all(starting);
+
+  await containers?.expose(gateway.port);
+  const folders = { codeFolder: paths.code, logFolder: paths.lambdaLogs };
+  const cloud = keep(await startCloud({ gateway, releases: mirror.releases, ...folders }), 0);
+  await cloud.deploy(assembly);
+  return { gateway, cloud, mirror, containers };
+}

@@ -1,0 +1,86 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import { Command, CommanderError, Option } from 'commander';
+import { remoteControl } from './daemon/control.ts';
+import { sandboxDirectory, type Serving } from './daemon/directory.ts';
+import { chooseHosts, HOST_DESCRIPTIONS } from './daemon/host-choice.ts';
+import { down, findSandbox, up } from './daemon/lifecycle.ts';
+import { shellExports } from './daemon/shell-environment.ts';
+import type { HostKind } from './hosts/hosts.ts';
+
+const directory = sandboxDirectory();
+const note = (line: string) => console.error(line);
+
+function runningSandbox(): Serving {
+  const serving = findSandbox(directory);
+  if (!serving) throw new Error(`No sandbox is running in ${directory}. Start one with "drover sandbox up".`);
+  return serving;
+}
+
+async function bringUp(options: { hosts?: HostKind; rateLimits?: boolean }): Promise<void> {
+  const running = findSandbox(directory);
+  if (running && (options.rateLimits || running.hosts !== (options.hosts ?? running.hosts))) {
+    const hosts = HOST_DESCRIPTIONS[running.hosts];
+    throw new Error(`The sandbox is already up, with ${hosts}. To change it, run "drover sandbox down" first.`);
+  }
+  const { hosts, apiUrl } =
+    running ?? (await up({ ...options, directory, hosts: await chooseHosts(options.hosts, note) }, note));
+  console.log(`The sandbox is ${running ? 'already ' : ''}up at ${apiUrl}, with ${HOST_DESCRIPTIONS[hosts]}.`);
+  note('Point this shell at it with: eval "$(tools/drover sandbox env)"');
+}
+
+async function exec(node: string, argv: string[]): Promise<void> {
+  // Once options are passed through, the separator is too.
+  const command = argv[0] === '--' ? argv.slice(1) : argv;
+  if (command.length === 0) program.error('error: missing the command to run');
+  const [file = '', ...args] = await remoteControl(runningSandbox()).commandLine(node, command);
+  const child = spawn(file, args, { stdio: 'inherit' });
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(name, () => child.kill(name));
+  const [status, signal] = (await once(child, 'exit')) as [number, null] | [null, NodeJS.Signals];
+  process.exitCode = signal === null ? status : 128 + constants.signals[signal];
+}
+
+const program = new Command('drover sandbox')
+  .description('Runs the stack on this machine. Its state is kept in DROVER_SANDBOX_DIR.')
+  .enablePositionalOptions()
+  .exitOverride();
+program
+  .command('up')
+  .description('start the sandbox, and return once it is serving')
+  .addOption(new Option('--hosts <kind>', 'containers where they can run').choices(Object.keys(HOST_DESCRIPTIONS)))
+  .option('--rate-limits', 'throttle calls as AWS does')
+  .action(bringUp);
+program
+  .command('down')
+  .description('end the sandbox and discard its clusters')
+  .action(async () => console.log((await down(directory)) ? 'The sandbox is down.' : 'No sandbox was running.'));
+program
+  .command('env')
+  .description('print shell exports that point drover and the AWS CLI at the sandbox')
+  .action(() => console.log(shellExports(runningSandbox(), directory)));
+program
+  .command('exec')
+  .description('run a command as root on a container host')
+  .usage('NODE -- COMMAND...')
+  .argument('<node>', "a node's name or an instance id")
+  .argument('<command...>')
+  .passThroughOptions()
+  .action(exec);
+program
+  .command('reload')
+  .description('deploy changed code, policies, documents and workflows, keeping the clusters')
+  .action(async () => {
+    await remoteControl(runningSandbox()).reload();
+    console.log('The sandbox runs the current source.');
+  });
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    note(error instanceof Error ? error.message : String(error));
+    process.exitCode = 1;
+  }
+}
