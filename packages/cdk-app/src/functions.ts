@@ -1,13 +1,13 @@
 import { SETTINGS_VARIABLE, type Settings } from '@drover/core/settings';
 import { FUNCTIONS, type FunctionName } from '@drover/lambdas/functions';
 import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
-import { PolicyDocument, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { ManagedPolicy, PolicyDocument, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { join } from 'node:path';
 import { acknowledge } from './acknowledge.ts';
-import { FUNCTION_POLICIES } from './policies/functions.ts';
+import { FUNCTION_POLICIES, OVERFLOW_POLICIES } from './policies/functions.ts';
 import type { PolicyScope } from './policies/scope.ts';
 
 /** An API function ends before the API's own 30 s do, so that the caller gets a problem document. */
@@ -28,12 +28,15 @@ function createFunction(parent: Construct, name: FunctionName, props: FunctionsP
     actions: ['logs:CreateLogStream', 'logs:PutLogEvents'],
     resources: [logGroup.logGroupArn],
   });
+  const statements = [logging, ...FUNCTION_POLICIES[name](props.limits)];
+  const overflow = OVERFLOW_POLICIES[name]?.(props.limits);
   const role = new Role(scope, 'Role', {
     assumedBy: new ServicePrincipal('lambda.amazonaws.com'),
-    inlinePolicies: { drover: new PolicyDocument({ statements: [logging, ...FUNCTION_POLICIES[name](props.limits)] }) },
+    inlinePolicies: { drover: new PolicyDocument({ statements }) },
+    managedPolicies: overflow && [new ManagedPolicy(scope, 'Overflow', { statements: overflow })],
   });
   acknowledge(
-    role,
+    scope,
     'IAM5',
     "Clusters' resources are made at run time, so a path or a tag limits them. Describe calls have no ARN to name.",
   );

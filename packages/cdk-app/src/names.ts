@@ -14,10 +14,10 @@ export interface Names {
 }
 
 export function namesFor(scope: Construct, stack: string): Names {
-  // SSM reserves these beginnings for its own documents.
-  if (Token.isUnresolved(stack) || !/^(?!aws|amazon|amzn)[a-z][a-z0-9-]{0,63}$/i.test(stack)) {
+  // SSM reserves these beginnings for its own documents. The name recurs in policies, whose size IAM limits.
+  if (Token.isUnresolved(stack) || !/^(?!aws|amazon|amzn)[a-z][a-z0-9-]{0,31}$/i.test(stack)) {
     throw new Error(
-      `Drover cannot use the name "${stack}". Give it a name of up to 64 letters, digits and hyphens ` +
+      `Drover cannot use the name "${stack}". Give it a name of up to 32 letters, digits and hyphens ` +
         'that starts with a letter, and not with aws, amazon or amzn.',
     );
   }

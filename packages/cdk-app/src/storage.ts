@@ -46,6 +46,7 @@ export function createStorage(parent: Construct, name: string): Pick<RetainedSta
     ],
     removalPolicy: KEPT,
   });
+  bucket.policy?.applyRemovalPolicy(KEPT);
   acknowledge(bucket, 'S1', "Only the stack's roles use the bucket, and access logs would record presigned URLs.");
 
   return { table: table.tableName, bucket: bucket.bucketName, keyArn: key.keyArn };

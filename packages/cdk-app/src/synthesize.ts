@@ -15,6 +15,8 @@ export async function synthesize(options: SynthesisOptions): Promise<{ templateP
     analyticsReporting: false,
     stackTraces: false,
     treeMetadata: false,
+    // It takes several seconds, and `cdk synth` and `cdk deploy` still do it.
+    builtinCloudFormationValidation: false,
     context: { 'aws:cdk:enable-asset-metadata': true },
   });
   const stack = new DroverStack(app, options.stackName ?? DEFAULT_STACK_NAME, { drover: options.settings });

@@ -43,9 +43,10 @@ const droversOwn = (scope: BoundaryScope): PolicyStatement[] => [
   deny(['kms:*'], [scope.keyArn]),
   deny(['ssm:*'], [`arn:${scope.partition}:ssm:*:*:parameter${secretsPath('*')}/*`, ...scope.documentArns]),
   deny(['states:*'], [...scope.workflowArns, ...scope.executionArns]),
+  // `?` stands for the slashes, since what comes before a slash may be read as a resource type, with no wildcards.
   deny(
     ['execute-api:*'],
-    ['clusters', 'credentials'].map((path) => `arn:${scope.partition}:execute-api:*:${scope.account}:*/v1/${path}*`),
+    ['clusters', 'credentials'].map((path) => `arn:${scope.partition}:execute-api:*:${scope.account}:*?v1?${path}*`),
   ),
   deny(['lambda:*', 'apigateway:*', 'logs:*'], ['*'], { Null: { [`aws:ResourceTag/${TAG.stack}`]: 'false' } }),
 ];

@@ -11,19 +11,19 @@ import type { PolicyScope } from './scope.ts';
 import { putObjects, readBucket, writeTable } from './state.ts';
 import { writeStatements } from './write.ts';
 
-/** All that each Lambda may do, apart from writing its own log. */
+/** What each Lambda may do, apart from writing its own log. */
 export const FUNCTION_POLICIES: Record<FunctionName, (scope: PolicyScope) => PolicyStatement[]> = {
   read: readStatements,
   write: writeStatements,
   credentials: credentialsStatements,
   pins: pinsStatements,
-  network: (scope) => [
-    writeTable(scope),
-    ...readBucket(scope),
-    ...putObjects(scope, 'clusters'),
-    ...networkStatements(scope),
-  ],
+  network: networkStatements,
   machines: machinesStatements,
   nodes: nodesStatements,
   records: recordsStatements,
+};
+
+/** Further rights, in a managed policy, for a role that would outgrow IAM's 10,240 characters of inline policy. */
+export const OVERFLOW_POLICIES: Partial<typeof FUNCTION_POLICIES> = {
+  network: (scope) => [writeTable(scope), ...readBucket(scope), ...putObjects(scope, 'clusters')],
 };

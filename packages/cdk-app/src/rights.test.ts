@@ -1,0 +1,170 @@
+import { runSimulation } from '@cloud-copilot/iam-simulate';
+import { ROUTES } from '@drover/core/api/contract';
+import { FUNCTIONS } from '@drover/lambdas/functions';
+import { describe, expect, test } from 'vitest';
+import { ACCOUNT, arn, REGION, synthesizeStack } from './testing/template.ts';
+
+const { named, ofType } = synthesizeStack();
+const settings = JSON.parse(ofType('Lambda::Function')[0].Properties.Environment.Variables.DROVER_SETTINGS);
+const managed = (name) => named(name).Properties.PolicyDocument;
+const LAMBDAS = Object.keys(FUNCTIONS);
+
+function policyOf(lambda) {
+  const { Policies, ManagedPolicyArns = [] } = named(`DroverFunctions${lambda}Role`).Properties;
+  const attached = ofType('IAM::ManagedPolicy').filter(({ id }) => ManagedPolicyArns.join().includes(id.toLowerCase()));
+  const policies = [...Policies, ...attached.map((policy) => policy.Properties)];
+  return { Version: '2012-10-17', Statement: policies.flatMap((policy) => policy.PolicyDocument.Statement) };
+}
+
+const PRINCIPALS = {
+  ...Object.fromEntries(LAMBDAS.map((name) => [name, { policy: policyOf(name) }])),
+  node: { policy: managed('DroverNodeRightsAgent') },
+  'node with every right': {
+    policy: { Version: '2012-10-17', Statement: [{ Effect: 'Allow', Action: '*', Resource: '*' }] },
+    boundary: managed('DroverNodeRightsBoundary'),
+  },
+  reader: { policy: managed('ReadPolicy') },
+  operator: { policy: managed('OperatePolicy') },
+  'credentials holder': { policy: managed('CredentialsPolicy') },
+};
+
+/** Which of the principals may make the call. */
+async function who(action, resource, context = {}, among = Object.keys(PRINCIPALS)) {
+  const allowed = [];
+  for (const name of among) {
+    const { policy, boundary } = PRINCIPALS[name];
+    const result = await runSimulation(
+      {
+        request: {
+          principal: `arn:aws:iam::${ACCOUNT}:role/caller`,
+          action,
+          resource: { resource, accountId: ACCOUNT },
+          contextVariables: context,
+        },
+        identityPolicies: [{ name, policy }],
+        permissionBoundaryPolicies: boundary && [{ name: 'boundary', policy: boundary }],
+        // The stack's key has the default policy, which leaves the decision to IAM.
+        resourcePolicy: action.startsWith('kms:') ? named('DroverStorageKey').Properties.KeyPolicy : undefined,
+        serviceControlPolicies: [],
+        resourceControlPolicies: [],
+      },
+      {},
+    );
+    if (result.resultType === 'error') throw new Error(`${name}: ${JSON.stringify(result.errors)}`);
+    if (result.overallResult === 'Allowed') allowed.push(name);
+  }
+  return allowed;
+}
+
+const tagged = (stack) => ({ 'aws:ResourceTag/drover:stack': stack, 'ssm:resourceTag/drover:stack': stack });
+const OURS = tagged('Drover');
+const instance = arn('ec2', 'instance/i-0123456789abcdef0');
+const volume = arn('ec2', 'volume/vol-0123456789abcdef0');
+const secret = arn('ssm', 'parameter/drover/Drover/clusters/web/1/secrets');
+
+describe('the Lambdas', () => {
+  test.each([
+    ['ec2:TerminateInstances', instance, 'machines'],
+    ['ec2:DetachVolume', instance, 'machines'],
+    ['ec2:DetachVolume', volume, 'machines'],
+    ['ec2:DeleteVolume', volume, 'machines'],
+    ['ssm:SendCommand', instance, 'nodes'],
+    ['ec2:DeleteVpc', arn('ec2', 'vpc/vpc-1'), 'network'],
+    ['ec2:DeleteSecurityGroup', arn('ec2', 'security-group/sg-1'), 'network'],
+    ['ec2:AuthorizeSecurityGroupIngress', arn('ec2', 'security-group/sg-1'), 'network'],
+  ])('%s on %s is for %s alone, and only if this stack owns it', async (action, resource, lambda) => {
+    expect(await who(action, resource, OURS, LAMBDAS)).toEqual([lambda]);
+    expect(await who(action, resource, {}, LAMBDAS)).toEqual([]);
+    expect(await who(action, resource, tagged('Other'), LAMBDAS)).toEqual([]);
+  });
+
+  test('cannot take over an instance by tagging it', async () => {
+    const claim = { 'aws:RequestTag/drover:stack': 'Drover', 'aws:TagKeys': ['drover:stack'] };
+    expect(await who('ec2:CreateTags', instance, claim, LAMBDAS)).toEqual([]);
+    const atLaunch = { ...claim, 'ec2:CreateAction': 'RunInstances' };
+    expect(await who('ec2:CreateTags', instance, atLaunch, LAMBDAS)).toEqual(['machines']);
+  });
+
+  test('launch only instances that are tagged and require IMDSv2', async () => {
+    const tag = { 'aws:RequestTag/drover:stack': 'Drover' };
+    const launch = (context) => who('ec2:RunInstances', instance, context, LAMBDAS);
+    expect(await launch({ ...tag, 'ec2:MetadataHttpTokens': 'required' })).toEqual(['machines']);
+    expect(await launch({ ...tag, 'ec2:MetadataHttpTokens': 'optional' })).toEqual([]);
+    expect(await launch({ 'ec2:MetadataHttpTokens': 'required' })).toEqual([]);
+  });
+
+  test('can attach a volume that its owner has offered, but never delete it', async () => {
+    const offered = { 'aws:ResourceTag/drover:allow': 'web' };
+    expect(await who('ec2:AttachVolume', volume, offered, LAMBDAS)).toEqual(['machines']);
+    expect(await who('ec2:DeleteVolume', volume, offered, LAMBDAS)).toEqual([]);
+  });
+
+  test("run only the stack's own documents", async () => {
+    expect(await who('ssm:SendCommand', arn('ssm', `document/${settings.documents.actions}`))).toEqual(['nodes']);
+    expect(await who('ssm:SendCommand', arn('ssm', 'document/RunAnything'))).toEqual([]);
+  });
+
+  test("make roles only under the boundary, and pass only nodes' roles", async () => {
+    const role = `arn:aws:iam::${ACCOUNT}:role${settings.nodeRights.path}web`;
+    const bounded = { 'iam:PermissionsBoundary': settings.nodeRights.boundaryArn };
+    const toEc2 = { 'iam:PassedToService': 'ec2.amazonaws.com' };
+    expect(await who('iam:CreateRole', role, bounded)).toEqual(['network']);
+    expect(await who('iam:CreateRole', role)).toEqual([]);
+    expect(await who('iam:PassRole', role, toEc2)).toContain('machines');
+    expect(await who('iam:PassRole', `arn:aws:iam::${ACCOUNT}:role/admin`, toEc2)).toEqual([]);
+  });
+
+  test('that only read cannot write the table or start an operation', async () => {
+    const table = arn('dynamodb', `table/${settings.table}`);
+    expect(await who('dynamodb:GetItem', table)).toEqual(LAMBDAS);
+    expect(await who('dynamodb:PutItem', table, {}, ['read', 'credentials', 'write'])).toEqual(['write']);
+    expect(await who('states:StartExecution', settings.workflows.apply)).toEqual(['write']);
+  });
+});
+
+describe("a cluster's secrets", () => {
+  const READERS = ['credentials', 'pins', 'nodes'];
+
+  test('are read by three Lambdas, and by no node or caller', async () => {
+    expect(await who('ssm:GetParameter', secret)).toEqual(READERS);
+    for (const action of ['ssm:GetParameters', 'ssm:GetParameterHistory', 'ssm:GetParametersByPath']) {
+      expect(await who(action, secret)).toEqual([]);
+    }
+    expect(await who('ssm:GetParameter', secret.replace('/Drover/', '/Other/'))).toEqual([]);
+  });
+
+  test('are decrypted only for those three, and only through Parameter Store', async () => {
+    const throughSsm = { 'kms:ViaService': `ssm.${REGION}.amazonaws.com` };
+    expect(await who('kms:Decrypt', settings.keyArn, throughSsm)).toEqual(READERS);
+    expect(await who('kms:Decrypt', settings.keyArn)).toEqual([]);
+  });
+
+  test('in transit are out of reach of all but the Lambda that sends them', async () => {
+    expect(await who('s3:GetObject', `arn:aws:s3:::${settings.bucket}/transfers/1`)).toEqual(['nodes']);
+  });
+});
+
+describe('the base node role', () => {
+  test("has the agent's policy and no other", () => {
+    const { ManagedPolicyArns, Policies } = named('DroverNodeRightsBaseRole').Properties;
+    expect([ManagedPolicyArns, Policies]).toEqual([[settings.nodeRights.agentPolicyArn], undefined]);
+  });
+
+  test('can register with SSM, and read no parameter at all', async () => {
+    expect(await who('ssm:UpdateInstanceInformation', instance, {}, ['node'])).toEqual(['node']);
+    expect(await who('ssm:GetParameter', arn('ssm', 'parameter/any'), {}, ['node'])).toEqual([]);
+  });
+});
+
+describe('callers', () => {
+  const api = ofType('ApiGatewayV2::Api')[0].id.toLowerCase();
+  const CALLERS = { read: ['reader', 'operator'], write: ['operator'], credentials: ['credentials holder'] };
+
+  // A cluster's name must not be able to make one route look like another.
+  test.each(Object.entries(ROUTES))('reach %s only with the grant for %s', async (route, kind) => {
+    for (const name of ['web', 'credentials', 'clusters']) {
+      const resource = arn('execute-api', `${api}/$default/${route.replace(' ', '').replaceAll(/\{\w+\}/g, name)}`);
+      expect(await who('execute-api:Invoke', resource)).toEqual(CALLERS[kind]);
+    }
+  });
+});
