@@ -1,0 +1,102 @@
+import { constants, existsSync, readFileSync } from 'node:fs';
+import { mkdir, open, rm, truncate, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { execute } from '../../programs/execute.ts';
+import type { HostSpec } from '../hosts.ts';
+import type { Run } from './runs.ts';
+
+const GIB = 2 ** 30;
+
+interface Attachment {
+  readonly instanceId: string;
+  readonly bus: HostSpec['bus'];
+  readonly loop: string;
+  /** As it appears under /dev in the host. */
+  name: string;
+}
+
+export type Disks = Awaited<ReturnType<typeof createDisks>>;
+
+/** The kernel grants a block device exclusively only while it is not mounted, in any namespace. */
+async function isInUse(loop: string): Promise<boolean> {
+  try {
+    await (await open(loop, constants.O_RDONLY | constants.O_EXCL)).close();
+    return false;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EBUSY') return true;
+    throw error;
+  }
+}
+
+/** Volumes and snapshots as sparse files. A volume has a loop device for as long as it is attached. */
+export async function createDisks(run: Run) {
+  const folder = join(run.folder, 'disks');
+  const attachments = new Map<string, Attachment>();
+  const attachedTo = (instanceId: string) => [...attachments].filter(([, each]) => each.instanceId === instanceId);
+  const copy = (from: string, to: string) => execute(['cp', '--sparse=always', join(folder, from), join(folder, to)]);
+  await mkdir(folder);
+
+  function nameFor({ instanceId, bus }: HostSpec, device: string): string {
+    if (bus === 'xen') return basename(device).replace(/^sd/, 'xvd');
+    const taken = new Set(attachedTo(instanceId).map(([, { name }]) => name));
+    let number = 1;
+    while (taken.has(`nvme${number}n1`)) number++;
+    return `nvme${number}n1`;
+  }
+
+  async function release(volumeId: string, { loop }: Attachment): Promise<void> {
+    attachments.delete(volumeId);
+    await execute(['losetup', '--detach', loop]);
+  }
+
+  return {
+    async create(volumeId: string, sizeGiB: number, snapshotId?: string): Promise<void> {
+      // An image's own snapshots have no file here.
+      if (snapshotId && existsSync(join(folder, snapshotId))) await copy(snapshotId, volumeId);
+      else await writeFile(join(folder, volumeId), '');
+      await truncate(join(folder, volumeId), sizeGiB * GIB);
+    },
+    async resize(volumeId: string, sizeGiB: number): Promise<void> {
+      await truncate(join(folder, volumeId), sizeGiB * GIB);
+      const attachment = attachments.get(volumeId);
+      if (attachment) await execute(['losetup', '--set-capacity', attachment.loop]);
+    },
+    snapshot: async (volumeId: string, snapshotId: string): Promise<void> => void (await copy(volumeId, snapshotId)),
+    async remove(volumeId: string): Promise<void> {
+      if (attachments.has(volumeId)) throw new Error(`${volumeId} is still attached.`);
+      await rm(join(folder, volumeId), { force: true });
+    },
+    async attach(host: HostSpec, volumeId: string, device: string): Promise<void> {
+      const holder = attachments.get(volumeId)?.instanceId;
+      if (holder) throw new Error(`${volumeId} is already attached to ${holder}.`);
+      const loop = (await execute(['losetup', '--find', '--show', join(folder, volumeId)])).trim();
+      attachments.set(volumeId, { instanceId: host.instanceId, bus: host.bus, loop, name: nameFor(host, device) });
+    },
+    async detach(instanceId: string, volumeId: string): Promise<boolean> {
+      const attachment = attachments.get(volumeId);
+      if (attachment?.instanceId !== instanceId) return true;
+      if (await isInUse(attachment.loop)) return false;
+      await release(volumeId, attachment);
+      return true;
+    },
+    async detachAll(instanceId: string): Promise<void> {
+      for (const [volumeId, attachment] of attachedTo(instanceId)) await release(volumeId, attachment);
+    },
+    /** NVMe devices are numbered in the order in which they answer, which may differ at every boot. Here it does. */
+    renumber(instanceId: string): void {
+      const devices = attachedTo(instanceId).flatMap(([, each]) => (each.bus === 'nvme' ? [each] : []));
+      const names = devices.map(({ name }) => name);
+      devices.forEach((each, index) => (each.name = names[(index + 1) % names.length] ?? each.name));
+    },
+    /** In the form that link-disks.sh reads. */
+    table: (instanceId: string): string =>
+      attachedTo(instanceId)
+        .map(([volumeId, { name, loop, bus }]) => {
+          const numbers = readFileSync(`/sys/block/${basename(loop)}/dev`, 'utf8')
+            .trim()
+            .replace(':', ' ');
+          return `${name} ${numbers} ${bus === 'nvme' ? volumeId.replace('-', '') : ''}\n`;
+        })
+        .join(''),
+  };
+}

@@ -1,0 +1,113 @@
+import { join } from 'node:path';
+import { MIRROR_ADDRESS } from '../../mirror/site.ts';
+import { execute } from '../../programs/execute.ts';
+import type { HostNetwork, HostSpec } from '../hosts.ts';
+import { CLOSED, localRanges, ruleset } from './firewall.ts';
+import { forward } from './forward.ts';
+import { createQueue } from './queue.ts';
+import { NAMESPACES, type Run } from './runs.ts';
+
+/** Programs find their interface by the default route, so hosts have one. Nothing has this address. */
+const NO_GATEWAY = '192.0.2.1';
+
+interface Connection {
+  readonly privateIp: string;
+  readonly link: string;
+  readonly forwards: (() => void)[];
+  rules?: string;
+}
+
+export interface Network {
+  /** Returns the path of the host's new network namespace. */
+  connect(host: HostSpec): Promise<string>;
+  disconnect(instanceId: string): Promise<void>;
+  setRules(networks: ReadonlyMap<string, HostNetwork>): Promise<void>;
+  expose(port: number): Promise<void>;
+  /** Stops listening. The namespaces go with the run. */
+  close(): Promise<void>;
+}
+
+const ip = (namespace: string, commands: readonly string[]) =>
+  execute(['ip', '-netns', namespace, '-batch', '-'], { input: `${commands.join('\n')}\n` });
+
+/** A bridge for each VPC, in a namespace that has no link to the machine's own network. */
+export async function createNetwork(run: Run, mirrorPort: number): Promise<Network> {
+  const fabric = `${run.name}-vpcs`;
+  const namespaceOf = (instanceId: string) => `${run.name}-${instanceId}`;
+  const pathOf = (instanceId: string) => join(NAMESPACES, namespaceOf(instanceId));
+  const bridges = new Map<string, string>();
+  const connections = new Map<string, Connection>();
+  const endpoints = new Set([`${MIRROR_ADDRESS}:${mirrorPort}`]);
+  const inTurn = createQueue();
+  let wanted: ReadonlyMap<string, HostNetwork> = new Map();
+  let links = 0;
+  await execute(['ip', 'netns', 'add', fabric]);
+
+  async function bridgeOf(vpcId: string): Promise<string> {
+    const bridge = bridges.get(vpcId) ?? `vpc${links++}`;
+    if (!bridges.has(vpcId)) await ip(fabric, [`link add ${bridge} up type bridge`]);
+    bridges.set(vpcId, bridge);
+    return bridge;
+  }
+
+  async function applyRules(instanceId: string, connection: Connection): Promise<void> {
+    const input = ruleset(wanted.get(instanceId) ?? CLOSED, connection.privateIp, mirrorPort);
+    if (input === connection.rules) return;
+    await execute(['nsenter', `--net=${pathOf(instanceId)}`, 'nft', '--file', '-'], { input });
+    connection.rules = input;
+  }
+
+  async function plugIn({ instanceId, vpcId, privateIp }: HostSpec): Promise<Connection> {
+    const namespace = namespaceOf(instanceId);
+    const connection: Connection = { privateIp, link: `host${links++}`, forwards: [] };
+    // A replacement that takes over an address must match what its neighbours remember.
+    const mac = ['02', '00', ...privateIp.split('.').map((part) => Number(part).toString(16).padStart(2, '0'))];
+    await execute(['ip', 'netns', 'add', namespace]);
+    await ip(fabric, [
+      `link add ${connection.link} type veth peer name eth0 address ${mac.join(':')} netns ${namespace}`,
+      `link set ${connection.link} master ${await bridgeOf(vpcId)} up`,
+    ]);
+    connections.set(instanceId, connection);
+    await applyRules(instanceId, connection);
+    await ip(namespace, [
+      'link set lo up',
+      `address add ${privateIp}/16 dev eth0`,
+      'link set eth0 up',
+      ...localRanges(privateIp).map((range) => `route replace ${range} dev eth0`),
+      `route add default via ${NO_GATEWAY} dev eth0 onlink`,
+    ]);
+    connection.forwards.push(await forward(pathOf(instanceId), [...endpoints]));
+    return connection;
+  }
+
+  function stopForwarding(instanceId: string): void {
+    for (const close of connections.get(instanceId)?.forwards ?? []) close();
+    connections.delete(instanceId);
+  }
+
+  return {
+    connect: (host) => inTurn(() => plugIn(host)).then(() => pathOf(host.instanceId)),
+    disconnect: (instanceId) =>
+      inTurn(async () => {
+        const connection = connections.get(instanceId);
+        if (!connection) return;
+        stopForwarding(instanceId);
+        await ip(fabric, [`link delete ${connection.link}`]);
+        await execute(['ip', 'netns', 'delete', namespaceOf(instanceId)]);
+      }),
+    setRules: (networks) =>
+      inTurn(async () => {
+        wanted = networks;
+        await Promise.all([...connections].map(([instanceId, connection]) => applyRules(instanceId, connection)));
+      }),
+    expose: (port) =>
+      inTurn(async () => {
+        const endpoint = `127.0.0.1:${port}`;
+        if (endpoints.has(endpoint)) return;
+        endpoints.add(endpoint);
+        for (const [instanceId, { forwards }] of connections)
+          forwards.push(await forward(pathOf(instanceId), [endpoint]));
+      }),
+    close: () => inTurn(() => Promise.resolve([...connections.keys()].forEach(stopForwarding))),
+  };
+}
