@@ -44,7 +44,7 @@ function volumes(cluster: ClusterView): string[] {
 
 function lastOperation({ name, state, lastOperation: id }: ClusterView, target: Target): string[] {
   if (state === 'ready') return [];
-  const more = state === 'failed' || state === 'deleted' ? [] : ['--follow'];
+  const more = state === 'failed' ? [] : ['--follow'];
   return [`Its last operation: ${commandLine(target, 'operations', name, id, ...more)}`];
 }
 
