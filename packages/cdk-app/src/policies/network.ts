@@ -82,12 +82,7 @@ function parts(scope: PolicyScope): PolicyStatement[] {
 /** Running nodes follow their group's security groups and role. */
 const nodes = (scope: PolicyScope): PolicyStatement[] => [
   allow(
-    [
-      'ec2:ModifyInstanceAttribute',
-      'ec2:AssociateIamInstanceProfile',
-      'ec2:DisassociateIamInstanceProfile',
-      'ec2:ReplaceIamInstanceProfileAssociation',
-    ],
+    ['ec2:ModifyInstanceAttribute', 'ec2:AssociateIamInstanceProfile', 'ec2:ReplaceIamInstanceProfileAssociation'],
     [ec2Arn(scope, 'instance')],
     ownedByStack(scope),
   ),

@@ -1,0 +1,41 @@
+import { required } from '../errors.ts';
+import type { Member } from '../software/software.ts';
+import { nodeName } from '../spec/cluster.ts';
+import { change, forEach } from './calling.ts';
+import { adopt, ownAddresses, type Inventory } from './inventory.ts';
+import { tagged, type ClusterJob } from './job.ts';
+import { sweep, untilRemoved } from './sweep.ts';
+
+const PREFIX = 'nodes/';
+
+async function ensureAddress(job: ClusterJob, found: Inventory['addresses'], { name, instanceId }: Member) {
+  const { aws } = job;
+  const part = PREFIX + name;
+  const existing = await adopt(job, found, part, (address) => address.AssociationId);
+  const { AllocationId, PublicIp } =
+    existing ?? (await aws.allocateAddress({ Domain: 'vpc', ...tagged(job, 'elastic-ip', part) }));
+  if (existing?.InstanceId !== instanceId) {
+    await change(job, () => aws.associateAddress({ AllocationId, InstanceId: instanceId, AllowReassociation: true }));
+  }
+  return { name, part, id: AllocationId, ip: required(PublicIp, `The address of ${name}`) };
+}
+
+/** An address belongs to a node's name, so a node that replaces another takes it over. Returns them by that name. */
+export async function connectElasticIps(job: ClusterJob): Promise<Record<string, string>> {
+  const { name, spec, members } = job.cluster;
+  const found = (await ownAddresses(job)).filter(({ part }) => part.startsWith(PREFIX));
+  const held = await forEach(
+    members.filter((member) => member.spec.elasticIp),
+    (member) => ensureAddress(job, found, member),
+  );
+
+  const wanted = new Set(
+    Object.entries(spec.groups).flatMap(([group, { elasticIp, count }]) =>
+      Array.from({ length: elasticIp ? count : 0 }, (_, index) => PREFIX + nodeName(name, group, index + 1)),
+    ),
+  );
+  const chosen = new Map(held.map(({ part, id }) => [part, id]));
+  const addresses = found.filter(({ part, id }) => (chosen.has(part) ? chosen.get(part) !== id : !wanted.has(part)));
+  if (addresses.length > 0) await untilRemoved(job, 'unused addresses', () => sweep(job, { addresses }));
+  return Object.fromEntries(held.map((address) => [address.name, address.ip]));
+}

@@ -1,0 +1,25 @@
+import type { Owner } from '../tags.ts';
+import type { Progress } from '../workflow/progress.ts';
+import { ownBalancer, removeBalancer } from './balancer-inventory.ts';
+import { together } from './calling.ts';
+import { takeInventory } from './inventory.ts';
+import type { NetworkDeps } from './job.ts';
+import { ownRoles, removeRoles } from './role-inventory.ts';
+import { sweep, untilRemoved } from './sweep.ts';
+
+/** Removes all that the network steps made for a cluster. It asks AWS what that is, and needs no file or record. */
+export async function removeNetwork(
+  { aws, settings, clock }: NetworkDeps,
+  owner: Owner,
+  progress: Progress,
+): Promise<void> {
+  const job = { aws, settings, clock, owner, progress };
+  const removeParts = async (): Promise<string[]> => {
+    const [balancer, parts] = await together([ownBalancer(job), takeInventory(job)]);
+    if (parts.natGateways.length > 0) await progress.report('Removing NAT gateways, which takes AWS about a minute');
+    return [...(await removeBalancer(job, balancer)), ...(await sweep(job, parts))];
+  };
+  await untilRemoved(job, 'network', async () =>
+    (await together([removeParts(), ownRoles(job).then((roles) => removeRoles(job, roles))])).flat(),
+  );
+}

@@ -1,0 +1,87 @@
+import { required } from '../errors.ts';
+import { softwareIn, softwareOn } from '../software/registry.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import type { GroupNetwork } from '../state/records.ts';
+import { listenersOf } from './listeners.ts';
+
+export type Sites = Readonly<Record<string, Pick<GroupNetwork, 'vpcId' | 'subnets'>>>;
+
+/** A block, or the part name of one of the cluster's security groups. */
+export type Source = { readonly cidr: string } | { readonly part: string };
+
+export interface Rule {
+  readonly description: string;
+  readonly protocol: string;
+  readonly ports: { readonly from: number; readonly to: number };
+  readonly source: Source;
+}
+
+export interface WantedGroup {
+  readonly part: string;
+  readonly vpcId: string;
+  /** The groups of nodes that are in it. */
+  readonly members: readonly string[];
+  readonly rules: readonly Rule[];
+}
+
+export const BALANCER_PART = 'load-balancer';
+const groupPart = (name: string): string => `groups/${name}`;
+const softwarePart = (vpcId: string): string => `software/${vpcId}`;
+
+const only = (port: number): Rule['ports'] => ({ from: port, to: port });
+
+/**
+ * One security group for each group of nodes, which holds its rules. The nodes that run software also share one with no
+ * rules, so that a port open to all of them takes one rule, of a quota of 60, however many groups there are.
+ */
+export function wantedSecurityGroups(spec: ClusterSpec, sites: Sites): WantedGroup[] {
+  const siteOf = (name: string): Sites[string] => required(sites[name], `The network of ${name}`);
+  const groups = Object.entries(spec.groups);
+  const withSoftware = groups.filter(([, group]) => softwareOn(group, spec).length > 0).map(([name]) => name);
+  const sharing = Map.groupBy(withSoftware, (name) => siteOf(name).vpcId);
+  const operators = spec.network.allowedInboundCidrs.map((cidr) => ({ cidr }));
+  const ports = softwareIn(spec).flatMap((software) => software.ports(spec));
+  const listeners = listenersOf(spec);
+
+  // A rule can name a group of another VPC only across a peering, so those nodes are known by their subnets.
+  const sourcesFor = (vpcId: string, names: readonly string[]): Source[] => {
+    const shared = sharing.get(vpcId) ?? [];
+    const covered = shared.every((name) => names.includes(name)) ? shared : [];
+    return names.flatMap((name): Source[] => {
+      if (siteOf(name).vpcId !== vpcId) return siteOf(name).subnets.map(({ cidr }) => ({ cidr }));
+      return [{ part: covered.includes(name) ? softwarePart(vpcId) : groupPart(name) }];
+    });
+  };
+  const open = ({ description, protocol, ports }: Omit<Rule, 'source'>, sources: readonly Source[]): Rule[] =>
+    sources.map((source) => ({ description, protocol, ports, source }));
+  const balanced = (port: number) => ({ description: 'Load balancer', protocol: 'tcp', ports: only(port) });
+
+  const own = groups.map(([name, group]): WantedGroup => {
+    const { vpcId } = siteOf(name);
+    const hasKey = group.keyName !== undefined || group.sshPublicKey !== undefined;
+    const rules = [
+      ...ports
+        .filter((port) => port.groups.includes(name))
+        .flatMap((port) => open(port, port.sources === 'operators' ? operators : sourcesFor(vpcId, port.sources))),
+      ...open({ description: 'SSH', protocol: 'tcp', ports: only(22) }, hasKey ? operators : []),
+      ...listeners
+        .filter((listener) => listener.groups.includes(name))
+        .flatMap(({ port }) => open(balanced(port), [{ part: BALANCER_PART }])),
+      ...group.ingress.flatMap((rule) =>
+        open({ ...rule, description: rule.description ?? 'Ingress of the cluster file' }, [
+          ...rule.cidrs.map((cidr) => ({ cidr })),
+          ...sourcesFor(vpcId, rule.groups),
+        ]),
+      ),
+    ];
+    return { part: groupPart(name), vpcId, members: [name], rules };
+  });
+  const shared = [...sharing].map(([vpcId, members]) => ({ part: softwarePart(vpcId), vpcId, members, rules: [] }));
+  const balancer = (listeners[0]?.groups.slice(0, 1) ?? []).map((name) => ({
+    part: BALANCER_PART,
+    vpcId: siteOf(name).vpcId,
+    members: [],
+    rules: listeners.flatMap(({ port }) => open(balanced(port), operators)),
+  }));
+  return [...own, ...shared, ...balancer];
+}
