@@ -6,7 +6,7 @@ import type { ClusterSpec } from '../spec/cluster.ts';
 import { parseSpec } from '../spec/parse.ts';
 import { Inventory } from './inventory.ts';
 import { KEY, OBJECT, PARTITION } from './keys.ts';
-import type { ClusterRecord, OperationRecord, Pins } from './records.ts';
+import type { ClusterRecord, KeptVolume, OperationRecord, Pins } from './records.ts';
 
 const NO_PINS: Pins = { placements: {}, releases: {}, networks: {} };
 
@@ -32,6 +32,10 @@ export class Store {
 
   async inventory(clusterId: string): Promise<Inventory> {
     return new Inventory(this.table, clusterId, await this.table.list(PARTITION.inventory(clusterId)));
+  }
+
+  async keptVolumes(): Promise<KeptVolume[]> {
+    return (await this.table.list<KeptVolume>(PARTITION.kept)).map(({ data }) => data);
   }
 
   /** Parsed again, so that fields added since it was stored have their defaults. */

@@ -2,8 +2,6 @@ import { timestamp } from '../clock.ts';
 import { TransientError, type Failure } from '../errors.ts';
 import type { SecretStore } from '../secrets/secret-store.ts';
 import { endOperation } from '../state/end-operation.ts';
-import { PARTITION } from '../state/keys.ts';
-import type { KeptVolume } from '../state/records.ts';
 import { failureOfExecution } from '../workflow/failures.ts';
 import type { StepContext } from '../workflow/worker.ts';
 import { listAsKept } from './kept.ts';
@@ -20,8 +18,8 @@ export const recordFailure = (context: StepContext): Promise<void> =>
 
 export async function forgetCluster(context: StepContext & { secrets: SecretStore }): Promise<void> {
   const { store, owner, secrets } = context;
-  const kept = await store.table.list<KeptVolume>(PARTITION.kept);
-  if (kept.some(({ data }) => data.clusterId === owner.clusterId && data.name === 'state')) {
+  const kept = await store.keptVolumes();
+  if (kept.some(({ clusterId, name }) => clusterId === owner.clusterId && name === 'state')) {
     const reason = 'the data on a kept state volume cannot be used without them';
     await listAsKept(context, [{ kind: 'secrets', id: secrets.nameOf(owner), name: owner.cluster, reason }]);
   } else {

@@ -96,6 +96,19 @@ export class StepProgress implements Progress {
     if (errors.length > 0) throw errors.find((error) => !(error instanceof Suspended)) ?? errors[0];
   }
 
+  /** Works through `items`, a few at a time, for as long as the step has time. The work must record itself. */
+  async inLanes<T>(lanes: number, items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
+    const queue = items.entries();
+    const lane = async (): Promise<void> => {
+      for (const [index, item] of queue) {
+        // The first always runs, so that a step whose reading takes all its time still gets on.
+        if (index > 0) this.checkTime();
+        await work(item);
+      }
+    };
+    await this.together(Array.from({ length: lanes }, lane));
+  }
+
   /** Stores the open deadlines before a pause. Returns how many seconds the pause should last. */
   async suspend(): Promise<number> {
     const { clock, journal } = this.#deps;

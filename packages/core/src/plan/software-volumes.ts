@@ -1,0 +1,13 @@
+import type { Volume } from '@aws-sdk/client-ec2';
+import { softwareIn } from '../software/registry.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import { tagValue } from '../tags.ts';
+
+/** The name and rule of a volume that the cluster's workloads made, such as through CSI. */
+export function softwareVolume(spec: ClusterSpec, volume: Volume): { name: string; retain: boolean } | undefined {
+  for (const { volumes } of softwareIn(spec)) {
+    const name = volumes && tagValue(volume.Tags, volumes.nameTag);
+    if (name) return volumes.describe(spec, name);
+  }
+  return undefined;
+}

@@ -1,0 +1,58 @@
+import { DroverError, required } from '../../errors.ts';
+import { groupIn } from '../../plan/wanted.ts';
+import { addressNumber, cidrRange } from '../../spec/addresses.ts';
+import type { NodeRecord, SubnetPlacement } from '../../state/records.ts';
+import type { StepContext } from '../../workflow/worker.ts';
+
+export interface Candidate {
+  readonly subnet: SubnetPlacement;
+  readonly instanceType: string;
+}
+
+const rotated = <T>(items: readonly T[], by: number): T[] => {
+  const start = by % Math.max(items.length, 1);
+  return [...items.slice(start), ...items.slice(0, start)];
+};
+
+function holds(subnet: SubnetPlacement, address: string): boolean {
+  const { first, last } = cidrRange(subnet.cidr);
+  return addressNumber(address) >= first && addressNumber(address) <= last;
+}
+
+/**
+ * Where a node may be launched, best first. Nodes take the zones in turn. Every type is tried in a node's own zone
+ * before another zone is, because the spread is what lets a cluster outlive a zone.
+ */
+export function candidatesFor(
+  context: Pick<StepContext, 'spec' | 'pins' | 'inventory'>,
+  node: NodeRecord,
+): Candidate[] {
+  const { spec, pins, inventory } = context;
+  const { instanceTypes } = required(pins.placements[node.group], `the placement of ${node.group}`);
+  const address = groupIn(spec, node.group).privateIps?.[node.index - 1];
+  const boundTo = inventory.volumesOf(node.name).find((volume) => volume.zone)?.zone;
+  const subnets = required(pins.networks[node.group], `the network of ${node.group}`).subnets.filter(
+    (subnet) =>
+      (address === undefined || holds(subnet, address)) &&
+      (boundTo === undefined || subnet.zone === boundTo) &&
+      instanceTypes.some((type) => type.zones.includes(subnet.zone)),
+  );
+  if (subnets.length === 0) {
+    throw new DroverError({
+      code: 'NO_SUBNET',
+      node: node.name,
+      message: `No subnet of group ${node.group} suits ${node.name}${boundTo ? `, whose volumes are in ${boundTo}` : ''}.`,
+      hint: "Give the group a subnet in that zone, one that holds the node's address, or a type that the zone offers.",
+    });
+  }
+
+  const zones = [...new Set(subnets.map(({ zone }) => zone))].sort();
+  const first = node.zone && zones.includes(node.zone) ? zones.indexOf(node.zone) : node.index - 1;
+  return rotated(zones, first).flatMap((zone) => {
+    const inZone = subnets.filter((subnet) => subnet.zone === zone);
+    const inTurn = rotated(inZone, Math.floor((node.index - 1) / zones.length));
+    return instanceTypes
+      .filter((type) => type.zones.includes(zone))
+      .flatMap((type) => inTurn.map((subnet) => ({ subnet, instanceType: type.name })));
+  });
+}

@@ -1,0 +1,16 @@
+import type { MachineCalls } from '../../aws/machines.ts';
+import { groupIn } from '../../plan/wanted.ts';
+import { TAG, ownerTags } from '../../tags.ts';
+import type { StepContext } from '../../workflow/worker.ts';
+
+export type MachineContext = StepContext & { readonly ec2: MachineCalls };
+
+/** How long EC2 may take to show what it has just made. */
+export const VISIBLE_WITHIN_SECONDS = 300;
+
+export const groupTags = ({ spec, owner }: StepContext, group: string): Record<string, string> => ({
+  ...spec.tags,
+  ...groupIn(spec, group).tags,
+  ...ownerTags(owner),
+  [TAG.group]: group,
+});

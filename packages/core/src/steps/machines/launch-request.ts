@@ -1,0 +1,80 @@
+import type { _InstanceType, BlockDeviceMapping, EbsBlockDevice, RunInstancesRequest } from '@aws-sdk/client-ec2';
+import { timestamp } from '../../clock.ts';
+import { digest } from '../../digest.ts';
+import { required } from '../../errors.ts';
+import { groupIn } from '../../plan/wanted.ts';
+import type { GroupSpec } from '../../spec/cluster.ts';
+import type { LaunchIntent, NodeRecord } from '../../state/records.ts';
+import { TAG, toTagList } from '../../tags.ts';
+import { nodeUserData } from '../../user-data/node.ts';
+import type { StepContext } from '../../workflow/worker.ts';
+import type { Candidate } from './candidates.ts';
+import { groupTags } from './context.ts';
+
+/** The `drover:part` of volumes made by a launch. Until one also has a node's tag, no node has been told of it. */
+export const LAUNCHED_DISK = 'disk';
+
+export function ebsSettings(disk: GroupSpec['rootVolume']): EbsBlockDevice {
+  return {
+    VolumeType: disk.type,
+    Iops: disk.iops,
+    Throughput: disk.throughput,
+    Encrypted: true,
+    KmsKeyId: disk.kmsKeyId,
+  };
+}
+
+/** A node's new volumes come with its instance, which saves two rate-limited calls for each. */
+export function newDisks({ spec, inventory }: StepContext, node: NodeRecord): BlockDeviceMapping[] {
+  const { volumes } = groupIn(spec, node.group);
+  return inventory.volumesOf(node.name).flatMap(({ name, device, volumeId }) => {
+    const volume = volumes[name];
+    if (volumeId || !volume?.attach) return [];
+    const source = { VolumeSize: volume.size, SnapshotId: volume.snapshot };
+    return [{ DeviceName: device, Ebs: { ...ebsSettings(volume), ...source, DeleteOnTermination: false } }];
+  });
+}
+
+/** One RunInstances call for nodes of one group that need the same disks. */
+export function launchIntent(context: StepContext, nodes: readonly NodeRecord[], candidate: Candidate): LaunchIntent {
+  const { spec, pins, operation, clock } = context;
+  const first = required(nodes[0], 'a node to launch');
+  const group = groupIn(spec, first.group);
+  const { image } = required(pins.placements[first.group], `the placement of ${first.group}`);
+  const network = required(pins.networks[first.group], `the network of ${first.group}`);
+  const names = nodes.map(({ name, generation }) => `${name}#${generation}`);
+  const token = digest(operation.id, names, candidate.subnet.subnetId, candidate.instanceType);
+  const tags = groupTags(context, first.group);
+  const root = { ...ebsSettings(group.rootVolume), VolumeSize: group.rootVolume.size, DeleteOnTermination: true };
+
+  const request: RunInstancesRequest = {
+    ClientToken: token,
+    ImageId: image.imageId,
+    InstanceType: candidate.instanceType as _InstanceType,
+    MinCount: 1,
+    MaxCount: nodes.length,
+    KeyName: group.keyName,
+    UserData: nodeUserData(spec, first.group)?.toString('base64'),
+    IamInstanceProfile: network.instanceProfileArn ? { Arn: network.instanceProfileArn } : undefined,
+    MetadataOptions: { HttpEndpoint: 'enabled', HttpTokens: 'required', HttpPutResponseHopLimit: 1 },
+    InstanceMarketOptions: group.spot ? { MarketType: 'spot' } : undefined,
+    NetworkInterfaces: [
+      {
+        DeviceIndex: 0,
+        SubnetId: candidate.subnet.subnetId,
+        Groups: [...network.securityGroupIds],
+        AssociatePublicIpAddress: group.publicIp,
+        PrivateIpAddress: group.privateIps?.[first.index - 1],
+        DeleteOnTermination: true,
+      },
+    ],
+    BlockDeviceMappings: [{ DeviceName: image.rootDevice, Ebs: root }, ...newDisks(context, first)],
+    TagSpecifications: [
+      { ResourceType: 'instance', Tags: toTagList({ ...tags, [TAG.launch]: token }) },
+      { ResourceType: 'volume', Tags: toTagList({ ...tags, [TAG.part]: LAUNCHED_DISK }) },
+      { ResourceType: 'network-interface', Tags: toTagList(tags) },
+    ],
+  };
+  const { zone } = candidate.subnet;
+  return { token, request, zone, at: timestamp(clock), specHash: operation.specHash, nodes: nodes.map((n) => n.name) };
+}

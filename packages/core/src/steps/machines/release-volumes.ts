@@ -1,0 +1,108 @@
+import type { Volume } from '@aws-sdk/client-ec2';
+import { tolerate } from '../../aws/errors.ts';
+import { findVolumes, findVolumesById } from '../../aws/machines.ts';
+import { timestamp } from '../../clock.ts';
+import { softwareVolume } from '../../plan/software-volumes.ts';
+import { volumeLabel } from '../../plan/wanted.ts';
+import { KEY } from '../../state/keys.ts';
+import type { KeptVolume, VolumeRecord } from '../../state/records.ts';
+import { TAG, ownerFilters, tagValue } from '../../tags.ts';
+import { counted, someOf } from '../../workflow/failures.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import { listAsKept } from '../kept.ts';
+import type { MachineContext } from './context.ts';
+import { LAUNCHED_DISK } from './launch-request.ts';
+
+const DEADLINE_SECONDS = 10 * 60;
+
+const exists = ({ State }: Volume): boolean => State !== 'deleting' && State !== 'deleted';
+
+const isRootDisk = ({ Attachments }: Volume): boolean => Attachments?.[0]?.DeleteOnTermination === true;
+
+async function deleteVolumes(context: MachineContext, ids: readonly string[]): Promise<void> {
+  const { ec2, progress } = context;
+  if (ids.length === 0) return;
+  await progress.poll('volumes deleted', DEADLINE_SECONDS, async () => {
+    const volumes = (await findVolumesById(ec2, ids)).filter(exists);
+    const free = volumes.filter(({ State }) => State === 'available' || State === 'error');
+    await progress.inLanes(5, free, ({ VolumeId }) => tolerate(ec2.DeleteVolume({ VolumeId }), 'not-found', 'busy'));
+    if (volumes.length === 0) return undefined;
+    return new NotYet({
+      code: 'VOLUME_IN_USE',
+      message: `These volumes are still in use: ${someOf(volumes.flatMap(({ VolumeId }) => VolumeId ?? []))}.`,
+      hint: 'Drover never forces a volume. Detach them from the instances that hold them, then run the command again.',
+    });
+  });
+  await progress.report(`Deleted ${counted(ids.length, 'volume')}`);
+}
+
+async function release(
+  context: MachineContext,
+  volumes: readonly VolumeRecord[],
+  keepRetained: boolean,
+): Promise<void> {
+  const { store, owner, clock } = context;
+  const isKept = (volume: VolumeRecord): boolean => volume.origin === 'brought' || (volume.retain && keepRetained);
+  const real = volumes.flatMap((volume) => (volume.volumeId ? [{ ...volume, volumeId: volume.volumeId }] : []));
+  const [kept, doomed] = [real.filter(isKept), real.filter((volume) => !isKept(volume))];
+
+  const origin = { cluster: owner.cluster, clusterId: owner.clusterId, keptAt: timestamp(clock) };
+  const ours = kept.filter((volume) => volume.origin !== 'brought');
+  await store.table.write(
+    ours.map((v) => ({ ...KEY.kept(v.volumeId), data: { ...v, ...origin } satisfies KeptVolume })),
+  );
+  await listAsKept(
+    context,
+    kept.map((volume) => ({
+      kind: 'volume',
+      id: volume.volumeId,
+      name: volume.node ? volumeLabel(volume) : volume.name,
+      reason: volume.origin === 'brought' ? 'the file brought it by id' : 'it does not have retain: false',
+    })),
+  );
+  const ids = doomed.map(({ volumeId }) => volumeId);
+  await deleteVolumes(context, ids);
+  await store.table.write(ids.map(KEY.kept));
+}
+
+/** For volumes that the file no longer has. They must be detached already. */
+export async function releaseVolumesOf(context: MachineContext, volumes: readonly VolumeRecord[]): Promise<void> {
+  await release(context, volumes, true);
+  await context.inventory.remove({ volumes });
+}
+
+/** A record for a volume that has the cluster's tags and no record. In doubt it is one to keep. */
+function unrecorded({ spec }: MachineContext, volume: Volume): VolumeRecord {
+  const node = tagValue(volume.Tags, TAG.node);
+  const neverUsed = tagValue(volume.Tags, TAG.part) === LAUNCHED_DISK && node === undefined;
+  const name = tagValue(volume.Tags, TAG.part) ?? tagValue(volume.Tags, 'Name') ?? 'unnamed';
+  const rule = softwareVolume(spec, volume) ?? { name, retain: !neverUsed && volume.State !== 'error' };
+  const place = { volumeId: volume.VolumeId, zone: volume.AvailabilityZone, size: volume.Size };
+  return {
+    node: node ?? '',
+    ordinal: 1,
+    device: '',
+    origin: 'blank',
+    generation: 0,
+    formatted: true,
+    ...place,
+    ...rule,
+  };
+}
+
+/** Deletes or keeps every volume of a cluster whose instances are gone. */
+export async function releaseVolumes(context: MachineContext): Promise<void> {
+  const { ec2, inventory, operation, owner, progress, store } = context;
+  const tagged = await progress.poll('root disks', DEADLINE_SECONDS, async () => {
+    const volumes = (await findVolumes(ec2, ownerFilters(owner))).filter(exists);
+    const roots = volumes.filter(isRootDisk).flatMap(({ VolumeId }) => VolumeId ?? []);
+    if (roots.length === 0) return volumes;
+    const hint = 'Run the command again later.';
+    return new NotYet({ code: 'VOLUME_IN_USE', message: `EC2 has not removed the root disks ${someOf(roots)}.`, hint });
+  });
+  const records = new Map([...(await store.keptVolumes()), ...inventory.volumes].map((v) => [v.volumeId, v]));
+  const owned = tagged.map((volume) => records.get(volume.VolumeId) ?? unrecorded(context, volume));
+  const brought = inventory.volumes.filter(({ origin }) => origin === 'brought');
+  const all = new Map([...owned, ...brought].map((volume) => [volume.volumeId, volume]));
+  await release(context, [...all.values()], !operation.deleteVolumes);
+}

@@ -1,0 +1,67 @@
+import type { Instance } from '@aws-sdk/client-ec2';
+import { AwsError, isAwsError } from '../../aws/errors.ts';
+import { findInstances } from '../../aws/machines.ts';
+import type { LaunchIntent, NodeRecord } from '../../state/records.ts';
+import { TAG } from '../../tags.ts';
+import { isTransient } from '../../workflow/failures.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import { VISIBLE_WITHIN_SECONDS, type MachineContext } from './context.ts';
+
+export const launchedBy = ({ ec2 }: MachineContext, intent: LaunchIntent): Promise<Instance[]> =>
+  findInstances(ec2, [{ Name: `tag:${TAG.launch}`, Values: [intent.token] }]);
+
+export const isRecent = ({ clock }: MachineContext, at: string): boolean =>
+  clock.now() - Date.parse(at) < VISIBLE_WITHIN_SECONDS * 1000;
+
+/** IAM takes some seconds to tell EC2 of a new profile, and the error's code is a generic one. */
+const isProfileLag = (error: AwsError): boolean =>
+  /Invalid IAM Instance Profile|has no associated IAM Roles/i.test(error.message);
+
+function run(context: MachineContext, intent: LaunchIntent): Promise<Instance[]> {
+  return context.progress.poll(`launch ${intent.token}`, 120, async () => {
+    try {
+      return (await context.ec2.RunInstances(intent.request)).Instances ?? [];
+    } catch (error) {
+      if (!(error instanceof AwsError)) throw error;
+      if (error.code.startsWith('Idempotent')) return launchedBy(context, intent);
+      if (!isProfileLag(error) && !/^Invalid(Group|SubnetID)\.NotFound$/.test(error.code)) throw error;
+      const hint = 'Check that nobody has deleted it, then apply again.';
+      return new NotYet({ code: 'LAUNCH_REFUSED', message: error.message, hint });
+    }
+  });
+}
+
+function assign(context: MachineContext, intent: LaunchIntent, instances: readonly Instance[]): NodeRecord[] {
+  const { inventory } = context;
+  const byIndex = new Map(instances.map((instance) => [instance.AmiLaunchIndex ?? 0, instance]));
+  return intent.nodes.flatMap((name, index): NodeRecord[] => {
+    const [node, instance] = [inventory.node(name), byIndex.get(index)];
+    if (node.instanceId) return [];
+    const spent = { ...node, generation: node.generation + 1 };
+    if (!instance) return [spent];
+    const { InstanceId: instanceId, InstanceType: instanceType, SubnetId: subnetId } = instance;
+    const launch = { launchedWith: intent.specHash, launchedAt: intent.at, zone: intent.zone };
+    return [{ ...spent, ...launch, phase: 'launched', instanceId, instanceType, subnetId }];
+  });
+}
+
+/**
+ * Finds out what a stored intent launched, launching it if it has not, and gives the instances to their nodes. A recent
+ * intent is replayed, as a listing may lag; an older one is looked up, as its token may have expired. Returns EC2's
+ * refusal if it has no capacity.
+ */
+export async function settleLaunch(context: MachineContext, intent: LaunchIntent): Promise<AwsError | undefined> {
+  const { inventory } = context;
+  try {
+    const instances = await (isRecent(context, intent.at) ? run(context, intent) : launchedBy(context, intent));
+    await inventory.save({ nodes: assign(context, intent, instances) });
+    await inventory.remove({ launches: [intent] });
+    return undefined;
+  } catch (error) {
+    // Only a definite refusal shows that nothing was launched.
+    if (!(error instanceof AwsError) || isTransient(error)) throw error;
+    await inventory.remove({ launches: [intent] });
+    if (isAwsError(error, 'capacity')) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,83 @@
+import type { Instance } from '@aws-sdk/client-ec2';
+import { batchesOf } from '../../aws/calls.ts';
+import { tolerate } from '../../aws/errors.ts';
+import { findInstances, isEnding } from '../../aws/machines.ts';
+import type { NodeRecord } from '../../state/records.ts';
+import { TAG, ownerFilters, tagValue } from '../../tags.ts';
+import { counted, someOf } from '../../workflow/failures.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import type { MachineContext } from './context.ts';
+import { isRecent } from './settle-launch.ts';
+
+const DEADLINE_SECONDS = 20 * 60;
+
+interface Targets {
+  readonly includes: (instance: Instance) => boolean;
+  /** What was launched so recently that a listing may not show it yet. */
+  readonly unseen: (instances: readonly Instance[]) => string[];
+}
+
+async function terminate(context: MachineContext, targets: Targets): Promise<void> {
+  const { ec2, owner, progress } = context;
+  await progress.poll('terminated', DEADLINE_SECONDS, async () => {
+    const instances = (await findInstances(ec2, ownerFilters(owner))).filter(targets.includes);
+    const idsOf = (some: Instance[]): string[] => some.flatMap(({ InstanceId }) => InstanceId ?? []);
+    const alive = idsOf(instances.filter((instance) => !isEnding(instance)));
+    if (alive.length > 0) await progress.report(`Terminating ${counted(alive.length, 'instance')}`);
+    for (const InstanceIds of batchesOf(500, alive)) {
+      await tolerate(ec2.TerminateInstances({ InstanceIds }), 'not-found');
+    }
+    const left = [
+      ...idsOf(instances.filter(({ State }) => State?.Name !== 'terminated')),
+      ...targets.unseen(instances),
+    ];
+    if (left.length === 0) return undefined;
+    return new NotYet({
+      code: 'INSTANCE_NOT_TERMINATED',
+      message: `After 20 minutes, EC2 has not terminated ${someOf(left)}.`,
+      hint: 'Run the command again later. If an instance stays stuck, only AWS Support can end it.',
+    });
+  });
+}
+
+function unseenNodes(context: MachineContext, nodes: readonly NodeRecord[], instances: readonly Instance[]): string[] {
+  const seen = new Set(instances.map(({ InstanceId }) => InstanceId));
+  return nodes
+    .filter(
+      (node) => node.phase === 'launched' && !seen.has(node.instanceId) && isRecent(context, node.launchedAt ?? ''),
+    )
+    .map(({ name }) => name);
+}
+
+/** Ends the nodes' instances. Each node keeps its name, its zone and its volumes for the next one. */
+export async function retireInstances(context: MachineContext, nodes: readonly NodeRecord[]): Promise<void> {
+  if (nodes.length === 0) return;
+  const ids = new Set(nodes.map(({ instanceId }) => instanceId));
+  await terminate(context, {
+    includes: ({ InstanceId }) => ids.has(InstanceId),
+    unseen: (instances) => unseenNodes(context, nodes, instances),
+  });
+  await context.inventory.save({
+    nodes: nodes.map(({ name, group, index, generation, zone }) => ({
+      name,
+      group,
+      index,
+      generation,
+      zone,
+      phase: 'planned',
+    })),
+  });
+}
+
+/** Goes by the tags, not by the records, so that nothing that a dying step launched is missed. */
+export async function terminateInstances(context: MachineContext): Promise<void> {
+  const { inventory } = context;
+  await terminate(context, {
+    includes: () => true,
+    unseen(instances) {
+      const tokens = new Set(instances.map(({ Tags }) => tagValue(Tags, TAG.launch)));
+      const unsettled = inventory.launches.filter(({ token, at }) => !tokens.has(token) && isRecent(context, at));
+      return [...unseenNodes(context, inventory.nodes, instances), ...unsettled.flatMap(({ nodes }) => nodes)];
+    },
+  });
+}

@@ -1,0 +1,23 @@
+import { EC2Client } from '@aws-sdk/client-ec2';
+import { clientOptions } from '../aws/client-options.ts';
+import { machineCalls, type MachineCalls } from '../aws/machines.ts';
+import type { Runtime } from '../runtime.ts';
+import { openStore } from '../state/open-store.ts';
+import { attachVolumes } from '../steps/machines/attach-volumes.ts';
+import { launchInstances } from '../steps/machines/launch.ts';
+import { releaseVolumes } from '../steps/machines/release-volumes.ts';
+import { terminateInstances } from '../steps/machines/terminate.ts';
+import type { PhaseOf } from '../workflow/phases.ts';
+import { runSteps, type RunStep, type Step } from '../workflow/worker.ts';
+
+export const STEPS: Record<PhaseOf<'machines'>, Step<{ ec2: MachineCalls }>> = {
+  'Launch instances': launchInstances,
+  'Attach volumes': attachVolumes,
+  'Terminate instances': terminateInstances,
+  'Release volumes': releaseVolumes,
+};
+
+export function createWorker(runtime: Runtime): RunStep {
+  const ec2 = machineCalls(new EC2Client(clientOptions(runtime.settings)));
+  return runSteps({ ...runtime, store: openStore(runtime), ec2 }, STEPS);
+}
