@@ -2,6 +2,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { REGION } from './account.ts';
 import { AwsError } from './aws-error.ts';
+import { inTurns } from './turns.ts';
 import type { RawRequest, Reply } from './types.ts';
 import { fromXml, jsonOf, outcomeOf } from './wire.ts';
 
@@ -23,7 +24,7 @@ function endToEnd(headers: RawRequest['headers']): Record<string, string> {
 
 export function motoBackend(port: number): Backend {
   // moto's server closes each connection after one reply, so there are none to keep alive.
-  async function forward(service: string, request: RawRequest): Promise<Reply> {
+  async function send(service: string, request: RawRequest): Promise<Reply> {
     const headers = {
       ...endToEnd(request.headers),
       'content-length': request.body.length,
@@ -37,6 +38,8 @@ export function motoBackend(port: number): Backend {
     return { status: response.statusCode ?? 500, headers: endToEnd(response.headers), body: await buffer(response) };
   }
 
+  const forward = inTurns(send);
+
   async function post(service: string, action: string, headers: Record<string, string>, body: string) {
     const reply = await forward(service, { method: 'POST', url: '/', headers, body: Buffer.from(body) });
     if (reply.status >= 400) throw new AwsError(outcomeOf(reply), `${action}: ${outcomeOf(reply)}`, reply.status);
@@ -46,7 +49,10 @@ export function motoBackend(port: number): Backend {
   return {
     forward,
     async json<Output>(service: keyof typeof JSON_TARGETS, action: string, input: object) {
-      const headers = { 'content-type': 'application/x-amz-json-1.1', 'x-amz-target': `${JSON_TARGETS[service]}.${action}` };
+      const headers = {
+        'content-type': 'application/x-amz-json-1.1',
+        'x-amz-target': `${JSON_TARGETS[service]}.${action}`,
+      };
       return jsonOf(await post(service, action, headers, JSON.stringify(input))) as Output;
     },
     async query<Output>(service: keyof typeof QUERY_VERSIONS, action: string, input: Record<string, string>) {

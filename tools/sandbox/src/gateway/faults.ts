@@ -23,16 +23,22 @@ export function createFaults(): FaultBox {
         const turn = entry.seen++ - (fault.skip ?? 0);
         if (turn < 0 || turn >= (fault.times ?? 1)) continue;
         const status = fault.status ?? (/^(Internal|ServiceUnavailable|Unavailable)/.test(fault.code) ? 500 : 400);
-        return { error: new AwsError(fault.code, 'A fault injected by the sandbox.', status), after: fault.when === 'after' };
+        return {
+          error: new AwsError(fault.code, 'A fault injected by the sandbox.', status),
+          after: fault.when === 'after',
+        };
       }
       return undefined;
     },
     hasCapacity: (instanceType, zone) =>
-      !armed.some(({ fault }) => fault.kind === 'no-capacity' && fits(fault.instanceType, instanceType) && fits(fault.zone, zone)),
+      !armed.some(
+        ({ fault }) => fault.kind === 'no-capacity' && fits(fault.instanceType, instanceType) && fits(fault.zone, zone),
+      ),
     grant(count) {
       for (const entry of armed) {
         const { fault } = entry;
-        if (fault.kind === 'fewer-instances' && count > fault.atMost && entry.seen++ < (fault.times ?? 1)) return fault.atMost;
+        if (fault.kind === 'fewer-instances' && count > fault.atMost && entry.seen++ < (fault.times ?? 1))
+          return fault.atMost;
       }
       return count;
     },

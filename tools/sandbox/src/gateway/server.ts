@@ -47,7 +47,9 @@ export function requestListener(deps: Deps): (message: IncomingMessage, response
     } catch (error) {
       if (error instanceof AwsError) reply = errorReply(call.service, error);
       else {
-        deps.log(`gateway: ${call.service}:${call.action} failed: ${error instanceof Error ? error.stack : String(error)}`);
+        deps.log(
+          `gateway: ${call.service}:${call.action} failed: ${error instanceof Error ? error.stack : String(error)}`,
+        );
         reply = errorReply(call.service, new AwsError('InternalFailure', String(error), 500));
       }
     }

@@ -82,6 +82,7 @@ export interface InvocationRecord {
 export interface CommandRecord {
   readonly commandId: string;
   readonly documentName: string;
+  readonly stepName: string;
   readonly comment: string;
   readonly parameters: Readonly<Record<string, readonly string[]>>;
   readonly requestedAt: number;

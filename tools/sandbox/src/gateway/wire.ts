@@ -63,7 +63,7 @@ export function fromXml(body: string | Buffer): unknown {
   return collapseLists(parser.parse(body));
 }
 
-const QUERY_SERVICES = new Set(['iam', 'sts', 'elasticloadbalancing']);
+const QUERY_SERVICES = new Set(['iam', 'sts', 'elasticloadbalancing', 'cloudformation']);
 
 export function speaksQuery(service: string): boolean {
   return service === 'ec2' || QUERY_SERVICES.has(service);
@@ -74,9 +74,11 @@ export function errorReply(service: string, error: AwsError): Reply {
   const denied = error.code === 'AccessDenied';
   const Code = denied && service === 'ec2' ? 'UnauthorizedOperation' : error.code;
   const RequestId = randomUUID();
-  if (service === 'ec2') return xmlReply('Response', { Errors: { Error: { Code, Message } }, RequestID: RequestId }, status);
+  if (service === 'ec2')
+    return xmlReply('Response', { Errors: { Error: { Code, Message } }, RequestID: RequestId }, status);
   if (service === 's3') return xmlReply('Error', { Code, Message, RequestId }, status);
-  if (speaksQuery(service)) return xmlReply('ErrorResponse', { Error: { Type: 'Sender', Code, Message }, RequestId }, status);
+  if (speaksQuery(service))
+    return xmlReply('ErrorResponse', { Error: { Type: 'Sender', Code, Message }, RequestId }, status);
   const type = denied ? 'AccessDeniedException' : Code;
   const reply = jsonReply({ __type: type, message: Message }, denied && service !== 'lambda' ? 400 : status);
   return { ...reply, headers: { ...reply.headers, 'x-amzn-errortype': type } };

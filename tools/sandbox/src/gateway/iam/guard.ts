@@ -15,6 +15,17 @@ export interface Guard {
   check(caller: { principal: Principal; action: string }, needs: () => Needs | Promise<Needs>): Promise<void>;
 }
 
+/** Leaves out what no policy could tell apart, so that a thousand nodes share one verdict. */
+function essenceOf(need: Need, policies: string): Need {
+  const text = need.resourcePolicy ? policies + JSON.stringify(need.resourcePolicy).toLowerCase() : policies;
+  const context = Object.entries(need.context ?? {}).filter(([key]) => text.includes(key.toLowerCase()));
+  const resource = need.resource.replace(
+    /^(arn:aws:ec2:.*\/)(i|vol)-[0-9a-f]{17}$/,
+    (arn, start: string, prefix: string) => (text.includes(`/${prefix}-`) ? arn : `${start}${prefix}-0`),
+  );
+  return { ...need, resource, context: Object.fromEntries(context) };
+}
+
 export function createGuard(deps: {
   identities: Pick<Identities, 'rights'>;
   simulate: Simulator;
@@ -22,14 +33,17 @@ export function createGuard(deps: {
 }): Guard {
   const denials: Denial[] = [];
   // A write to IAM yields new `Rights`, and so drops the verdicts on the old ones.
-  const verdicts = new WeakMap<Rights, Memo<string | undefined>>();
+  const verdicts = new WeakMap<Rights, { text: string; verdict: Memo<string | undefined> }>();
 
   async function objection({ arn, kind }: Principal, need: Need): Promise<string | undefined> {
     if (kind === 'admin') return undefined;
     const rights = await deps.identities.rights(arn);
-    const verdict = verdicts.get(rights) ?? memo((key) => deps.simulate(arn, rights, JSON.parse(key) as Need));
-    verdicts.set(rights, verdict);
-    return verdict(JSON.stringify(need));
+    const known = verdicts.get(rights) ?? {
+      text: JSON.stringify([rights.policies, rights.boundary]).toLowerCase(),
+      verdict: memo((key) => deps.simulate(arn, rights, JSON.parse(key) as Need)),
+    };
+    verdicts.set(rights, known);
+    return known.verdict(JSON.stringify(essenceOf(need, known.text)));
   }
 
   function deny({ arn }: Principal, { action, resource }: Need, reason: string): AwsError {

@@ -17,6 +17,8 @@ export interface Identity {
 export interface Rights {
   readonly policies: NamedPolicy[];
   readonly boundary?: NamedPolicy[];
+  /** Those of the role or user, which policies see as `aws:PrincipalTag`. */
+  readonly tags?: Tags;
 }
 
 export interface InstanceProfile {
@@ -44,7 +46,8 @@ interface Entity {
   Roles?: { Arn: string }[];
 }
 
-const parsePolicy = (text: string) => JSON.parse(text.trimStart().startsWith('{') ? text : decodeURIComponent(text)) as object;
+const parsePolicy = (text: string) =>
+  JSON.parse(text.trimStart().startsWith('{') ? text : decodeURIComponent(text)) as object;
 const lastPart = (name: string) => name.slice(name.lastIndexOf('/') + 1);
 const kindOf = (name: string) => (/(^|:)user\//.test(name) ? 'User' : 'Role');
 const shortName = (name: string) => `${kindOf(name).toLowerCase()}/${lastPart(name)}`;
@@ -65,7 +68,9 @@ export function motoIdentities(backend: Backend): Identities {
 
   const identities = memo(async (name): Promise<Identity | undefined> => {
     const kind = kindOf(name);
-    const found = (await ifPresent(iam<Record<string, Entity>>(`Get${kind}`, { [`${kind}Name`]: lastPart(name) })))?.[kind];
+    const found = (await ifPresent(iam<Record<string, Entity>>(`Get${kind}`, { [`${kind}Name`]: lastPart(name) })))?.[
+      kind
+    ];
     if (!found) return undefined;
     return {
       arn: found.Arn,
@@ -89,9 +94,9 @@ export function motoIdentities(backend: Backend): Identities {
         return [{ name: PolicyName, policy: parsePolicy(PolicyDocument) }];
       }),
     ]);
-    if (!identity.boundaryArn) return { policies: policies.flat() };
+    if (!identity.boundaryArn) return { policies: policies.flat(), tags: identity.tags };
     const boundary = await managed(identity.boundaryArn);
-    return boundary.length > 0 ? { policies: policies.flat(), boundary } : { policies: [] };
+    return boundary.length > 0 ? { policies: policies.flat(), boundary, tags: identity.tags } : { policies: [] };
   });
 
   const profiles = memo(async (InstanceProfileName): Promise<InstanceProfile | undefined> => {

@@ -14,7 +14,8 @@ export interface Keyring {
 export function createKeyring(now: () => number): Keyring {
   const owners = new Map<string, { secret: string; principal: Principal }>();
   const roleKeys = new Map<string, Credentials>();
-  const add: Keyring['add'] = (keys, principal) => void owners.set(keys.accessKeyId, { secret: keys.secretAccessKey, principal });
+  const add: Keyring['add'] = (keys, principal) =>
+    void owners.set(keys.accessKeyId, { secret: keys.secretAccessKey, principal });
   add(ADMIN_CREDENTIALS, { kind: 'admin', arn: `arn:aws:iam::${ACCOUNT}:user/sandbox-admin` });
   return {
     add,
@@ -31,7 +32,8 @@ export function createKeyring(now: () => number): Keyring {
     authenticate(request, signingName) {
       const claim = claimOf(request);
       const owner = owners.get(claim.accessKeyId);
-      if (!owner) throw new AwsError('InvalidClientTokenId', 'The security token included in the request is invalid.', 403);
+      if (!owner)
+        throw new AwsError('InvalidClientTokenId', 'The security token included in the request is invalid.', 403);
       if (signingName && claim.service !== signingName) {
         throw new AwsError('SignatureDoesNotMatch', `The credential must be scoped to ${signingName}.`, 403);
       }

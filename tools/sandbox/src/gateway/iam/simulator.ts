@@ -40,6 +40,7 @@ export async function loadSimulator(log: (message: string) => void): Promise<Sim
           'aws:ResourceAccount': resource.split(':')[4] || ACCOUNT,
           'aws:RequestedRegion': REGION,
           'aws:SecureTransport': 'true',
+          ...Object.fromEntries((rights.tags ?? []).map(({ key, value }) => [`aws:PrincipalTag/${key}`, value])),
           ...(context as Record<string, string | string[]>),
         },
       },

@@ -26,11 +26,15 @@ const LARGE_REPLY_BYTES = 500_000;
 
 function partsOf(action: string, input: Input): Part[] {
   if (input.TransactItems) {
-    return input.TransactItems.flatMap((item) => Object.entries(item).map(([verb, part]) => ({ ...part, action: `${verb}Item` })));
+    return input.TransactItems.flatMap((item) =>
+      Object.entries(item).map(([verb, part]) => ({ ...part, action: `${verb}Item` })),
+    );
   }
   if (!input.RequestItems) return [{ ...input, action }];
   return Object.entries(input.RequestItems).flatMap(([TableName, requests]) => {
-    const parts = Array.isArray(requests) ? requests.flatMap((request) => Object.values(request)) : requests.Keys.map((Key) => ({ Key }));
+    const parts = Array.isArray(requests)
+      ? requests.flatMap((request) => Object.values(request))
+      : requests.Keys.map((Key) => ({ Key }));
     return parts.map((part) => ({ ...part, TableName, action }));
   });
 }
@@ -46,7 +50,9 @@ function leadingKey(part: Part, table: Table): string | undefined {
 }
 
 export function dynamodbService({ backend, guard }: { backend: Backend; guard: Guard }): ServiceHandler {
-  const tables = memo(async (TableName) => (await backend.json<{ Table: Table }>('dynamodb', 'DescribeTable', { TableName })).Table);
+  const tables = memo(
+    async (TableName) => (await backend.json<{ Table: Table }>('dynamodb', 'DescribeTable', { TableName })).Table,
+  );
   const transactions = new Map<string, { body: Buffer; at: number }>();
   let queue: Promise<unknown> = Promise.resolve();
 
@@ -79,19 +85,24 @@ export function dynamodbService({ backend, guard }: { backend: Backend; guard: G
     if (reply.body.length < LARGE_REPLY_BYTES) return reply;
     const { Items = [] } = jsonOf(reply) as { Items?: Item[] };
     const Limit = itemsInPage(Items);
-    return Limit === Items.length ? reply : jsonReply(await backend.json('dynamodb', request.action, { ...input, Limit }));
+    return Limit === Items.length
+      ? reply
+      : jsonReply(await backend.json('dynamodb', request.action, { ...input, Limit }));
   }
 
   return async (request) => {
     const { action } = request;
     const input = jsonOf(request) as Input;
     const parts = partsOf(action, input);
-    await guard.check(request, () => (MAPPED.test(action) ? Promise.all(parts.map((part) => needOf(action, part))) : undefined));
+    await guard.check(request, () =>
+      MAPPED.test(action) ? Promise.all(parts.map((part) => needOf(action, part))) : undefined,
+    );
     checkLimits(action, parts);
     if (!MAPPED.test(action)) tables.clear();
     // moto's threads share its tables with no lock, so only one call at a time keeps conditions atomic.
     const reply = queue.then(() => {
-      if (action === 'TransactWriteItems' && input.ClientRequestToken) return transact(request, input.ClientRequestToken);
+      if (action === 'TransactWriteItems' && input.ClientRequestToken)
+        return transact(request, input.ClientRequestToken);
       return action === 'Query' || action === 'Scan' ? page(request, input) : backend.forward('dynamodb', request);
     });
     queue = reply.catch(() => undefined);

@@ -35,7 +35,8 @@ async function needsOf(identities: Identities, action: string, params: Params): 
   const [roleName, profileName] = [params.text('RoleName'), params.text('InstanceProfileName')];
   const kind = profileName ? 'InstanceProfile' : 'Role';
   if (/^List(Roles|InstanceProfiles|Policies)$/.test(action)) return [{ action: `iam:${action}`, resource: '*' }];
-  if (/^GetPolicy(Version)?$/.test(action)) return [{ action: `iam:${action}`, resource: params.required('PolicyArn') }];
+  if (/^GetPolicy(Version)?$/.test(action))
+    return [{ action: `iam:${action}`, resource: params.required('PolicyArn') }];
   if (!roleName && !profileName) return undefined;
 
   const role = profileName ? undefined : await identities.identity(`role/${roleName}`);
@@ -66,7 +67,9 @@ function checkPolicySize(action: string, params: Params): void {
 }
 
 interface CreatedKey {
-  CreateAccessKeyResponse: { CreateAccessKeyResult: { AccessKey: Record<'AccessKeyId' | 'SecretAccessKey' | 'UserName', string> } };
+  CreateAccessKeyResponse: {
+    CreateAccessKeyResult: { AccessKey: Record<'AccessKeyId' | 'SecretAccessKey' | 'UserName', string> };
+  };
 }
 
 export function iamService({ backend, guard, identities, keyring }: Deps): ServiceHandler {
@@ -99,7 +102,10 @@ export function stsService({ guard, identities, keyring }: Deps): ServiceHandler
     if (action === 'GetCallerIdentity') return answer({ Arn: principal.arn, UserId: 'SANDBOX', Account: ACCOUNT });
     const params = Params.from(formOf(request));
     if (action !== 'AssumeRole' || params.at('Policy') || params.at('PolicyArns')) {
-      throw new AwsError('InvalidAction', 'The sandbox has only GetCallerIdentity, and AssumeRole with no session policy.');
+      throw new AwsError(
+        'InvalidAction',
+        'The sandbox has only GetCallerIdentity, and AssumeRole with no session policy.',
+      );
     }
     const resource = params.required('RoleArn');
     const role = await identities.identity(resource);

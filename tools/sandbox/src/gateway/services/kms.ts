@@ -1,7 +1,7 @@
 import { REGION } from '../account.ts';
 import { ifPresent, type Backend } from '../backend.ts';
 import type { Guard } from '../iam/guard.ts';
-import type { Need } from '../iam/needs.ts';
+import { resourceTags, type Need } from '../iam/needs.ts';
 import { memo } from '../memo.ts';
 import type { ConditionValues, ServiceHandler } from '../types.ts';
 import { jsonOf } from '../wire.ts';
@@ -27,7 +27,10 @@ export function motoKeys(backend: Backend): Keys {
     if (!found) return undefined;
     const input = { KeyId: found.KeyMetadata.Arn, PolicyName: 'default' };
     const { Policy } = await backend.json<{ Policy: string }>('kms', 'GetKeyPolicy', input);
-    return { arn: input.KeyId, policy: JSON.parse(Policy) as object };
+    type Listed = { Tags?: { TagKey: string; TagValue: string }[] };
+    const { Tags = [] } = await backend.json<Listed>('kms', 'ListResourceTags', { KeyId: input.KeyId });
+    const tags = Tags.map(({ TagKey, TagValue }) => ({ key: TagKey, value: TagValue }));
+    return { arn: input.KeyId, tags, policy: JSON.parse(Policy) as object };
   });
   return {
     arnOf: async (keyId) => (await keys(keyId))?.arn,
@@ -38,12 +41,18 @@ export function motoKeys(backend: Backend): Keys {
       const pairs = Object.entries(encryptionContext);
       const values = {
         ...context,
+        ...resourceTags(key?.tags ?? []),
         ...(via && { 'kms:ViaService': `${via}.${REGION}.amazonaws.com` }),
         ...(pairs.length > 0 && { 'kms:EncryptionContextKeys': Object.keys(encryptionContext) }),
         ...Object.fromEntries(pairs.map(([name, value]) => [`kms:EncryptionContext:${name}`, value])),
       };
       const resource = key?.arn ?? keyId;
-      return actions.map((action) => ({ action: `kms:${action}`, resource, context: values, resourcePolicy: key?.policy }));
+      return actions.map((action) => ({
+        action: `kms:${action}`,
+        resource,
+        context: values,
+        resourcePolicy: key?.policy,
+      }));
     },
   };
 }
@@ -54,7 +63,8 @@ interface KmsInput {
   EncryptionContext?: Record<string, string>;
 }
 
-const USES_KEY = /^(Encrypt|Decrypt|GenerateDataKey\w*|DescribeKey|Sign|Verify|GetPublicKey|GetKeyPolicy)$/;
+const USES_KEY =
+  /^(Encrypt|Decrypt|GenerateDataKey\w*|DescribeKey|Sign|Verify|GetPublicKey|GetKeyPolicy|ListResourceTags)$/;
 const KEY_ID_LENGTH = 36;
 
 export function kmsService({ backend, guard, keys }: { backend: Backend; guard: Guard; keys: Keys }): ServiceHandler {
@@ -64,7 +74,9 @@ export function kmsService({ backend, guard, keys }: { backend: Backend; guard: 
       if (/^(ListKeys|ListAliases|GenerateRandom)$/.test(action)) return [{ action: `kms:${action}`, resource: '*' }];
       const input = jsonOf(request) as KmsInput;
       // moto's ciphertext starts with the id of its key.
-      const keyId = input.CiphertextBlob ? Buffer.from(input.CiphertextBlob, 'base64').toString('latin1', 0, KEY_ID_LENGTH) : input.KeyId;
+      const keyId = input.CiphertextBlob
+        ? Buffer.from(input.CiphertextBlob, 'base64').toString('latin1', 0, KEY_ID_LENGTH)
+        : input.KeyId;
       if (!keyId || !USES_KEY.test(action)) return undefined;
       return keys.needs(keyId, [action], { encryptionContext: input.EncryptionContext });
     });

@@ -34,7 +34,8 @@ const OPERATIONS: Readonly<Record<string, readonly [string, string?]>> = {
 };
 const PLAIN_PARAMETER =
   /^(x-|response-|list-type|prefix|delimiter|max-keys|continuation-token|start-after|encoding-type|fetch-owner|partNumber|.*marker$)/i;
-const SIGNING_PARAMETER = /^X-Amz-(Algorithm|Credential|Date|Expires|SignedHeaders|Signature|Security-Token|Content-Sha256)=/;
+const SIGNING_PARAMETER =
+  /^X-Amz-(Algorithm|Credential|Date|Expires|SignedHeaders|Signature|Security-Token|Content-Sha256)=/;
 const KEY_HEADER = 'x-amz-server-side-encryption-aws-kms-key-id';
 
 function parse(request: RawRequest) {
@@ -78,10 +79,12 @@ export function s3Service({ backend, guard, keys }: { backend: Backend; guard: G
     if (!permission || headerOf(request, 'x-amz-copy-source')) return undefined;
     if (operation === 'DeleteObjects') {
       type Target = { Key: string; VersionId?: string };
-      return [(fromXml(request.body) as { Delete: { Object: Target | Target[] } }).Delete.Object].flat().map((target) => ({
-        action: target.VersionId ? 's3:DeleteObjectVersion' : 's3:DeleteObject',
-        resource: `${bucketArn}/${target.Key}`,
-      }));
+      return [(fromXml(request.body) as { Delete: { Object: Target | Target[] } }).Delete.Object]
+        .flat()
+        .map((target) => ({
+          action: target.VersionId ? 's3:DeleteObjectVersion' : 's3:DeleteObject',
+          resource: `${bucketArn}/${target.Key}`,
+        }));
     }
     const resource = key ? `${bucketArn}/${key}` : bucket ? bucketArn : '*';
     const context = conditions({ 's3:prefix': query.get('prefix'), 's3:delimiter': query.get('delimiter') });
@@ -96,7 +99,11 @@ export function s3Service({ backend, guard, keys }: { backend: Backend; guard: G
     const { bucketArn, key, query, operation, permission } = parse(request);
     await guard.check(request, () => needsOf(request));
     checkChecksum(request, query);
-    if (operation === 'PutObject' && headerOf(request, 'transfer-encoding') && !headerOf(request, 'x-amz-decoded-content-length')) {
+    if (
+      operation === 'PutObject' &&
+      headerOf(request, 'transfer-encoding') &&
+      !headerOf(request, 'x-amz-decoded-content-length')
+    ) {
       throw new AwsError('NotImplemented', 'An upload needs a Content-Length, not Transfer-Encoding.', 501);
     }
     const [path = '', search = ''] = request.url.split('?');
@@ -104,12 +111,18 @@ export function s3Service({ backend, guard, keys }: { backend: Backend; guard: G
     // moto would parse the body as a form, which is the type that curl gives an upload by default.
     const isForm = headerOf(request, 'content-type')?.includes('x-www-form-urlencoded');
     const headers = isForm ? { ...request.headers, 'content-type': 'application/octet-stream' } : request.headers;
-    const reply = await backend.forward('s3', { ...request, headers, url: kept.length > 0 ? `${path}?${kept.join('&')}` : path });
+    const reply = await backend.forward('s3', {
+      ...request,
+      headers,
+      url: kept.length > 0 ? `${path}?${kept.join('&')}` : path,
+    });
 
     if (!key && request.method !== 'GET' && operation !== 'DeleteObjects') encryption.clear();
     // Only a caller who may list the bucket learns that a key is absent.
     if (reply.status === 404 && permission === 'GetObject') {
-      await guard.check(request, () => [{ action: 's3:ListBucket', resource: bucketArn, context: { 's3:prefix': key } }]);
+      await guard.check(request, () => [
+        { action: 's3:ListBucket', resource: bucketArn, context: { 's3:prefix': key } },
+      ]);
     }
     if (reply.status < 300 && operation === 'GetObject') {
       await guard.check(request, () => keyNeeds(request, 'Decrypt', reply.headers[KEY_HEADER]));

@@ -1,0 +1,105 @@
+import { ACCOUNT, REGION, ZONES } from '../account.ts';
+import { AwsError } from '../aws-error.ts';
+import { describeImage, describeInstance } from './descriptions.ts';
+import { existing, notFound } from './ids.ts';
+import { IMAGES } from './images.ts';
+import { checkedGroups } from './launch-request.ts';
+import { pageOf, type Listing } from './listing.ts';
+import { isoTime, liveInstances, type Actions, type Ec2, type Instance } from './model.ts';
+
+const MAX_CONSOLE_BYTES = 65_536;
+const ZONE_IDS = ['use1-az6', 'use1-az1', 'use1-az2'];
+
+const INSTANCES: Listing = {
+  idParameter: 'InstanceId',
+  idField: 'instanceId',
+  maxPage: 1000,
+  filters: `instance-id client-token reservation-id image-id instance-type instance-lifecycle subnet-id vpc-id
+    private-ip-address ip-address key-name instance-state-name=instanceState.name launch-index=amiLaunchIndex
+    availability-zone=placement.availabilityZone instance.group-id=groupSet.groupId
+    iam-instance-profile.arn=iamInstanceProfile.arn block-device-mapping.volume-id=blockDeviceMapping.ebs.volumeId
+    network-interface.addresses.private-ip-address=privateIpAddress`,
+};
+const IMAGE_LISTING: Listing = {
+  idParameter: 'ImageId',
+  idField: 'imageId',
+  filters: 'image-id name architecture state=imageState',
+};
+const ZONE_LISTING: Listing = {
+  idParameter: 'ZoneName',
+  idField: 'zoneName',
+  filters: 'zone-name zone-id zone-type region-name opt-in-status state=zoneState',
+};
+
+export function instanceActions(ec2: Ec2): Actions {
+  async function setGroups(instance: Instance, ids: readonly string[]): Promise<object> {
+    if (ids.length === 0) throw new AwsError('UnsupportedOperation', 'The sandbox cannot change this attribute.');
+    instance.groupIds = await checkedGroups(ec2, instance.vpcId, ids);
+    await ec2.syncNetwork();
+    return { return: true };
+  }
+
+  return {
+    DescribeInstances({ params }) {
+      const ids = [...new Set(params.list('InstanceId'))];
+      const instances = ids.length > 0 ? ids.map((id) => existing(ec2.instances, id)) : [...ec2.instances.values()];
+      const { items, nextToken } = pageOf(params, INSTANCES, instances.map(describeInstance));
+      const reservationSet = [...new Set(items.map((item) => item.reservationId))].map((reservationId) => ({
+        reservationId,
+        ownerId: ACCOUNT,
+        instancesSet: items.filter((item) => item.reservationId === reservationId),
+      }));
+      return { reservationSet, nextToken };
+    },
+
+    DescribeInstanceAttribute({ params }) {
+      const { id, userData } = existing(ec2.instances, params.required('InstanceId'));
+      if (params.required('Attribute') !== 'userData')
+        throw new AwsError('UnsupportedOperation', 'The sandbox has only userData.');
+      return { instanceId: id, userData: { value: userData?.toString('base64') } };
+    },
+
+    ModifyInstanceAttribute({ params }) {
+      const instance = existing(ec2.instances, params.required('InstanceId'));
+      const mappings = params.items('BlockDeviceMapping');
+      for (const mapping of mappings) {
+        const device = mapping.required('DeviceName');
+        const attachment = [...instance.volumes].find((volume) => volume.attachment?.device === device)?.attachment;
+        if (!attachment)
+          throw new AwsError('InvalidInstanceAttributeValue', `No device is currently mapped at ${device}`);
+        attachment.deleteOnTermination = mapping.flag('Ebs.DeleteOnTermination') ?? attachment.deleteOnTermination;
+      }
+      return mappings.length > 0 ? { return: true } : setGroups(instance, params.list('GroupId'));
+    },
+
+    ModifyNetworkInterfaceAttribute({ params }) {
+      const id = params.required('NetworkInterfaceId');
+      const instance = liveInstances(ec2).find(({ networkInterface }) => networkInterface.id === id);
+      if (!instance) throw notFound(id);
+      return setGroups(instance, params.list('SecurityGroupId'));
+    },
+
+    async GetConsoleOutput({ params }) {
+      const { id, state } = existing(ec2.instances, params.required('InstanceId'));
+      const text = state === 'pending' || state === 'terminated' ? '' : await ec2.hosts().consoleOutput(id);
+      const output = Buffer.from(text).subarray(-MAX_CONSOLE_BYTES).toString('base64');
+      return { instanceId: id, timestamp: isoTime(Date.now()), output: output || undefined };
+    },
+
+    DescribeImages({ params }) {
+      const { items, nextToken } = pageOf(params, IMAGE_LISTING, IMAGES.map(describeImage));
+      return { imagesSet: items, nextToken };
+    },
+
+    DescribeAvailabilityZones({ params }) {
+      const shared = {
+        regionName: REGION,
+        zoneState: 'available',
+        zoneType: 'availability-zone',
+        optInStatus: 'opt-in-not-required',
+      };
+      const zones = ZONES.map((zoneName, index) => ({ ...shared, zoneName, zoneId: ZONE_IDS[index] }));
+      return { availabilityZoneInfo: pageOf(params, ZONE_LISTING, zones).items };
+    },
+  };
+}

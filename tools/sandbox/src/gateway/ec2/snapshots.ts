@@ -1,0 +1,51 @@
+import { AwsError } from '../aws-error.ts';
+import { describeSnapshot } from './descriptions.ts';
+import { existing } from './ids.ts';
+import { pageOf, type Listing } from './listing.ts';
+import { newId, type Actions, type Ec2, type Snapshot } from './model.ts';
+import { tagsAtCreation } from './tags.ts';
+
+const SNAPSHOTS: Listing = {
+  idParameter: 'SnapshotId',
+  idField: 'snapshotId',
+  filters: 'snapshot-id volume-id status owner-id',
+};
+
+export const snapshotActions = (ec2: Ec2): Actions => ({
+  CreateSnapshot({ params }) {
+    const { id: volumeId, shape, encrypted, state, root } = existing(ec2.volumes, params.required('VolumeId'));
+    if (state !== 'available' && state !== 'in-use')
+      throw new AwsError('IncorrectState', `The volume '${volumeId}' is '${state}'.`);
+    if (root) throw new AwsError('UnsupportedOperation', 'In the sandbox a root volume has no disk to copy.');
+    const tags = tagsAtCreation(params, 'snapshot');
+    const snapshot: Snapshot = {
+      id: newId('snap'),
+      volumeId,
+      size: shape.size,
+      encrypted,
+      createdAt: Date.now(),
+      state: 'pending',
+      tags,
+    };
+    ec2.snapshots.set(snapshot.id, snapshot);
+    ec2.background.run(volumeId, async () => {
+      try {
+        await ec2.hosts().snapshotDisk(volumeId, snapshot.id);
+        snapshot.state = 'completed';
+      } catch (error) {
+        snapshot.state = 'error';
+        throw error;
+      }
+    });
+    return describeSnapshot(snapshot);
+  },
+
+  DescribeSnapshots({ params }) {
+    const { items, nextToken } = pageOf(params, SNAPSHOTS, [...ec2.snapshots.values()].map(describeSnapshot));
+    return { snapshotSet: items, nextToken };
+  },
+
+  DeleteSnapshot: ({ params }) => ({
+    return: ec2.snapshots.delete(existing(ec2.snapshots, params.required('SnapshotId')).id),
+  }),
+});

@@ -1,0 +1,86 @@
+import { arnOf } from '../account.ts';
+import { AwsError } from '../aws-error.ts';
+import type { Backend } from '../backend.ts';
+import type { Ec2 } from '../ec2/model.ts';
+import type { Guard } from '../iam/guard.ts';
+import { requestTags, resourceTags, tagsFrom, type Need } from '../iam/needs.ts';
+import { Params } from '../params.ts';
+import type { ServiceHandler } from '../types.ts';
+import { formOf } from '../wire.ts';
+import { memberTags } from './iam.ts';
+
+const SERVICE = 'elasticloadbalancing';
+
+function newArn(action: string, params: Params): string | undefined {
+  const kind = params.text('Type') === 'network' ? 'net' : 'app';
+  if (action === 'CreateLoadBalancer') return arnOf(SERVICE, `loadbalancer/${kind}/${params.required('Name')}/*`);
+  return action === 'CreateTargetGroup' ? arnOf(SERVICE, `targetgroup/${params.required('Name')}/*`) : undefined;
+}
+
+async function needsOf(backend: Backend, action: string, params: Params): Promise<Need[] | undefined> {
+  if (action.startsWith('Describe')) return [{ action: `${SERVICE}:${action}`, resource: '*' }];
+  const tags = memberTags(params);
+  const created = newArn(action, params);
+  const [named] = ['ListenerArn', 'LoadBalancerArn', 'TargetGroupArn'].flatMap((name) => params.text(name) ?? []);
+  const needs: Need[] = created
+    ? [{ action: `${SERVICE}:${action}`, resource: created, context: requestTags(tags) }]
+    : [];
+  for (const resource of named ? [named] : params.list('ResourceArns.member')) {
+    type Output = { TagDescriptions?: { Tags?: { Key: string; Value?: string }[] }[] };
+    const { TagDescriptions } = await backend.query<Output>(SERVICE, 'DescribeTags', {
+      'ResourceArns.member.1': resource,
+    });
+    const held = resourceTags(tagsFrom(TagDescriptions?.[0]?.Tags), `${SERVICE}:ResourceTag`);
+    needs.push({ action: `${SERVICE}:${action}`, resource, context: { ...held, ...requestTags(tags) } });
+  }
+  if (action.startsWith('Create') && tags.length > 0) {
+    const resource = created ?? `${named?.replace(':loadbalancer/', ':listener/')}/*`;
+    needs.push({
+      action: `${SERVICE}:AddTags`,
+      resource,
+      context: { ...requestTags(tags), [`${SERVICE}:CreateAction`]: action },
+    });
+  }
+  return needs.length > 0 ? needs : undefined;
+}
+
+function checkInput(ec2: Ec2, action: string, params: Params): void {
+  const name = params.text('Name');
+  if (name !== undefined && !/^(?!-|internal-)[a-zA-Z0-9-]{1,32}(?<!-)$/.test(name)) {
+    throw new AwsError('ValidationError', `'${name}' must be at most 32 letters, digits and inner hyphens`);
+  }
+  const ids = action === 'RegisterTargets' ? params.items('Targets.member').map((target) => target.required('Id')) : [];
+  const unfit = ids.filter((id) => id.startsWith('i-') && ec2.instances.get(id)?.state !== 'running');
+  if (unfit.length > 0) {
+    throw new AwsError(
+      'InvalidTarget',
+      `The following targets are not in a running state and cannot be registered: ${unfit.join()}`,
+    );
+  }
+}
+
+/** Load balancers are records in moto: none carries traffic or checks a target's health. */
+export function elbService(ec2: Ec2, { backend, guard }: { backend: Backend; guard: Guard }): ServiceHandler {
+  async function noteHoldings(): Promise<void> {
+    type Balancer = { LoadBalancerArn: string; SecurityGroups?: string[]; AvailabilityZones?: { SubnetId: string }[] };
+    const { LoadBalancers = [] } = await backend.query<{ LoadBalancers?: Balancer[] }>(
+      SERVICE,
+      'DescribeLoadBalancers',
+      {},
+    );
+    ec2.loadBalancers.clear();
+    for (const { LoadBalancerArn, SecurityGroups = [], AvailabilityZones = [] } of LoadBalancers) {
+      ec2.loadBalancers.set(LoadBalancerArn, [...SecurityGroups, ...AvailabilityZones.map(({ SubnetId }) => SubnetId)]);
+    }
+  }
+
+  return async (request) => {
+    const { action } = request;
+    const params = Params.from(formOf(request));
+    await guard.check(request, () => needsOf(backend, action, params));
+    checkInput(ec2, action, params);
+    const reply = await backend.forward(SERVICE, request);
+    if (/^((Create|Delete)LoadBalancer|Set(Subnets|SecurityGroups))$/.test(action)) await noteHoldings();
+    return reply;
+  };
+}

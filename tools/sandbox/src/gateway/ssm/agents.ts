@@ -1,0 +1,88 @@
+import { gunzipSync } from 'node:zlib';
+import { arnOf } from '../account.ts';
+import type { Ec2, Instance } from '../ec2/model.ts';
+import { reachesSsm } from '../ec2/reachability.ts';
+import type { Guard } from '../iam/guard.ts';
+
+const HEARTBEAT_MS = 300_000;
+const AGENT_ACTIONS = [
+  'ssm:UpdateInstanceInformation',
+  'ssmmessages:CreateControlChannel',
+  'ssmmessages:OpenControlChannel',
+];
+const PROXY_SETTING = /proxy\W{1,8}(https?):\/\/(?:[^\s@/]*@)?[\w.-]+(?::(\d+))?/i;
+
+/** No host runs the real agent: this stands in for its registration. */
+export interface Agents {
+  /** Whether the instance's agent could take a command now. */
+  isConnected(instance: Instance): Promise<boolean>;
+  /** Undefined unless it is registered. As on AWS, `Online` outlives the connection by a heartbeat. */
+  ping(instance: Instance): Promise<{ status: 'Online' | 'ConnectionLost'; at: number } | undefined>;
+}
+
+/** The text of user-data, followed by that of whatever it holds in gzip or base64. */
+function unpack(bytes: Buffer, depth: number): string {
+  let text: string;
+  try {
+    text = gunzipSync(bytes).toString();
+  } catch {
+    text = bytes.toString();
+  }
+  const blobs = depth > 0 ? (text.match(/(?:[A-Za-z0-9+/]{76}\r?\n)+[A-Za-z0-9+/]*|[A-Za-z0-9+/]{24,}/g) ?? []) : [];
+  return [text, ...blobs.map((blob) => unpack(Buffer.from(blob, 'base64'), depth - 1))].join('\n');
+}
+
+export interface AgentSetup {
+  readonly installsAgent: boolean;
+  readonly proxyPort?: number;
+}
+
+/** Simulated hosts run no user-data, so what it would do for the agent is read from its text. */
+export function agentSetup(userData: Buffer): AgentSetup {
+  const text = unpack(userData, 2);
+  const [found, scheme, port] = PROXY_SETTING.exec(text) ?? [];
+  const proxyPort = found ? Number(port ?? (scheme === 'https' ? 443 : 80)) : undefined;
+  return { installsAgent: /amazon-ssm-agent\.(deb|rpm)/.test(text), proxyPort };
+}
+
+export function createAgents(ec2: Ec2, guard: Pick<Guard, 'allows'>): Agents {
+  const setups = new WeakMap<Buffer, AgentSetup>();
+  const lastSeen = new Map<string, number>();
+
+  function setupOf({ userData }: Instance): AgentSetup {
+    if (!userData) return { installsAgent: false };
+    const setup = setups.get(userData) ?? agentSetup(userData);
+    setups.set(userData, setup);
+    return setup;
+  }
+
+  async function hasRights({ id, profile }: Instance): Promise<boolean> {
+    const arn = profile && (await ec2.identities.profile(profile.arn))?.roleArn;
+    if (!arn) return false;
+    const resource = arnOf('ec2', `instance/${id}`);
+    const verdicts = await Promise.all(
+      AGENT_ACTIONS.map((action) => guard.allows({ kind: 'role', arn }, { action, resource })),
+    );
+    return verdicts.every(Boolean);
+  }
+
+  async function isConnected(instance: Instance): Promise<boolean> {
+    const { id, state, startedAt, image } = instance;
+    if (state !== 'running' || Date.now() - startedAt < ec2.latency.ssmRegistration * 1000) return false;
+    const { installsAgent, proxyPort } = setupOf(instance);
+    if (!(image.hasSsmAgent || installsAgent) || !ec2.hosts().isUp(id)) return false;
+    if (!(await hasRights(instance)) || !(await reachesSsm(ec2, instance, proxyPort))) return false;
+    lastSeen.set(id, Date.now());
+    return true;
+  }
+
+  return {
+    isConnected,
+    async ping(instance) {
+      await isConnected(instance);
+      const at = lastSeen.get(instance.id);
+      if (instance.state !== 'running' || at === undefined || at < instance.startedAt) return undefined;
+      return { status: Date.now() - at < HEARTBEAT_MS ? 'Online' : 'ConnectionLost', at };
+    },
+  };
+}

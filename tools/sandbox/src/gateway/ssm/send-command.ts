@@ -1,0 +1,151 @@
+import { randomUUID } from 'node:crypto';
+import { arnOf, REGION } from '../account.ts';
+import { AwsError } from '../aws-error.ts';
+import type { Ec2, Instance } from '../ec2/model.ts';
+import { resourceTags, type Need } from '../iam/needs.ts';
+import type { CommandRecord, InvocationRecord } from '../types.ts';
+import { invalid, type Authorize, type SsmActions } from './actions.ts';
+import type { Agents } from './agents.ts';
+import { courier } from './delivery.ts';
+import { commandFor, parseDocument, RUN_SHELL_SCRIPT, type CommandDocument, type Values } from './documents.ts';
+import { describeCommand } from './invocations.ts';
+
+const MAX_TARGETS = 50;
+const MAX_COMMENT_LENGTH = 100;
+/** The figure in SSM's own refusal. */
+const MAX_COMMAND_BYTES = 97_000;
+
+interface SendInput {
+  DocumentName: string;
+  InstanceIds?: string[];
+  Targets?: unknown[];
+  Parameters?: Values;
+  Comment?: string;
+  TimeoutSeconds?: number;
+  MaxConcurrency?: string;
+  MaxErrors?: string;
+}
+
+function share(text: string, total: number): number {
+  if (!/^(\d+|(\d\d?|100)%)$/.test(text)) throw invalid(`'${text}' is neither a number nor a percentage.`);
+  return text.endsWith('%') ? Math.ceil((parseInt(text) * total) / 100) : Number(text);
+}
+
+function checkSize(
+  { InstanceIds = [], Targets, Parameters, Comment = '', TimeoutSeconds = 30 }: SendInput,
+  content: string,
+): void {
+  if (Targets?.length) throw invalid('The sandbox takes InstanceIds, not Targets.');
+  if (InstanceIds.length === 0 || InstanceIds.length > MAX_TARGETS)
+    throw invalid(`InstanceIds must hold 1 to ${MAX_TARGETS} ids.`);
+  if (new Set(InstanceIds).size < InstanceIds.length)
+    throw new AwsError('DuplicateInstanceId', 'An instance is named twice.');
+  if (Comment.length > MAX_COMMENT_LENGTH) throw invalid(`Comment must have at most ${MAX_COMMENT_LENGTH} characters.`);
+  if (TimeoutSeconds < 30 || TimeoutSeconds > 2_592_000) throw invalid('TimeoutSeconds must be from 30 to 2592000.');
+  if (Buffer.byteLength(content + JSON.stringify(Parameters ?? {})) > MAX_COMMAND_BYTES) {
+    throw new AwsError(
+      'MaxDocumentSizeExceeded',
+      'The total size of your parameter(s) and document exceeds the 97KB limit.',
+    );
+  }
+}
+
+const documentArn = (name: string) =>
+  name.startsWith('AWS-') ? `arn:aws:ssm:${REGION}::document/${name}` : arnOf('ssm', `document/${name}`);
+
+function needOn({ id, tags }: Instance): Need {
+  return {
+    action: 'ssm:SendCommand',
+    resource: arnOf('ec2', `instance/${id}`),
+    context: resourceTags(tags, 'ssm:resourceTag'),
+  };
+}
+
+export function sendActions(ec2: Ec2, agents: Agents, commands: CommandRecord[]): SsmActions {
+  const documents = new Map([[RUN_SHELL_SCRIPT.name, RUN_SHELL_SCRIPT]]);
+  const deliver = courier(ec2, agents);
+
+  async function find(nameOrArn: string, authorize: Authorize): Promise<CommandDocument> {
+    const name = nameOrArn.replace(/^arn:.*:document\//, '');
+    await authorize([documentArn(name)]);
+    const document = documents.get(name);
+    if (!document) throw new AwsError('InvalidDocument', `Document ${name} does not exist.`);
+    return document;
+  }
+
+  function store(Name: string, content: string): object {
+    documents.set(Name, parseDocument(Name, content));
+    return { DocumentDescription: { Name, Status: 'Active', DocumentType: 'Command' } };
+  }
+
+  /** One id that is unknown or not registered fails the whole call. */
+  async function registered(ids: readonly string[], authorize: Authorize): Promise<Instance[]> {
+    const instances = ids.flatMap((id) => ec2.instances.get(id) ?? []);
+    await authorize(instances.map(needOn));
+    const pings = await Promise.all(instances.map((instance) => agents.ping(instance)));
+    if (instances.length < ids.length || pings.includes(undefined)) {
+      throw new AwsError('InvalidInstanceId', 'Instances not in a valid state for account');
+    }
+    return instances;
+  }
+
+  return {
+    async CreateDocument({ Name, Content }: { Name: string; Content: string }, authorize) {
+      await authorize([documentArn(Name)]);
+      if (!/^(?!aws|amazon|amzn)[\w.-]{3,128}$/i.test(Name)) throw invalid(`'${Name}' is not a valid document name.`);
+      if (documents.has(Name)) throw new AwsError('DocumentAlreadyExists', `Document ${Name} already exists.`);
+      return store(Name, Content);
+    },
+    async UpdateDocument({ Name, Content }: { Name: string; Content: string }, authorize) {
+      return store((await find(Name, authorize)).name, Content);
+    },
+    async GetDocument({ Name }: { Name: string }, authorize) {
+      return { Name, Content: (await find(Name, authorize)).content, Status: 'Active', DocumentFormat: 'JSON' };
+    },
+    async DeleteDocument({ Name }: { Name: string }, authorize) {
+      documents.delete((await find(Name, authorize)).name);
+      return {};
+    },
+
+    async SendCommand(input: SendInput, authorize) {
+      const {
+        InstanceIds = [],
+        Parameters = {},
+        TimeoutSeconds = 3600,
+        MaxConcurrency = '50',
+        MaxErrors = '0',
+      } = input;
+      const document = await find(input.DocumentName, authorize);
+      checkSize(input, document.content);
+      const command = commandFor(document, Parameters);
+      const [maxConcurrency, maxErrors] = [
+        share(MaxConcurrency, InstanceIds.length),
+        share(MaxErrors, InstanceIds.length),
+      ];
+      if (maxConcurrency === 0) throw invalid('MaxConcurrency must be at least 1.');
+      const targets = (await registered(InstanceIds, authorize)).map((instance) => {
+        const invocation: InvocationRecord = {
+          instanceId: instance.id,
+          status: 'Pending',
+          exitCode: -1,
+          stdout: '',
+          stderr: '',
+        };
+        return { instance, invocation };
+      });
+      const record: CommandRecord = {
+        commandId: randomUUID(),
+        documentName: document.name,
+        stepName: document.step.name,
+        comment: input.Comment ?? '',
+        parameters: Parameters,
+        requestedAt: Date.now(),
+        invocations: targets.map(({ invocation }) => invocation),
+      };
+      commands.push(record);
+      const deadline = record.requestedAt + TimeoutSeconds * 1000;
+      ec2.background.detach(record.commandId, deliver({ command, targets, deadline, maxConcurrency, maxErrors }));
+      return { Command: describeCommand(record) };
+    },
+  };
+}

@@ -1,0 +1,33 @@
+import { AwsError } from '../aws-error.ts';
+import type { Backend } from '../backend.ts';
+import type { Ec2 } from '../ec2/model.ts';
+import type { Guard } from '../iam/guard.ts';
+import type { CommandRecord, ServiceHandler } from '../types.ts';
+import { jsonOf, jsonReply } from '../wire.ts';
+import type { Authorize, SsmActions } from './actions.ts';
+import { createAgents } from './agents.ts';
+import { invocationActions } from './invocations.ts';
+import { parameterActions } from './parameters.ts';
+import { sendActions } from './send-command.ts';
+
+export function ssmService(
+  ec2: Ec2,
+  deps: { backend: Backend; guard: Guard; commands: CommandRecord[] },
+): ServiceHandler {
+  const { backend, guard, commands } = deps;
+  const agents = createAgents(ec2, guard);
+  const actions: SsmActions = {
+    ...parameterActions(backend, ec2.keys),
+    ...sendActions(ec2, agents, commands),
+    ...invocationActions(ec2, agents, commands),
+  };
+  return async (request) => {
+    const action = Object.hasOwn(actions, request.action) ? actions[request.action] : undefined;
+    if (!action) throw new AwsError('UnknownOperationException', `The sandbox does not have ${request.action}.`);
+    const authorize: Authorize = (needs) =>
+      guard.check(request, () =>
+        needs.map((need) => (typeof need === 'string' ? { action: `ssm:${request.action}`, resource: need } : need)),
+      );
+    return jsonReply(await action(jsonOf(request) as never, authorize));
+  };
+}
