@@ -1,5 +1,5 @@
 import type { Problem } from '../errors.ts';
-import { isMap } from './scalars.ts';
+import { isMap, quoted } from './scalars.ts';
 
 export type Path = Problem['path'];
 
@@ -15,6 +15,8 @@ export function childOf(value: unknown, key: string | number): unknown {
 /** A path as people write it: `groups.app.runcmd[0]`, `configFiles["/etc/motd"]`. */
 export const fieldName = (path: Path): string =>
   path
-    .map((key) => (typeof key === 'string' && /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`))
+    .map((key) =>
+      typeof key === 'string' && /^[\w-]+$/.test(key) ? `.${key}` : `[${typeof key === 'number' ? key : quoted(key)}]`,
+    )
     .join('')
     .replace(/^\./, '');

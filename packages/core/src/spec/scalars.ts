@@ -43,10 +43,13 @@ export const matching = (pattern: RegExp, what: string, hint: string): z.ZodType
     }),
   );
 
-/** A short value as it appears in a message. */
+/** A short value as it appears in a message, with invisible characters spelled out. */
 export function quoted(value: unknown): string {
   const spelled = String(value);
-  return JSON.stringify(spelled.length > 60 ? `${spelled.slice(0, 57)}...` : spelled);
+  return JSON.stringify(spelled.length > 60 ? `${spelled.slice(0, 57)}...` : spelled).replace(
+    /(?! )[\p{Z}\p{Cf}\p{Cc}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }
 
 /** One of a few words, in any case. */
@@ -148,7 +151,7 @@ export const mapOf = <T extends z.ZodType>(
 /** Safe as a DNS label, in an EC2 filter, and as the key of a JavaScript object. */
 export const label = (maxLength: number): z.ZodType<string, unknown> =>
   matching(
-    new RegExp(`^(?!constructor$)[a-z]([a-z0-9-]{0,${maxLength - 2}}[a-z0-9])?$`),
+    new RegExp(`^[a-z]([a-z0-9-]{0,${maxLength - 2}}[a-z0-9])?$`),
     'a usable name',
-    `Use up to ${maxLength} lower-case letters (a-z), digits and inner hyphens, starting with a letter. "constructor" is reserved.`,
-  );
+    `Use up to ${maxLength} lower-case letters (a-z), digits and inner hyphens, starting with a letter.`,
+  ).refine((name) => name !== 'constructor', explained('"constructor" is reserved', 'Choose another name.'));

@@ -20,20 +20,27 @@ function* tokens(text: string, lines: LineCounter): Generator<CST.Token> {
   yield* parser.end();
 }
 
+/** What copying from a page or a word processor leaves behind. The parser's own message would not name it. */
+const CAUSES: readonly (readonly [pattern: RegExp, message: string, hint: string])[] = [
+  [/^ *\t/, 'is indented with a tab, which YAML does not allow', 'Indent with spaces.'],
+  [/^ *```/, 'is a Markdown code fence', 'Remove the ``` lines.'],
+  [/^ *\/[/*]/, 'has a // or /* comment, which neither YAML nor JSON allows', 'Start a comment with #.'],
+  [/^(<{7}|={7}|>{7})/, 'holds a merge conflict', 'Resolve it.'],
+  [/(^ *|[:-])(?! )[\p{Zs}\u200B\uFEFF]/u, 'has a no-break space or another invisible character', 'Use plain spaces.'],
+  [/[“”‘’]/, 'has curly quotes, which YAML does not take for quotes', 'Use straight quotes.'],
+];
+
 function faultOf(error: YAMLError, text: string, lines: LineCounter): Fault {
   const { line } = lines.linePos(error.pos[0]);
-  const written = text.slice(lines.lineStarts[line - 1], lines.lineStarts[line]);
-  if (error.code === 'TAB_AS_INDENT' || /^ *\t/.test(written)) {
-    return { line, message: 'is indented with a tab, which YAML does not allow', hint: 'Indent with spaces.' };
+  // The parser often notices a fault only on the line after it.
+  for (const suspect of [line, line - 1].filter((number) => number > 0)) {
+    const written = text.slice(lines.lineStarts[suspect - 1]).split('\n', 1)[0] ?? '';
+    const cause = CAUSES.find(([pattern]) => pattern.test(written));
+    if (cause && !/^\s*#/.test(written))
+      return { line: suspect, message: `${cause[1]} (${error.message})`, hint: cause[2] };
   }
-  if (error.code === 'BAD_DQ_ESCAPE') {
-    return {
-      line,
-      message: `is not valid YAML: ${error.message}`,
-      hint: 'Double each backslash, or use single quotes.',
-    };
-  }
-  return { line, message: `is not valid YAML: ${error.message}`, hint: QUOTE_IT };
+  const hint = error.code === 'BAD_DQ_ESCAPE' ? 'Double each backslash, or use single quotes.' : QUOTE_IT;
+  return { line, message: `is not valid YAML: ${error.message}`, hint };
 }
 
 const isEmpty = ({ contents }: Document.Parsed): boolean => !contents || contents.range[0] === contents.range[1];

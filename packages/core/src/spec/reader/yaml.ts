@@ -38,9 +38,9 @@ export function readYaml(text: string): YamlFile {
       throw new UnreadableError({ line, message: 'has a list or map where a key should be', hint });
     }
     const name = isScalar(node) ? (node.source ?? '') : String(key ?? '');
-    if (isScalar(node) && node.type === 'PLAIN' && /^[\p{Z}\u200B\uFEFF]/u.test(name)) {
-      const message = 'is indented with a no-break space or another invisible character';
-      throw new UnreadableError({ line, message, hint: 'Indent with plain spaces.' });
+    if (isScalar(node) && node.type === 'PLAIN' && /(^|:)(?! )[\p{Z}\u200B\uFEFF]/u.test(name)) {
+      const message = 'has a no-break space or another invisible character';
+      throw new UnreadableError({ line, message, hint: 'Use plain spaces.' });
     }
     return name;
   }
