@@ -1,6 +1,6 @@
 import { createHash, createHmac } from 'node:crypto';
 import { expect, test, vi } from 'vitest';
-import { Answer, CLUSTER, drover, fakeApi, problem } from '../testing/fake-api.ts';
+import { answer, CLUSTER, drover, fakeApi, problem } from '../testing/fake-api.ts';
 
 const STATUS = 'GET /v1/clusters/web';
 
@@ -28,22 +28,18 @@ test('requests are signed for execute-api, with their query and body', async () 
 });
 
 test('throttling, faults and lost connections are retried', async () => {
-  const api = await fakeApi({ [STATUS]: [new Answer(429), new Answer(0), problem(503, 'BUSY'), CLUSTER] });
+  const api = await fakeApi({ [STATUS]: [answer(429), answer(0), problem(503, 'BUSY'), CLUSTER] });
   expect([(await drover(['status', 'web'])).status, api.requests.length]).toEqual([0, 4]);
 });
 
 test.each([
-  [new Answer(0), 6, 'could not be reached'],
-  [new Answer(502, '<html>'), 6, 'answered 502'],
-  [
-    new Answer(403, { message: 'Forbidden\nx-amz-security-token:session' }),
-    1,
-    'answered 403: Forbidden\nCheck that your',
-  ],
-  [new Answer(200, '<html>'), 1, 'DROVER_ENDPOINT'],
-  [new Answer(302), 1, 'DROVER_ENDPOINT'],
-])('the answer %j ends in a plain message after %i tries', async (answer, tries, message) => {
-  const api = await fakeApi({ [STATUS]: answer });
+  [answer(0), 6, 'could not be reached'],
+  [answer(502, '<html>'), 6, 'answered 502'],
+  [answer(403, { message: 'Forbidden\nx-amz-security-token:session' }), 1, 'answered 403: Forbidden\nCheck that your'],
+  [answer(200, '<html>'), 1, 'DROVER_ENDPOINT'],
+  [answer(302), 1, 'DROVER_ENDPOINT'],
+])('the answer %j ends in a plain message after %i tries', async (reply, tries, message) => {
+  const api = await fakeApi({ [STATUS]: reply });
   expect(await drover(['status', 'web'])).toEqual({ status: 1, stdout: '', stderr: expect.stringContaining(message) });
   expect(api.requests).toHaveLength(tries);
 });
@@ -64,7 +60,7 @@ test("the endpoint is read from the stack's outputs, with the profile's keys and
 
 test('a stack that is not deployed is bad input, with the way out', async () => {
   const error = '<Error><Code>ValidationError</Code><Message>Stack with id Drover does not exist</Message></Error>';
-  await fakeApi({ 'POST /': new Answer(400, `<ErrorResponse>${error}</ErrorResponse>`) });
+  await fakeApi({ 'POST /': answer(400, `<ErrorResponse>${error}</ErrorResponse>`) });
   vi.stubEnv('DROVER_ENDPOINT', undefined);
   expect(await drover(['list'])).toMatchObject({
     status: 2,

@@ -34,13 +34,11 @@ export const operation = (more = {}) => ({
 
 export const event = (id, message) => ({ id, at: '2026-01-01T00:01:05.000Z', step: 'Launch instances', message });
 export const problem = (status, code, more = {}) =>
-  new Answer(status, { status, code, title: 'No.', hint: 'Do this.', ...more });
+  answer(status, { status, code, title: 'No.', hint: 'Do this.', ...more });
 
 /** A reply with a status other than 200. Status 0 drops the connection. */
-export class Answer {
-  constructor(status, body = '') {
-    Object.assign(this, { status, body });
-  }
+export function answer(status, body = '') {
+  return { httpStatus: status, body };
 }
 
 /** Serves each route's reply, or its list of replies in turn with the last one repeated, and points the CLI at it. */
@@ -53,7 +51,7 @@ export async function fakeApi(routes = {}) {
     const reply = replies[requests.filter((earlier) => earlier.route === route).length] ?? replies.at(-1);
     const query = Object.fromEntries(url.searchParams);
     requests.push({ route, query, url: request.url, headers: request.headers, body: await text(request) });
-    const { status, body } = reply instanceof Answer ? reply : { status: 200, body: reply };
+    const { httpStatus: status, body } = reply.httpStatus === undefined ? answer(200, reply) : reply;
     if (status === 0) return request.socket.destroy();
     response.writeHead(status).end(typeof body === 'string' ? body : JSON.stringify(body));
   });
