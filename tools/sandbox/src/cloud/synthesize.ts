@@ -10,5 +10,9 @@ const { templatePath } = await synthesize({
   outdir,
   stackName: STACK_NAME,
   settings: JSON.parse(settings) as StackSettings,
+}).catch((error: Error) => {
+  // Node would bury the message under the whole error object.
+  console.error(error.message);
+  process.exit(1);
 });
 renameSync(templatePath, join(outdir, 'template.json'));
