@@ -7,10 +7,13 @@ import type { Cluster, Endpoint, PortRule, Software } from '../software.ts';
 import { bootstrapAcls } from './bootstrap.ts';
 import { checkNomad } from './check.ts';
 import { csiRights } from './csi/rights.ts';
+import { describeVolume } from './csi/volumes.ts';
 import { awaitNomad } from './health.ts';
 import { configureNomad, installNomad } from './node-setup.ts';
+import { planWorkloads, WORKLOAD_PATHS } from './plan.ts';
 import { nomadGroupFields, nomadSection, nomadSettings } from './settings.ts';
 import { deliverTokenFiles } from './token-files.ts';
+import { runWorkloads, stopWorkloads } from './workloads.ts';
 
 function ports(spec: ClusterSpec): PortRule[] {
   const servers = groupsWhere(spec, isNomadServer);
@@ -78,6 +81,11 @@ export const nomad: Software = {
   async awaitHealthy(session) {
     await session.once('nomad: healthy', () => awaitNomad(session).then(() => true));
   },
+  workloadPaths: WORKLOAD_PATHS,
+  planWorkloads,
+  runWorkloads,
+  stopWorkloads,
+  volumes: { nameTag: 'CSIVolumeName', describe: describeVolume },
   endpoints,
   credentials: (cluster, secrets) => ({
     env: {

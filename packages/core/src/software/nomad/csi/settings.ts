@@ -64,6 +64,7 @@ export const ebsFields = {
   detach: boolean
     .default(false)
     .describe('Does not wait for the plugin to be healthy, unless a volume has to be made.'),
+  healthTimeout: integer(5, 3600).default(300).describe('Seconds to wait for the plugin to be healthy.'),
   policyOverride: boolean.default(false).describe('Overrides soft Sentinel policies.'),
   deregisterOnDestroy: boolean.default(true).describe("Stops the plugin's jobs when it is removed."),
   deregisterOnIdChange: boolean.default(true).describe('Stops the old job when one is renamed.'),

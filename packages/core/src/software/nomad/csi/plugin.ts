@@ -1,0 +1,95 @@
+import * as z from 'zod';
+import { DroverError } from '../../../errors.ts';
+import { NotYet } from '../../../workflow/progress.ts';
+import type { ServerApi } from '../../agents/api.ts';
+import { membersWhere } from '../../agents/roles.ts';
+import { clientId } from '../health.ts';
+import { observation, takeObserved, whyUnplaced, withTaskLog, type Allocation } from '../jobs/observe.ts';
+import { forgetJobs, settle, stopJobs, submitJobs, type Submitted } from '../jobs/submit.ts';
+import { same, type Ledger, type Scoped } from '../ledger.ts';
+import { runsPlugin } from './check.ts';
+import { pluginJobs } from './plugin-jobs.ts';
+import { pluginJobName, type EbsSettings, type PluginMode } from './settings.ts';
+
+const DEFAULT_VERSION = 'v1.64.0';
+const MODES = ['controller', 'node'] as const;
+
+const instances = z.record(z.string(), z.object({ AllocID: z.string(), Healthy: z.boolean() })).nullish();
+const pluginStatus = z.object({ Controllers: instances, Nodes: instances });
+
+const jobOf = (ebs: EbsSettings, mode: PluginMode): Scoped => ({ namespace: 'default', id: pluginJobName(ebs, mode) });
+
+/** Nomad's counts of healthy and expected instances drift, and 0 of 0 would pass, so each client is looked up. */
+async function checkPlugin(api: ServerApi, ebs: EbsSettings, submitted: readonly Submitted[]): Promise<true | NotYet> {
+  const { session } = api;
+  const answers = await api.sendSurely('plugin health', [
+    ...MODES.flatMap((mode) => observation(jobOf(ebs, mode))),
+    { what: 'show the plugin', path: `/v1/plugin/csi/${ebs.pluginId}` },
+  ]);
+  const observed = { controller: takeObserved(api, answers), node: takeObserved(api, answers) };
+  const status = answers[0]?.status === 404 ? {} : api.read(answers[0], pluginStatus);
+
+  // An instance of the job's earlier version proves nothing about this one.
+  const current = (mode: PluginMode): Allocation[] => {
+    const version = submitted.find(same(jobOf(ebs, mode)))?.version ?? 0;
+    return observed[mode].allocations.filter(({ JobVersion }) => JobVersion >= version);
+  };
+  const healthyOn = (mode: PluginMode): Set<string> => {
+    const known = mode === 'node' ? status.Nodes : status.Controllers;
+    const running = current(mode).filter(({ ClientStatus }) => ClientStatus === 'running');
+    return new Set(running.map(({ NodeID }) => NodeID).filter((id) => known?.[id]?.Healthy));
+  };
+  const waitFor = (mode: PluginMode, where: string, suspect?: Allocation): NotYet => {
+    const reason = whyUnplaced(observed[mode]);
+    const failure = {
+      code: 'CSI_PLUGIN_UNHEALTHY',
+      message: `The CSI plugin ${ebs.pluginId} has no healthy ${where}${reason ? `: ${reason}` : ''}`,
+      hint: 'Check that the clients can pull its image and reach the EC2 API, and apply again.',
+    };
+    return new NotYet(() => withTaskLog(api, jobOf(ebs, mode), failure, suspect));
+  };
+
+  if (healthyOn('controller').size === 0) return waitFor('controller', 'controller', current('controller')[0]);
+  const healthy = healthyOn('node');
+  const missing = membersWhere(session, runsPlugin(session.spec)).find((node) => !healthy.has(clientId(session, node)));
+  if (!missing) return true;
+  return waitFor(
+    'node',
+    `instance on ${missing.name}`,
+    current('node').find(({ NodeName }) => NodeName === missing.name),
+  );
+}
+
+/** Returns the wait for the plugin's health, which `detach` puts off until something needs it. */
+export async function startPlugin(api: ServerApi, ledger: Ledger, ebs: EbsSettings): Promise<() => Promise<void>> {
+  const { session } = api;
+  const submitted = await session.once('nomad: submit plugin', async () => {
+    const defaultVersion = ledger.plugin?.defaultVersion ?? DEFAULT_VERSION;
+    ledger.plugin = { defaultVersion, deregisterOnDestroy: ebs.deregisterOnDestroy };
+    await ledger.save();
+    const jobs = await submitJobs(api, ledger, 'plugin', pluginJobs(session, ebs, ebs.version ?? defaultVersion));
+    if (ebs.detach) await settle(ledger, jobs, 'done');
+    return jobs;
+  });
+  return async () => {
+    await session.once('nomad: plugin healthy', async () => {
+      await session.report(`Waiting for the CSI plugin ${ebs.pluginId}`);
+      try {
+        await session.poll('nomad: plugin', ebs.healthTimeout, () => checkPlugin(api, ebs, submitted));
+      } catch (error) {
+        if (error instanceof DroverError) await settle(ledger, submitted, 'failed');
+        throw error;
+      }
+      await settle(ledger, submitted, 'done');
+      return true;
+    });
+  };
+}
+
+/** Stops, or lets go of, the plugin's jobs that were renamed or, with no `ebs`, removed. */
+export async function retirePluginJobs(api: ServerApi, ledger: Ledger, ebs: EbsSettings | undefined): Promise<void> {
+  const wanted = ebs ? MODES.map((mode) => jobOf(ebs, mode)) : [];
+  const old = ledger.jobs.filter((job) => job.role !== 'job' && !wanted.some(same(job)));
+  const stop = ebs ? ebs.deregisterOnIdChange : (ledger.plugin?.deregisterOnDestroy ?? true);
+  await (stop ? stopJobs(api, ledger, 'old plugin', old) : forgetJobs(ledger, old));
+}

@@ -1,0 +1,57 @@
+import * as z from 'zod';
+import type { Session } from '../software.ts';
+
+const job = z.object({
+  namespace: z.string(),
+  id: z.string(),
+  role: z.enum(['job', 'controller', 'node']),
+  /** Of the job as it was last rolled out in full. Absent from its submission until then. */
+  digest: z.string().optional(),
+  /** Counts failed rollouts. */
+  failures: z.number().default(0),
+});
+
+const volume = z.object({
+  namespace: z.string(),
+  id: z.string(),
+  zone: z.string(),
+  retain: z.boolean(),
+  /** What it was made with. Absent until Nomad has confirmed it. */
+  made: z.object({ size: z.number(), parameters: z.string() }).optional(),
+});
+
+const schema = z.object({
+  jobs: z.array(job).default([]),
+  volumes: z.array(volume).default([]),
+  plugin: z.object({ defaultVersion: z.string(), deregisterOnDestroy: z.boolean() }).optional(),
+  /** A digest of the namespaces and node pools. */
+  scopes: z.string().optional(),
+});
+
+export type LedgerJob = z.output<typeof job>;
+export type LedgerVolume = z.output<typeof volume>;
+
+/** What Drover has put into Nomad. An entry is saved before the call that creates its subject. */
+export type Ledger = z.output<typeof schema> & { save(): Promise<void> };
+
+export async function openLedger(session: Session): Promise<Ledger> {
+  const entries = (await session.recall('workloads', schema)) ?? schema.parse({});
+  const ledger: Ledger = { ...entries, save: () => session.record('workloads', schema.parse(ledger)) };
+  return ledger;
+}
+
+/** A job or a volume. */
+export interface Scoped {
+  readonly namespace: string;
+  readonly id: string;
+}
+
+export const same =
+  (one: Scoped) =>
+  (other: Scoped): boolean =>
+    one.namespace === other.namespace && one.id === other.id;
+
+export const nameOf = ({ namespace, id }: Scoped): string => (namespace === 'default' ? id : `${namespace}/${id}`);
+
+export const pathOf = (kind: 'job' | 'volume/csi', { namespace, id }: Scoped, part = ''): string =>
+  `/v1/${kind}/${encodeURIComponent(id)}${part}?namespace=${encodeURIComponent(namespace)}`;

@@ -1,0 +1,99 @@
+import * as z from 'zod';
+import { digest } from '../../digest.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import { NOMAD } from '../agents/agent.ts';
+import { ServerApi, succeeded, type Request } from '../agents/api.ts';
+import { reconcileAcls } from '../consul/acls.ts';
+import type { Session } from '../software.ts';
+import { retirePluginJobs, startPlugin } from './csi/plugin.ts';
+import { checkVolumesCanMove, createVolumes, deleteDroppedVolumes, listVolumes } from './csi/volumes.ts';
+import { parseJobs } from './jobs/parse.ts';
+import { awaitRollouts } from './jobs/rollout.ts';
+import { stopJobs, stopRequest, submitJobs } from './jobs/submit.ts';
+import { nameOf, openLedger, pathOf, same, type Ledger } from './ledger.ts';
+import { nomadSettings } from './settings.ts';
+
+const once = (session: Session, label: string, work: () => Promise<void>): Promise<boolean> =>
+  session.once(`nomad: ${label}`, () => work().then(() => true));
+
+/** A namespace or pool that leaves the file stays in Nomad, as it may hold users' jobs and variables. */
+async function declareScopes(api: ServerApi, ledger: Ledger): Promise<void> {
+  const { namespaces, nodePools } = nomadSettings(api.session.spec);
+  const requests = Object.entries({ namespace: namespaces, 'node/pool': nodePools }).flatMap(([kind, declared]) =>
+    Object.entries(declared).map(([Name, { description, meta }]): Request => ({
+      what: `make the ${kind.replace('/', ' ')} ${Name}`,
+      method: 'POST',
+      path: `/v1/${kind}/${Name}`,
+      body: { Name, Description: description, Meta: meta },
+    })),
+  );
+  const refused = (await api.sendSurely('declare', requests)).find((answer) => !succeeded(answer));
+  if (refused) throw api.refusal(refused);
+  const scopes = Object.keys(namespaces).length > 0 ? digest(namespaces) : undefined;
+  if (scopes === ledger.scopes) return;
+  await reconcileAcls(api.session);
+  ledger.scopes = scopes;
+  await ledger.save();
+}
+
+export async function runWorkloads(session: Session): Promise<void> {
+  const api = new ServerApi(session, NOMAD);
+  const ledger = await openLedger(session);
+  const { ebs } = nomadSettings(session.spec).csi;
+
+  await once(session, 'namespaces and pools', () => declareScopes(api, ledger));
+  if (ebs) {
+    await once(session, 'volumes can move', () => checkVolumesCanMove(api, ledger, ebs));
+    const pluginHealthy = await startPlugin(api, ledger, ebs);
+    if (!ebs.detach) await pluginHealthy();
+    await once(session, 'volumes', () => createVolumes(api, ledger, ebs, pluginHealthy));
+  }
+  const submitted = await session.once('nomad: submit jobs', async () => {
+    const jobs = await parseJobs(api);
+    // These go first, as a job that was renamed needs the ports and volumes of its old self.
+    const removed = ledger.jobs.filter((job) => job.role === 'job' && !jobs.some(same(job)));
+    await stopJobs(api, ledger, 'removed jobs', removed);
+    return submitJobs(api, ledger, 'jobs', jobs);
+  });
+  for (const job of submitted) await session.report(`Submitted the job ${nameOf(job)}`);
+  await awaitRollouts(api, ledger, submitted);
+  await deleteDroppedVolumes(api, ledger, ebs);
+  await retirePluginJobs(api, ledger, ebs);
+}
+
+const holders = z.object({ Allocations: z.array(z.object({ JobID: z.string(), Namespace: z.string() })).nullish() });
+
+/** Stops whatever holds a CSI volume, users' jobs too, so that it is unmounted before its client is terminated. */
+async function releaseVolumes(api: ServerApi): Promise<void> {
+  await api.session.poll('nomad: release volumes', 180, async () => {
+    const claimed = (await listVolumes(api, 'claims')).filter((volume) => volume.claimed);
+    if (claimed.length === 0) return true;
+    const details = await api.sendSurely(
+      'holders',
+      claimed.map((volume) => ({ what: `show the volume ${nameOf(volume)}`, path: pathOf('volume/csi', volume) })),
+    );
+    const jobs = details.flatMap((answer) => api.read(answer, holders).Allocations ?? []);
+    await api.send(
+      'stop holders',
+      jobs.map(({ JobID, Namespace }) => stopRequest({ namespace: Namespace, id: JobID })),
+    );
+    return new NotYet({
+      code: 'CSI_VOLUME_FAILED',
+      message: `Nomad has not released ${claimed.map(nameOf).join(', ')}`,
+      hint: 'The volumes are detached when their clients are terminated.',
+    });
+  });
+}
+
+export async function stopWorkloads(session: Session): Promise<void> {
+  const api = new ServerApi(session, NOMAD);
+  const ledger = await openLedger(session);
+  await stopJobs(
+    api,
+    ledger,
+    'jobs',
+    ledger.jobs.filter((job) => job.role === 'job'),
+  );
+  if (ledger.plugin) await once(session, 'release volumes', () => releaseVolumes(api));
+  await retirePluginJobs(api, ledger, undefined);
+}
