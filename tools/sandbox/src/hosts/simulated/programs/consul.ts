@@ -1,0 +1,159 @@
+import { atLeast } from '@drover/core/software/agents/versions';
+import type { HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
+import { Identity, loadConfig, refuse, route, type TlsFiles } from './agent.ts';
+import { ConsulAcls, type AclItem, type AclKind } from './consul-acl.ts';
+import { Agents, autopilotHealth, type Peer, type Quorum } from './raft.ts';
+
+interface ConsulConfig extends TlsFiles {
+  node_id: string;
+  node_name: string;
+  datacenter: string;
+  data_dir: string;
+  server?: boolean;
+  bootstrap_expect?: number;
+  retry_join?: string[];
+  encrypt?: string;
+  addresses?: { https?: string };
+  ports?: { https?: number; grpc_tls?: number };
+  tls?: { defaults?: TlsFiles };
+  ui_config?: object;
+  acl?: { enabled?: boolean; default_policy?: string; tokens?: Record<string, string> };
+}
+
+export interface ConsulAgent extends Peer {
+  readonly config: ConsulConfig;
+}
+
+export interface Service {
+  readonly name: string;
+  readonly host: HostView;
+  readonly port: number;
+}
+
+interface State {
+  readonly acls: ConsulAcls;
+  readonly keys: Map<string, string>;
+}
+
+function checkKeys(config: ConsulConfig, version: string): void {
+  const introduced: [string, unknown, string][] = [
+    ['ui_config', config.ui_config, '1.9.0'],
+    ['acl.tokens.initial_management', config.acl?.tokens?.['initial_management'], '1.11.0'],
+    ['tls', config.tls, '1.12.0'],
+    ['ports.grpc_tls', config.ports?.grpc_tls, '1.14.0'],
+    ['acl.tokens.dns', config.acl?.tokens?.['dns'], '1.17.0'],
+  ];
+  const unknown = introduced.find(([, value, since]) => value !== undefined && !atLeast(version, since));
+  if (unknown) throw new Error(`invalid config key ${unknown[0]}`);
+}
+
+/** A model of Consul: membership, quorum, ACLs, keys, and the services that Nomad's model registers. */
+export class Consul implements Program {
+  readonly name = 'consul';
+  readonly agents = new Agents<ConsulAgent, State>({
+    rpcPort: 8300,
+    gossipPort: 8301,
+    clientsGossip: true,
+    newState: () => ({ acls: new ConsulAcls(), keys: new Map() }),
+  });
+  /** By whoever registered them. */
+  readonly services = new Map<string, readonly Service[]>();
+
+  start(host: HostView): void {
+    const config = loadConfig(host, 'consul') as unknown as ConsulConfig;
+    checkKeys(config, host.versionOf('consul') ?? '0.0.0');
+    this.agents.add({
+      host,
+      config,
+      id: config.node_id,
+      name: config.node_name,
+      server: config.server ?? false,
+      bootstrapExpect: config.bootstrap_expect ?? 0,
+      join: config.retry_join ?? [],
+      dataDirectory: config.data_dir,
+      gossipKey: config.encrypt,
+      serverName: `server.${config.datacenter}.consul`,
+      identity: new Identity(host, config.tls?.defaults ?? config),
+    });
+    host.log('consul', 'Consul agent running (simulated)');
+  }
+
+  reload(host: HostView): void {
+    const agent = this.agents.on(host);
+    if (agent) agent.identity = new Identity(host, agent.config.tls?.defaults ?? agent.config);
+  }
+
+  stop(host: HostView): void {
+    this.agents.remove(host);
+  }
+
+  quorumOf(host: HostView): Quorum<ConsulAgent, State> | undefined {
+    const agent = this.agents.on(host);
+    const quorum = agent && this.agents.quorumOf(agent);
+    const tokens = quorum?.servers[0]?.config.acl?.tokens;
+    quorum?.state.acls.bootstrap(tokens?.['initial_management'] ?? tokens?.['master']);
+    return quorum;
+  }
+
+  http(host: HostView, request: HttpRequest): HttpResponse | undefined {
+    const agent = this.agents.on(host);
+    if (!agent || Number(request.url.port) !== agent.config.ports?.https) return undefined;
+    if (request.from.instanceId !== host.instanceId && agent.config.addresses?.https !== '0.0.0.0') return undefined;
+    return agent.identity.turnAway(request) ?? this.#answer(agent, request);
+  }
+
+  #answer(agent: ConsulAgent, request: HttpRequest): HttpResponse {
+    const secret = request.headers['x-consul-token'];
+    const open = !agent.config.acl?.enabled || agent.config.acl.default_policy !== 'deny';
+    const found = this.quorumOf(agent.host);
+    const quorum = (): Quorum<ConsulAgent, State> => {
+      if (!found) refuse(500, 'No cluster leader');
+      return found.state.acls.token(secret) ? found : refuse(403, 'ACL not found');
+    };
+    const may = (resource: string, segment: string, level: 'read' | 'write'): boolean =>
+      quorum().state.acls.allows(secret, resource, segment, level) || open;
+    const need = (resource: string, segment: string, level: 'read' | 'write'): State =>
+      may(resource, segment, level) ? quorum().state : refuse(403, 'Permission denied');
+    const members = (): ConsulAgent[] => this.agents.members(quorum()).filter(({ name }) => may('node', name, 'read'));
+    const list = (kind: AclKind): AclItem[] =>
+      [...need('acl', '', 'read').acls.items[kind].values()].map(({ SecretID, Rules, Config, ...stub }) => stub);
+    const kinds = '(policy|role|token|auth-method|binding-rule)';
+
+    return route(request, [
+      ['GET /v1/status/leader', () => (found ? `${found.servers[0]?.host.privateIp}:8300` : '')],
+      ['GET /v1/agent/self', () => need('agent', agent.name, 'read') && { Config: { NodeName: agent.name } }],
+      [
+        'GET /v1/agent/members',
+        () => members().map(({ name, host }) => ({ Name: name, Addr: host.privateIp, Status: 1 })),
+      ],
+      ['GET /v1/operator/autopilot/health', () => need('operator', '', 'read') && autopilotHealth(quorum())],
+      ['GET /v1/health/state/passing', () => members().map(({ name }) => ({ Node: name, CheckID: 'serfHealth' }))],
+      ['GET /v1/health/service/(.+)', (name) => (may('service', name, 'read') ? this.#instances(name, members()) : [])],
+      ['GET /v1/acl/policies', () => list('policy')],
+      [`GET /v1/acl/${kinds}s`, (kind) => list(kind as AclKind)],
+      ['PUT /v1/acl/bootstrap', () => quorum() && refuse(403, 'ACL bootstrap no longer allowed')],
+      [
+        `PUT /v1/acl/${kinds}(?:/(.+))?`,
+        (kind, id) => need('acl', '', 'write').acls.write(kind as AclKind, id, JSON.parse(request.body) as AclItem),
+      ],
+      [`DELETE /v1/acl/${kinds}/(.+)`, (kind, id) => need('acl', '', 'write').acls.items[kind as AclKind].delete(id)],
+      ['PUT /v1/kv/(.+)', (key) => Boolean(need('key', key, 'write').keys.set(key, request.body))],
+      [
+        'GET /v1/kv/(.+)',
+        (Key) => [
+          { Key, Value: Buffer.from(need('key', Key, 'read').keys.get(Key) ?? refuse(404, '')).toString('base64') },
+        ],
+      ],
+    ]);
+  }
+
+  #instances(name: string, members: readonly ConsulAgent[]): object[] {
+    return [...this.services.values()].flat().flatMap((service) => {
+      const node = members.find(({ host }) => host.instanceId === service.host.instanceId);
+      if (!node || service.name !== name) return [];
+      const Address = service.host.privateIp;
+      const Service = { Service: name, Address, Port: service.port };
+      return [{ Node: { Node: node.name, Address }, Service, Checks: [{ CheckID: 'serfHealth', Status: 'passing' }] }];
+    });
+  }
+}

@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import type { HttpRequest } from '../program.ts';
+import { refuse, type Route } from './agent.ts';
+import { parseHcl } from './hcl.ts';
+
+interface Token {
+  readonly AccessorID: string;
+  readonly SecretID: string;
+  readonly Name: string;
+  readonly Type: string;
+}
+
+/** Policies are parsed and not applied: a client token can only look itself up. */
+export class NomadAcls {
+  readonly #tokens = new Map<string, Token>();
+  #bootstrapped = false;
+
+  bootstrap(body: string): Token {
+    if (this.#bootstrapped) refuse(400, 'ACL bootstrap already done (reset index: 1)');
+    const { BootstrapSecret = randomUUID() } = JSON.parse(body || '{}') as { BootstrapSecret?: string };
+    if (!/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(BootstrapSecret)) refuse(400, 'invalid acl token');
+    this.#bootstrapped = true;
+    return this.#add({ Name: 'Bootstrap Token', Type: 'management' }, BootstrapSecret);
+  }
+
+  caller(request: HttpRequest): Token | undefined {
+    return [...this.#tokens.values()].find(({ SecretID }) => SecretID === request.headers['x-nomad-token']);
+  }
+
+  routes(request: HttpRequest): Route[] {
+    const token = (id: string): Token => this.#tokens.get(id) ?? refuse(404, 'ACL token not found');
+    return [
+      ['GET /v1/acl/tokens', () => [...this.#tokens.values()].map(({ SecretID, ...stub }) => stub)],
+      ['GET /v1/acl/token/(.+)', token],
+      ['DELETE /v1/acl/token/(.+)', (id) => this.#tokens.delete(token(id).AccessorID)],
+      ['PUT|POST /v1/acl/token', () => this.#add(JSON.parse(request.body) as Token, randomUUID())],
+      ['PUT|POST /v1/acl/policy/(.+)', () => checkRules((JSON.parse(request.body) as { Rules: string }).Rules)],
+    ];
+  }
+
+  #add(fields: Pick<Token, 'Name' | 'Type'>, SecretID: string): Token {
+    const token = { ...fields, AccessorID: randomUUID(), SecretID };
+    this.#tokens.set(token.AccessorID, token);
+    return token;
+  }
+}
+
+function checkRules(rules: string): void {
+  try {
+    if (rules.trimStart().startsWith('{')) JSON.parse(rules);
+    else parseHcl(rules);
+  } catch (error) {
+    refuse(400, `failed to parse rules: ${(error as Error).message}`);
+  }
+}

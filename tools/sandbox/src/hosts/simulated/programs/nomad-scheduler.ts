@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import type { HostView } from '../program.ts';
+import type { Constraint, Group, Job } from './nomad-job.ts';
+
+/** Every simulated client counts as an m5.large. */
+const MEMORY_MB = 8192;
+
+export interface Client {
+  readonly id: string;
+  readonly name: string;
+  readonly host: HostView;
+  readonly datacenter: string;
+  readonly pool: string;
+  readonly firstPort: number;
+  readonly privileged: boolean;
+  readonly hostVolumes: readonly string[];
+  /** By the target that a constraint names, such as `${node.class}`. */
+  readonly attributes: Readonly<Record<string, string | undefined>>;
+  /** Why a workload on it cannot log in to Consul. */
+  whyNoLogin(): string | undefined;
+}
+
+export interface Allocation {
+  readonly id: string;
+  readonly client: Client;
+  readonly group: Group;
+  readonly port: number;
+  readonly failure: string | undefined;
+}
+
+export interface Registered {
+  readonly job: Job & { Namespace: string };
+  readonly version: number;
+  stopped: boolean;
+  allocations: Allocation[];
+  /** Why a group could not be placed, in the form of an evaluation's FailedTGAllocs. */
+  unplaced: Record<string, object>;
+}
+
+export interface Volume {
+  readonly ID: string;
+  readonly Namespace: string;
+  readonly PluginID: string;
+}
+
+export const servicesOf = (group: Group): string[] =>
+  [group, ...group.Tasks].flatMap((owner) => owner.Services ?? []).map((service) => service.Name);
+
+const memoryOf = (group: Group): number =>
+  group.Tasks.reduce((sum, task) => sum + (task.Resources?.MemoryMB ?? 300), 0);
+
+function violates(client: Client, { LTarget = '', RTarget, Operand = '=' }: Constraint): boolean {
+  if (Operand === '!=') return client.attributes[LTarget] === RTarget;
+  return Operand === '=' && client.attributes[LTarget] !== RTarget;
+}
+
+function whyNot(client: Client, job: Registered['job'], group: Group, volumes: readonly Volume[]): string | undefined {
+  const broken = [...(job.Constraints ?? []), ...(group.Constraints ?? [])].find((one) => violates(client, one));
+  if (broken) return `${broken.LTarget} ${broken.Operand ?? '='} ${broken.RTarget}`;
+  if (group.Tasks.some((task) => task.Driver !== 'docker') || !client.host.isActive('docker')) return 'missing drivers';
+  for (const { Type, Source } of Object.values(group.Volumes ?? {})) {
+    if (Type !== 'csi' && !client.hostVolumes.includes(Source)) return 'missing compatible host volumes';
+    const exists = volumes.some(({ ID, Namespace }) => ID === Source && Namespace === job.Namespace);
+    if (Type === 'csi' && !exists) return `missing CSI Volume ${Source}`;
+  }
+  return undefined;
+}
+
+function startFailure(client: Client, group: Group): string | undefined {
+  const privileged = group.Tasks.some((task) => task.Config?.['privileged'] === true);
+  if (privileged && !client.privileged) return 'Docker privileged mode is disabled on this Nomad agent';
+  return servicesOf(group).length > 0 ? client.whyNoLogin() : undefined;
+}
+
+/** Places what is missing and drops what was on lost clients. No task runs: one that could start counts as healthy. */
+export function schedule(jobs: readonly Registered[], clients: readonly Client[], volumes: readonly Volume[]): void {
+  const hosts = new Set(clients.map((client) => client.host.instanceId));
+  const placed = new Map<string, Allocation[]>(clients.map((client) => [client.id, []]));
+  const on = (client: Client): Allocation[] => placed.get(client.id) ?? [];
+  for (const entry of jobs) {
+    entry.allocations = entry.allocations.filter(({ client }) => !entry.stopped && hosts.has(client.host.instanceId));
+    entry.unplaced = {};
+    for (const allocation of entry.allocations) on(allocation.client).push(allocation);
+  }
+  for (const entry of jobs.filter(({ stopped }) => !stopped)) {
+    const { Datacenters, NodePool = 'default', Type = 'service' } = entry.job;
+    const inScope = clients.filter(
+      ({ datacenter, pool }) =>
+        (Datacenters ?? ['*']).some((name) => name === '*' || name === datacenter) && [pool, 'all'].includes(NodePool),
+    );
+    for (const group of entry.job.TaskGroups) {
+      const reasons = inScope.map((client) => whyNot(client, entry.job, group, volumes));
+      const feasible = inScope.filter((_, index) => reasons[index] === undefined);
+      const apart = Type.startsWith('sys') || group.Constraints?.some(({ Operand }) => Operand === 'distinct_hosts');
+      const wanted = Type.startsWith('sys') ? Math.max(feasible.length, 1) : (group.Count ?? 1);
+      const fits = (client: Client): boolean =>
+        on(client).reduce((sum, other) => sum + memoryOf(other.group), memoryOf(group)) <= MEMORY_MB &&
+        !(apart && on(client).some((other) => other.group === group));
+      for (let count = entry.allocations.filter((one) => one.group === group).length; count < wanted; count++) {
+        const [client] = feasible.filter(fits).sort((a, b) => on(a).length - on(b).length);
+        if (!client) {
+          const filtered = Object.entries(Object.groupBy(reasons.filter(Boolean), String));
+          entry.unplaced[group.Name] = {
+            NodesEvaluated: inScope.length,
+            ConstraintFiltered: Object.fromEntries(filtered.map(([reason, all]) => [reason, all?.length])),
+            DimensionExhausted: feasible.length > 0 ? { memory: feasible.length } : null,
+          };
+          break;
+        }
+        const port = Math.max(client.firstPort - 1, ...on(client).map((other) => other.port)) + 1;
+        const allocation = { id: randomUUID(), client, group, port, failure: startFailure(client, group) };
+        entry.allocations.push(allocation);
+        on(client).push(allocation);
+      }
+    }
+  }
+}

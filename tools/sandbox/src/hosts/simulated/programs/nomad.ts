@@ -1,0 +1,201 @@
+import { randomUUID } from 'node:crypto';
+import type { HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
+import { Identity, loadConfig, refuse, resolveName, route, type TlsFiles } from './agent.ts';
+import type { Consul } from './consul.ts';
+import { NomadAcls } from './nomad-acl.ts';
+import { servicesOf, type Allocation, type Client } from './nomad-scheduler.ts';
+import { Workloads } from './nomad-workloads.ts';
+import { Agents, autopilotHealth, type Peer, type Quorum } from './raft.ts';
+
+const HTTP_PORT = 4646;
+
+interface NomadConfig {
+  name: string;
+  region: string;
+  datacenter: string;
+  data_dir: string;
+  tls: TlsFiles;
+  acl?: { enabled?: boolean };
+  consul?: { token?: string };
+  plugin?: { docker?: { config?: { allow_privileged?: boolean } } };
+  server?: { enabled?: boolean; bootstrap_expect?: number; encrypt?: string; server_join?: { retry_join?: string[] } };
+  client?: {
+    enabled?: boolean;
+    servers?: string[];
+    node_class?: string;
+    node_pool?: string;
+    meta?: Record<string, string>;
+    min_dynamic_port?: number;
+    host_volume?: object;
+  };
+}
+
+interface NomadAgent extends Peer {
+  readonly config: NomadConfig;
+  readonly clientId: string;
+}
+
+interface State {
+  readonly acls: NomadAcls;
+  readonly workloads: Workloads;
+}
+
+type Region = Quorum<NomadAgent, State>;
+
+/** What `busybox httpd` would serve: the task's index.html template, with the node's name filled in. */
+function page({ group, client }: Allocation): HttpResponse {
+  const template = group.Tasks.flatMap((task) => task.Templates ?? []).find(({ DestPath }) =>
+    DestPath.endsWith('index.html'),
+  );
+  if (!template) return { status: 404, body: '' };
+  return { status: 200, body: template.EmbeddedTmpl.replace(/\{\{ *env "node\.unique\.name" *\}\}/g, client.name) };
+}
+
+/** A model of Nomad: quorum, ACLs, clients, and a scheduler whose tasks do nothing but answer on their port. */
+export class Nomad implements Program {
+  readonly name = 'nomad';
+  readonly #consul: Consul;
+  readonly #agents = new Agents<NomadAgent, State>({
+    rpcPort: 4647,
+    gossipPort: 4648,
+    clientsGossip: false,
+    newState: () => ({ acls: new NomadAcls(), workloads: new Workloads() }),
+  });
+
+  constructor(consul: Consul) {
+    this.#consul = consul;
+  }
+
+  start(host: HostView): void {
+    const config = loadConfig(host, 'nomad') as unknown as NomadConfig;
+    if (!config.server?.enabled && !config.client?.enabled)
+      throw new Error('Must specify either server or client mode');
+    const stored = (file: string): string => host.readFile(`${config.data_dir}/${file}`) ?? randomUUID();
+    this.#agents.add({
+      host,
+      config,
+      id: stored('server/node-id'),
+      clientId: stored('client/client-id'),
+      name: config.name,
+      server: config.server?.enabled ?? false,
+      bootstrapExpect: config.server?.bootstrap_expect ?? 0,
+      join: config.server?.server_join?.retry_join ?? config.client?.servers ?? [],
+      dataDirectory: `${config.data_dir}/server`,
+      gossipKey: config.server?.encrypt,
+      serverName: `server.${config.region}.nomad`,
+      identity: new Identity(host, config.tls),
+    });
+    host.log('nomad', 'Nomad agent started (simulated)');
+  }
+
+  reload(host: HostView): void {
+    const agent = this.#agents.on(host);
+    if (agent) agent.identity = new Identity(host, agent.config.tls);
+  }
+
+  stop(host: HostView): void {
+    this.#agents.remove(host);
+  }
+
+  http(host: HostView, request: HttpRequest): HttpResponse | undefined {
+    const agent = this.#agents.on(host);
+    if (!agent) return undefined;
+    const port = Number(request.url.port);
+    if (port === HTTP_PORT) return agent.identity.turnAway(request) ?? this.#answer(agent, request);
+    const jobs = [...(this.#agents.quorumOf(agent)?.state.workloads.jobs.values() ?? [])];
+    const allocation = jobs
+      .flatMap((entry) => entry.allocations)
+      .find((one) => one.client.id === agent.clientId && one.port === port && !one.failure);
+    return allocation && page(allocation);
+  }
+
+  #answer(agent: NomadAgent, request: HttpRequest): HttpResponse {
+    const region = this.#agents.quorumOf(agent);
+    if (!region) return { status: 500, body: agent.server ? 'No cluster leader' : 'no servers' };
+    const { acls, workloads } = region.state;
+    const caller = acls.caller(request);
+    const permitted = !agent.config.acl?.enabled || caller?.Type === 'management';
+    const denied = (): never => refuse(403, 'Permission denied');
+    const clients = this.#clients(region);
+    const node = ({ id, name, host }: Client): object => {
+      const docker = {
+        Healthy: host.isActive('docker'),
+        HealthDescription: host.isActive('docker') ? 'Healthy' : 'Failed to connect to docker daemon',
+      };
+      return { ID: id, Name: name, Address: host.privateIp, Status: 'ready', Drivers: { docker } };
+    };
+    this.#settle(region, clients);
+    const response = route(request, [
+      ['GET /.well-known/jwks.json', () => ({ keys: [{ kid: region.id, alg: 'RS256' }] })],
+      ['GET /v1/status/leader', () => `${region.servers[0]?.host.privateIp}:4647`],
+      ['GET /v1/agent/health', () => ({ [agent.server ? 'server' : 'client']: { ok: true } })],
+      ['PUT|POST /v1/acl/bootstrap', () => acls.bootstrap(request.body)],
+      ['GET /v1/acl/token/self', () => caller ?? denied()],
+      ...(permitted ? [] : [['GET|PUT|POST|PATCH|DELETE .*', denied] as const]),
+      ['GET /v1/operator/autopilot/health', () => autopilotHealth(region)],
+      ['GET /v1/nodes', () => clients.map(node)],
+      ...acls.routes(request),
+      ...workloads.routes(request),
+    ]);
+    if (request.method !== 'GET') this.#settle(region, clients);
+    return response;
+  }
+
+  #settle(region: Region, clients: readonly Client[]): void {
+    const { workloads } = region.state;
+    workloads.schedule(clients);
+    const running = [...workloads.jobs.values()]
+      .flatMap((entry) => entry.allocations)
+      .filter(({ failure }) => !failure);
+    const services = running.flatMap(({ group, client, port }) =>
+      servicesOf(group).map((name) => ({ name, host: client.host, port })),
+    );
+    this.#consul.services.set(region.id, services);
+  }
+
+  #clients(region: Region): Client[] {
+    return this.#agents.members(region).flatMap((agent) => {
+      const { client, datacenter, plugin } = agent.config;
+      if (!client?.enabled) return [];
+      const meta = Object.entries(client.meta ?? {}).map(([key, value]) => [`\${meta.${key}}`, value] as const);
+      return {
+        id: agent.clientId,
+        name: agent.name,
+        host: agent.host,
+        datacenter,
+        pool: client.node_pool ?? 'default',
+        firstPort: client.min_dynamic_port ?? 20_000,
+        privileged: plugin?.docker?.config?.allow_privileged ?? false,
+        hostVolumes: Object.keys(client.host_volume ?? {}),
+        attributes: {
+          '${attr.kernel.name}': 'linux',
+          '${node.class}': client.node_class,
+          '${node.datacenter}': datacenter,
+          '${node.unique.name}': agent.name,
+          ...Object.fromEntries(meta),
+        },
+        whyNoLogin: () => this.#whyNoLogin(agent, region),
+      };
+    });
+  }
+
+  #whyNoLogin(agent: NomadAgent, region: Region): string | undefined {
+    const consul = this.#consul.quorumOf(agent.host);
+    if (!consul) return 'Consul has no leader';
+    const { acls } = consul.state;
+    if (!acls.allows(agent.config.consul?.token, 'agent', agent.name, 'read')) return "Consul refuses Nomad's token";
+    const { JWKSURL, JWKSCACert } = acls.items['auth-method'].get('nomad-workloads')?.Config ?? {};
+    if (!JWKSURL) return 'auth method "nomad-workloads" not found';
+    const { hostname } = new URL(JWKSURL);
+    const fetchesKeys = ({ host }: Peer): boolean =>
+      region.servers.some(
+        (server) =>
+          resolveName(host, hostname).includes(server.host.privateIp) &&
+          (host.instanceId === server.host.instanceId || host.canReach(server.host.privateIp, HTTP_PORT)) &&
+          server.identity.provesTo(JWKSCACert, hostname),
+      );
+    if (!consul.servers.every(fetchesKeys)) return `error fetching keys from ${JWKSURL}`;
+    const bound = [...acls.items['binding-rule'].values()].some(({ BindType }) => BindType === 'service');
+    return bound ? undefined : 'Permission denied: no binding rule matches';
+  }
+}

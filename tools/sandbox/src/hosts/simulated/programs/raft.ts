@@ -1,0 +1,134 @@
+import { randomUUID } from 'node:crypto';
+import type { HostView } from '../program.ts';
+import { refuse, resolveName, type Identity } from './agent.ts';
+
+/** A running agent, as the others see it. */
+export interface Peer {
+  readonly host: HostView;
+  readonly id: string;
+  readonly name: string;
+  readonly server: boolean;
+  readonly bootstrapExpect: number;
+  readonly join: readonly string[];
+  readonly dataDirectory: string;
+  readonly gossipKey: string | undefined;
+  /** The name that servers' certificates must hold. */
+  readonly serverName: string;
+  identity: Identity;
+}
+
+interface Log<State> {
+  readonly id: string;
+  readonly state: State;
+  /** By node id. */
+  readonly voters: Map<string, { name: string; ip: string }>;
+}
+
+export interface Quorum<P, State> extends Log<State> {
+  readonly servers: readonly P[];
+}
+
+interface Protocol<State> {
+  readonly rpcPort: number;
+  readonly gossipPort: number;
+  readonly clientsGossip: boolean;
+  newState(): State;
+}
+
+const logPath = (peer: Peer): string => `${peer.dataDirectory}/raft/raft.db`;
+
+/** All running agents of one program. Elections take no time, and a log lasts as long as some server's disk has it. */
+export class Agents<P extends Peer, State> {
+  readonly #protocol: Protocol<State>;
+  readonly #running = new Map<string, P>();
+  readonly #servers = new Map<string, P>();
+  readonly #logs = new Map<string, Log<State>>();
+
+  constructor(protocol: Protocol<State>) {
+    this.#protocol = protocol;
+  }
+
+  add(peer: P): void {
+    this.#running.set(peer.host.instanceId, peer);
+    if (peer.server) this.#servers.set(peer.host.instanceId, peer);
+  }
+
+  remove(host: HostView): void {
+    this.#running.delete(host.instanceId);
+    this.#servers.delete(host.instanceId);
+  }
+
+  on(host: HostView): P | undefined {
+    return this.#running.get(host.instanceId);
+  }
+
+  /** The running agents that have joined these servers. */
+  members(quorum: Quorum<P, State>): P[] {
+    return [...this.#running.values()].filter(
+      (peer) => quorum.servers.includes(peer) || this.#joins(peer, quorum.servers),
+    );
+  }
+
+  /** The servers through which this agent reaches a leader, and what they have agreed on. */
+  quorumOf(peer: P): Quorum<P, State> | undefined {
+    const all = [...this.#servers.values()];
+    const entry = peer.server ? peer : all.find((server) => this.#joins(peer, [server]));
+    if (!entry) return undefined;
+    const servers = all.filter(
+      (other) => other === entry || this.#joins(entry, [other]) || this.#joins(other, [entry]),
+    );
+    const log = this.#logOf(servers, entry.bootstrapExpect);
+    if (!log) return undefined;
+    const votes = servers.filter(
+      (server) => log.voters.has(server.id) && server.host.readFile(logPath(server)) === log.id,
+    );
+    if (votes.length <= log.voters.size / 2) return undefined;
+    for (const server of servers) this.#enlist(log, server);
+    // Autopilot removes dead servers, here only once the live ones are as many as were expected.
+    const dead = [...log.voters.keys()].filter((id) => !servers.some((server) => server.id === id));
+    if (servers.length >= entry.bootstrapExpect) for (const id of dead) log.voters.delete(id);
+    return { ...log, servers };
+  }
+
+  #logOf(servers: readonly P[], expected: number): Log<State> | undefined {
+    const stored = servers.map((server) => this.#logs.get(server.host.readFile(logPath(server)) ?? '')).find(Boolean);
+    if (stored || expected < 1 || servers.length < expected) return stored;
+    const log: Log<State> = { id: randomUUID(), state: this.#protocol.newState(), voters: new Map() };
+    this.#logs.set(log.id, log);
+    for (const server of servers) this.#enlist(log, server);
+    return log;
+  }
+
+  #enlist(log: Log<State>, server: P): void {
+    log.voters.set(server.id, { name: server.name, ip: server.host.privateIp });
+    if (server.host.readFile(logPath(server)) !== log.id) server.host.writeFile(logPath(server), log.id);
+  }
+
+  #joins(peer: P, servers: readonly P[]): boolean {
+    const trusted = servers.filter((server) => server.identity.ca === peer.identity.ca);
+    if (trusted.length === 0) return false;
+    const addresses = peer.join.flatMap((name) => resolveName(peer.host, name));
+    return trusted.some((server) => addresses.includes(server.host.privateIp) && this.#talks(peer, server));
+  }
+
+  #talks(peer: P, server: P): boolean {
+    const { rpcPort, gossipPort, clientsGossip } = this.#protocol;
+    if (!server.identity.provesTo(peer.identity.ca, peer.serverName)) return false;
+    if (!peer.host.canReach(server.host.privateIp, rpcPort)) return false;
+    if (!peer.server && !clientsGossip) return true;
+    const open = (protocol: 'tcp' | 'udp'): boolean =>
+      peer.host.canReach(server.host.privateIp, gossipPort, protocol) &&
+      server.host.canReach(peer.host.privateIp, gossipPort, protocol);
+    return peer.gossipKey === server.gossipKey && open('tcp') && open('udp');
+  }
+}
+
+export function autopilotHealth(quorum: Quorum<Peer, unknown>): object {
+  const Servers = [...quorum.voters].map(([ID, { name, ip }]) => {
+    const Healthy = quorum.servers.some((server) => server.id === ID);
+    return { ID, Name: name, Address: `${ip}:0`, Healthy, Voter: true, Leader: ID === quorum.servers[0]?.id };
+  });
+  const Healthy = Servers.every((server) => server.Healthy);
+  const report = { Healthy, FailureTolerance: quorum.servers.length - Math.floor(Servers.length / 2) - 1, Servers };
+  return Healthy ? report : refuse(429, JSON.stringify(report));
+}
