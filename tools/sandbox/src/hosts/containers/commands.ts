@@ -22,9 +22,18 @@ type Environment = Readonly<Record<string, string>>;
 export function commandLine(machine: Machine, argv: readonly string[], env: Environment = ROOT_SHELL): string[] {
   const init = machine.init();
   if (!init) throw new Error(`Host ${machine.spec.instanceId} is not running.`);
-  const namespaces = ['--mount', '--uts', '--ipc', '--net', '--pid', '--cgroup', '--root', '--wd'];
+  const namespaces = ['--mount', '--uts', '--ipc', '--net', '--pid', '--root', '--wd'];
   const variables = Object.entries({ PATH, ...env }).map(([name, value]) => `${name}=${value}`);
-  return ['nsenter', `--target=${init}`, ...namespaces, '/usr/bin/env', '-i', ...variables, ...argv];
+  return [
+    'nsenter',
+    `--target=${init}`,
+    ...namespaces,
+    '/usr/bin/env',
+    '-i',
+    ...variables,
+    '/usr/local/sbin/enter-host',
+    ...argv,
+  ];
 }
 
 export function exec(

@@ -1,6 +1,7 @@
 import { constants, existsSync, readFileSync } from 'node:fs';
 import { mkdir, open, rm, truncate, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { execute } from '../../programs/execute.ts';
 import type { HostSpec } from '../hosts.ts';
 import type { Run } from './runs.ts';
@@ -80,7 +81,11 @@ export async function createDisks(run: Run) {
       return true;
     },
     async detachAll(instanceId: string): Promise<void> {
-      for (const [volumeId, attachment] of attachedTo(instanceId)) await release(volumeId, attachment);
+      for (const [volumeId, attachment] of attachedTo(instanceId)) {
+        // The kernel may still be unmounting it, and the next host must find it whole.
+        for (let tries = 0; tries < 200 && (await isInUse(attachment.loop)); tries++) await sleep(50);
+        await release(volumeId, attachment);
+      }
     },
     /** NVMe devices are numbered in the order in which they answer, which may differ at every boot. Here it does. */
     renumber(instanceId: string): void {

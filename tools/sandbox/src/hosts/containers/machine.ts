@@ -59,6 +59,14 @@ function writeInstanceData(folder: string, { instanceId, privateIp, userData, re
   putFile(join(folder, 'shared/aws.env'), variables.map(([name, value]) => `${name}=${value}\n`).join(''));
 }
 
+function pressPowerButton(init: number): void {
+  try {
+    process.kill(init, POWER_BUTTON);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
+  }
+}
+
 export function createMachine({ run, spec, layers, namespacePath, beforeBoot, log }: MachineOptions): Machine {
   const folder = join(run.folder, spec.instanceId);
   const shared = join(folder, 'shared');
@@ -128,7 +136,7 @@ export function createMachine({ run, spec, layers, namespacePath, beforeBoot, lo
       const state = power;
       state.stopping = true;
       const init = findInit(cgroup);
-      if (init && graceSeconds > 0) process.kill(init, POWER_BUTTON);
+      if (init && graceSeconds > 0) pressPowerButton(init);
       const timer = setTimeout(() => cutPower(state.nspawn), init ? graceSeconds * 1000 : 0);
       await state.ended;
       clearTimeout(timer);

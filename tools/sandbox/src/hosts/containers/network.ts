@@ -1,3 +1,4 @@
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MIRROR_ADDRESS } from '../../mirror/site.ts';
 import { execute } from '../../programs/execute.ts';
@@ -5,7 +6,7 @@ import type { HostNetwork, HostSpec } from '../hosts.ts';
 import { CLOSED, localRanges, ruleset } from './firewall.ts';
 import { forward } from './forward.ts';
 import { createQueue } from './queue.ts';
-import { NAMESPACES, type Run } from './runs.ts';
+import type { Run } from './runs.ts';
 
 /** Programs find their interface by the default route, so hosts have one. Nothing has this address. */
 const NO_GATEWAY = '192.0.2.1';
@@ -28,20 +29,25 @@ export interface Network {
 }
 
 const ip = (namespace: string, commands: readonly string[]) =>
-  execute(['ip', '-netns', namespace, '-batch', '-'], { input: `${commands.join('\n')}\n` });
+  execute(['nsenter', `--net=${namespace}`, 'ip', '-batch', '-'], { input: `${commands.join('\n')}\n` });
+
+/** Not `ip netns add`, which leaves a mount of its own at /run/netns for good. */
+async function createNamespace(path: string): Promise<void> {
+  await writeFile(path, '');
+  await execute(['unshare', `--net=${path}`, 'true']);
+}
 
 /** A bridge for each VPC, in a namespace that has no link to the machine's own network. */
 export async function createNetwork(run: Run, mirrorPort: number): Promise<Network> {
-  const fabric = `${run.name}-vpcs`;
-  const namespaceOf = (instanceId: string) => `${run.name}-${instanceId}`;
-  const pathOf = (instanceId: string) => join(NAMESPACES, namespaceOf(instanceId));
+  const pathOf = (name: string) => join(run.folder, `${name}.net`);
+  const fabric = pathOf('vpcs');
   const bridges = new Map<string, string>();
   const connections = new Map<string, Connection>();
   const endpoints = new Set([`${MIRROR_ADDRESS}:${mirrorPort}`]);
   const inTurn = createQueue();
   let wanted: ReadonlyMap<string, HostNetwork> = new Map();
   let links = 0;
-  await execute(['ip', 'netns', 'add', fabric]);
+  await createNamespace(fabric);
 
   async function bridgeOf(vpcId: string): Promise<string> {
     const bridge = bridges.get(vpcId) ?? `vpc${links++}`;
@@ -58,11 +64,11 @@ export async function createNetwork(run: Run, mirrorPort: number): Promise<Netwo
   }
 
   async function plugIn({ instanceId, vpcId, privateIp }: HostSpec): Promise<Connection> {
-    const namespace = namespaceOf(instanceId);
+    const namespace = pathOf(instanceId);
     const connection: Connection = { privateIp, link: `host${links++}`, forwards: [] };
     // A replacement that takes over an address must match what its neighbours remember.
     const mac = ['02', '00', ...privateIp.split('.').map((part) => Number(part).toString(16).padStart(2, '0'))];
-    await execute(['ip', 'netns', 'add', namespace]);
+    await createNamespace(namespace);
     await ip(fabric, [
       `link add ${connection.link} type veth peer name eth0 address ${mac.join(':')} netns ${namespace}`,
       `link set ${connection.link} master ${await bridgeOf(vpcId)} up`,
@@ -93,7 +99,8 @@ export async function createNetwork(run: Run, mirrorPort: number): Promise<Netwo
         if (!connection) return;
         stopForwarding(instanceId);
         await ip(fabric, [`link delete ${connection.link}`]);
-        await execute(['ip', 'netns', 'delete', namespaceOf(instanceId)]);
+        await execute(['umount', '--lazy', pathOf(instanceId)]);
+        await rm(pathOf(instanceId));
       }),
     setRules: (networks) =>
       inTurn(async () => {

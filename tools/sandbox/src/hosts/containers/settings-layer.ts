@@ -71,6 +71,8 @@ const SCRIPTS = {
   '/usr/local/sbin/link-disks': 'link-disks',
   '/usr/local/sbin/mkfs.xfs': 'mkfs',
   '/usr/local/sbin/mkfs.ext4': 'mkfs',
+  '/usr/sbin/mount.xfs': 'mount-xfs',
+  '/usr/local/sbin/enter-host': 'enter-host',
   '/usr/bin/udevadm': 'udevadm',
   '/usr/bin/amazon-ssm-agent': 'ssm-agent',
 };
