@@ -1,0 +1,61 @@
+import { commonName, ECDSA_WITH_SHA256, keyInfoOf } from '@drover/core/security/certificate';
+import { algorithm, arrayBufferOf, toDer } from '@drover/core/security/der';
+import { Attributes, CertificationRequest, CertificationRequestInfo } from '@peculiar/asn1-csr';
+import { createPrivateKey, createPublicKey, generateKeyPairSync, generatePrimeSync, sign } from 'node:crypto';
+import type { KeyObject } from 'node:crypto';
+
+const EXPONENT = 65537n;
+
+function inverse(value: bigint, modulus: bigint): bigint {
+  let [remainder, next, factor, nextFactor] = [modulus, value % modulus, 0n, 1n];
+  while (next !== 0n) {
+    const quotient = remainder / next;
+    [remainder, next, factor, nextFactor] = [next, remainder % next, nextFactor, factor - quotient * nextFactor];
+  }
+  return (factor + modulus) % modulus;
+}
+
+function rsaKey(p: bigint, q: bigint): KeyObject {
+  const d = inverse(EXPONENT, (p - 1n) * (q - 1n));
+  const numbers = { n: p * q, e: EXPONENT, d, p, q, dp: d % (p - 1n), dq: d % (q - 1n), qi: inverse(q, p) };
+  const encoded = Object.entries(numbers).map(([name, value]) => {
+    const hex = value.toString(16);
+    return [name, Buffer.from(hex.length % 2 ? `0${hex}` : hex, 'hex').toString('base64url')] as const;
+  });
+  return createPrivateKey({ format: 'jwk', key: { kty: 'RSA', ...Object.fromEntries(encoded) } });
+}
+
+/** Finding primes is the slow part of making a key, and every pair of them is a different key: 46 give 1,035. */
+function* keysOfSharedPrimes(): Generator<KeyObject, never> {
+  const primes: bigint[] = [];
+  for (;;) {
+    const prime = generatePrimeSync(1024, { bigint: true });
+    // With its two top bits set, any product has all 2,048 bits.
+    if (prime >> 1022n !== 3n || prime % EXPONENT === 1n) continue;
+    for (const other of primes) yield rsaKey(prime, other);
+    primes.push(prime);
+  }
+}
+
+const keys = keysOfSharedPrimes();
+
+/** Opens only its own host's envelopes, but is not secret from anyone who has two public keys. For simulation only. */
+export const weakEnvelopeKey = (): KeyObject => keys.next().value;
+
+export const createTlsKey = (): string =>
+  generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+
+/** As base64 DER. */
+export function certificateRequest(privateKey: string): string {
+  const info = new CertificationRequestInfo({
+    subject: commonName('node'),
+    subjectPKInfo: keyInfoOf(createPublicKey(privateKey)),
+    attributes: new Attributes(),
+  });
+  const request = new CertificationRequest({
+    certificationRequestInfo: info,
+    signatureAlgorithm: algorithm(ECDSA_WITH_SHA256),
+    signature: arrayBufferOf(sign('sha256', toDer(info), privateKey)),
+  });
+  return toDer(request).toString('base64');
+}

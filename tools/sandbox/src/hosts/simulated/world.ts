@@ -1,0 +1,65 @@
+import type { FirewallRule, HostNetwork } from '../hosts.ts';
+import type { Host } from './host.ts';
+import type { Program } from './program.ts';
+
+const isLoopback = (host: string): boolean => /^(localhost|127(\.\d+){3})$/.test(host);
+const numberOf = (ip: string): number => ip.split('.').reduce((sum, part) => sum * 256 + Number(part), 0);
+
+function inBlock(ip: string, cidr: string): boolean {
+  if (cidr.endsWith('/32')) return cidr === `${ip}/32`;
+  const [base = '', bits] = cidr.split('/');
+  const size = 2 ** (32 - Number(bits));
+  return Math.floor(numberOf(ip) / size) === Math.floor(numberOf(base) / size);
+}
+
+function allows(rules: readonly FirewallRule[] | undefined, ip: string, port: number, protocol: string): boolean {
+  const covers = ({ protocol: allowed, ports }: FirewallRule) =>
+    allowed === 'all' || (allowed === protocol && (!ports || (ports.from <= port && port <= ports.to)));
+  return (rules ?? []).some((rule) => covers(rule) && rule.cidrs.some((cidr) => inBlock(ip, cidr)));
+}
+
+/** What one set of simulated hosts shares: the network between them, and the programs' models. */
+export class World {
+  readonly programs: readonly Program[];
+  networks: ReadonlyMap<string, HostNetwork> = new Map();
+  readonly #byAddress = new Map<string, Host>();
+
+  constructor(programs: readonly Program[]) {
+    this.programs = programs;
+  }
+
+  connect(host: Host): void {
+    this.#byAddress.set(`${host.spec.vpcId} ${host.spec.privateIp}`, host);
+  }
+
+  disconnect(host: Host): void {
+    const address = `${host.spec.vpcId} ${host.spec.privateIp}`;
+    if (this.#byAddress.get(address) === host) this.#byAddress.delete(address);
+  }
+
+  reach(from: Host, ip: string, port: number, protocol: 'tcp' | 'udp'): Host | undefined {
+    const to = isLoopback(ip) ? from : this.#byAddress.get(`${from.spec.vpcId} ${ip}`);
+    if (to === from) return from;
+    const open =
+      to?.running &&
+      allows(this.networks.get(from.spec.instanceId)?.egress, ip, port, protocol) &&
+      allows(this.networks.get(to.spec.instanceId)?.ingress, from.spec.privateIp, port, protocol);
+    return open ? to : undefined;
+  }
+
+  hasInternet(host: Host): boolean {
+    const network = this.networks.get(host.spec.instanceId);
+    // An address that is reserved for documentation stands for any on the internet.
+    return network?.internet === true && allows(network.egress, '203.0.113.1', 443, 'tcp');
+  }
+}
+
+/** A real request, to the sandbox's mirror or its S3. Nothing else is there for a simulated host. */
+export async function fetchLocally(url: string, init: RequestInit = {}): Promise<Buffer> {
+  const { hostname } = new URL(url);
+  if (!isLoopback(hostname)) throw new Error(`Could not resolve host: ${hostname}`);
+  const response = await fetch(url, { ...init, redirect: 'error' });
+  const body = Buffer.from(await response.arrayBuffer());
+  if (!response.ok) throw new Error(`The requested URL returned error: ${response.status}`);
+  return body;
+}
