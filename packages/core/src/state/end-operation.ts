@@ -9,13 +9,15 @@ interface Ending {
   readonly operation: OperationRecord;
   readonly at: string;
   readonly failure?: Failure;
+  /** The groups that a successful apply leaves. */
+  readonly groups?: readonly string[];
 }
 
-function clusterAfter({ cluster, operation, failure }: Ending): ClusterRecord | undefined {
+function clusterAfter({ cluster, operation, failure, groups }: Ending): ClusterRecord | undefined {
   const { lock, ...unlocked } = cluster.data;
   if (failure) return { ...unlocked, state: 'failed' };
   if (operation.kind === 'delete') return undefined;
-  return { ...unlocked, state: 'ready', appliedSpecHash: operation.specHash };
+  return { ...unlocked, state: 'ready', appliedSpecHash: operation.specHash, groups: groups ?? unlocked.groups };
 }
 
 /** Records the result and frees the lock together. False if the cluster's record has changed since it was read. */

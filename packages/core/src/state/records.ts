@@ -108,6 +108,8 @@ export interface NodeRecord {
   readonly launchedAt?: string;
   /** Why the instance can never become ready, so that the next apply replaces it. */
   readonly broken?: string;
+  /** The operation that last enrolled it. Until a node is ready, each operation does so again. */
+  readonly enrolledBy?: string;
   readonly instanceId?: string;
   readonly instanceType?: string;
   readonly subnetId?: string;

@@ -1,18 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { same } from '../digest.ts';
+import type { ResolvePlacements } from '../placement/account-resolver.ts';
 import type { SecretStore } from '../secrets/secret-store.ts';
 import { createAuthority } from '../security/authority.ts';
 import { createReplyKey } from '../security/reply-key.ts';
 import { softwareIn } from '../software/registry.ts';
-import type { ClusterSpec } from '../spec/cluster.ts';
 import { FORMAT_VERSION, type Architecture, type Pins, type ReleasePin } from '../state/records.ts';
-import type { Owner } from '../tags.ts';
 import type { StepContext } from '../workflow/worker.ts';
-
-export type ResolvePlacements = (
-  spec: ClusterSpec,
-  known: { previous?: Pins['placements']; owner?: Owner },
-) => Promise<Pins['placements']>;
 
 export interface PinDeps {
   readonly secrets: SecretStore;

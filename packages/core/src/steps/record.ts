@@ -6,8 +6,9 @@ import { failureOfExecution } from '../workflow/failures.ts';
 import type { StepContext } from '../workflow/worker.ts';
 import { listAsKept } from './kept.ts';
 
-async function end({ store, cluster, operation, clock }: StepContext, failure?: Failure): Promise<void> {
-  if (await endOperation(store, { cluster, operation, failure, at: timestamp(clock) })) return;
+async function end({ store, cluster, operation, clock, spec }: StepContext, failure?: Failure): Promise<void> {
+  const groups = Object.keys(spec.groups);
+  if (await endOperation(store, { cluster, operation, failure, groups, at: timestamp(clock) })) return;
   throw new TransientError("The cluster's record changed while the operation was ending.");
 }
 

@@ -1,9 +1,6 @@
-import { EC2Client } from '@aws-sdk/client-ec2';
-import { IAMClient } from '@aws-sdk/client-iam';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import { clientOptions } from '../aws/client-options.ts';
-import { lookupCalls } from '../placement/calls.ts';
-import { resolvePlacements } from '../placement/resolve.ts';
+import { accountResolver } from '../placement/account-resolver.ts';
 import type { Runtime } from '../runtime.ts';
 import { parameterSecrets } from '../secrets/secret-store.ts';
 import { pinRelease } from '../security/releases.ts';
@@ -16,14 +13,11 @@ export const STEPS: Record<PhaseOf<'pins'>, Step<PinDeps>> = { 'Pin versions and
 
 export function createWorker(runtime: Runtime): RunStep {
   const { settings } = runtime;
-  const options = clientOptions(settings);
-  const ssm = new SSMClient(options);
-  const aws = lookupCalls({ ec2: new EC2Client(options), ssm, iam: new IAMClient(options) });
   const deps: WorkerDeps & PinDeps = {
     ...runtime,
     store: openStore(runtime),
-    secrets: parameterSecrets(ssm, settings),
-    resolvePlacements: (spec, known) => resolvePlacements({ aws, settings }, spec, known),
+    secrets: parameterSecrets(new SSMClient(clientOptions(settings)), settings),
+    resolvePlacements: accountResolver(settings),
     pinRelease: (program, version, architectures) => pinRelease(settings.releases, program, version, architectures),
   };
   return runSteps(deps, STEPS);

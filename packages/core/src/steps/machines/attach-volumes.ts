@@ -20,10 +20,10 @@ interface Disk {
   readonly spec: VolumeSpec;
 }
 
-/** The disks of the nodes that have not been enrolled yet. */
+/** The disks of the nodes that are not ready yet. */
 function disksToPlace({ inventory, spec }: MachineContext): Disk[] {
   return inventory.nodes
-    .filter(({ phase }) => phase === 'running')
+    .filter(({ phase }) => phase !== 'ready')
     .flatMap((node) =>
       inventory.volumesOf(node.name).flatMap((record) => {
         const wanted = groupIn(spec, node.group).volumes[record.name];

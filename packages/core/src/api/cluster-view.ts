@@ -1,0 +1,56 @@
+import type { Volume } from '@aws-sdk/client-ec2';
+import { softwareVolume } from '../plan/software-volumes.ts';
+import { softwareIn } from '../software/registry.ts';
+import type { Cluster } from '../software/software.ts';
+import { mountPath } from '../spec/cluster.ts';
+import type { Inventory } from '../state/inventory.ts';
+import type { ClusterRecord, NodeRecord } from '../state/records.ts';
+import type { ClusterSummary, ClusterView, NodeView, VolumeView } from './contract.ts';
+
+export const summaryOf = ({ name, state, createdAt, lastOperation }: ClusterRecord): ClusterSummary => ({
+  name,
+  state,
+  createdAt,
+  lastOperation,
+});
+
+function nodeView(cluster: Cluster, inventory: Inventory, node: NodeRecord): NodeView {
+  const { name, group, phase, instanceId, instanceType, zone, privateIp, publicIp } = node;
+  const spec = cluster.spec.groups[group];
+  const volumes = inventory.volumesOf(name).map((volume): VolumeView => {
+    const wanted = spec?.volumes[volume.name];
+    const { volumeId, size, device, path, retain } = volume;
+    const mount = wanted && mountPath(wanted, volume.ordinal);
+    return { name: volume.name, volumeId, size, zone: volume.zone, device: device || undefined, path, mount, retain };
+  });
+  return {
+    name,
+    group,
+    state: phase,
+    roles: spec?.roles ?? [],
+    instanceId,
+    instanceType,
+    zone,
+    privateIp,
+    publicIp,
+    volumes,
+  };
+}
+
+export function clusterView(
+  record: ClusterRecord,
+  cluster: Cluster,
+  inventory: Inventory,
+  tagged: readonly Volume[],
+): ClusterView {
+  return {
+    ...summaryOf(record),
+    versions: Object.fromEntries(Object.entries(cluster.pins.releases).map(([name, { version }]) => [name, version])),
+    nodes: inventory.nodes.map((node) => nodeView(cluster, inventory, node)),
+    volumes: tagged.flatMap((volume) => {
+      const rule = softwareVolume(cluster.spec, volume);
+      return rule ? [{ ...rule, volumeId: volume.VolumeId, size: volume.Size, zone: volume.AvailabilityZone }] : [];
+    }),
+    endpoints: cluster.members.length > 0 ? softwareIn(cluster.spec).flatMap((one) => one.endpoints(cluster)) : [],
+  };
+}

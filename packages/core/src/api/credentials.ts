@@ -1,0 +1,35 @@
+import { SSMClient } from '@aws-sdk/client-ssm';
+import { clientOptions } from '../aws/client-options.ts';
+import type { Runtime } from '../runtime.ts';
+import { deriveSecrets } from '../secrets/derive.ts';
+import { parameterSecrets } from '../secrets/secret-store.ts';
+import { softwareIn } from '../software/registry.ts';
+import type { Credentials } from '../software/software.ts';
+import { ownerOf } from '../state/cluster-data.ts';
+import { openStore } from '../state/open-store.ts';
+import { loadCluster } from './load-cluster.ts';
+import { Refusal } from './problems.ts';
+import { nameIn, type Api } from './request.ts';
+
+export function createApi(runtime: Runtime): Api<'credentials'> {
+  const { settings } = runtime;
+  const store = openStore(runtime);
+  const secrets = parameterSecrets(new SSMClient(clientOptions(settings)), settings);
+  return {
+    async 'GET /v1/credentials/{name}'(request) {
+      const { record, cluster } = await loadCluster({ store, settings }, nameIn(request));
+      const root = await secrets.get(ownerOf(settings, record));
+      const software = softwareIn(cluster.spec);
+      if (!root || (software.length > 0 && cluster.members.length === 0)) {
+        const hint = 'Wait for its apply to end, or apply it again.';
+        throw new Refusal(409, 'CLUSTER_NOT_READY', `Cluster ${record.name} has no credentials yet.`, hint);
+      }
+      const all = software.map((one) => one.credentials(cluster, deriveSecrets(root)));
+      const body: Credentials = {
+        env: Object.fromEntries(all.flatMap(({ env }) => Object.entries(env))),
+        files: Object.fromEntries(all.flatMap(({ files }) => Object.entries(files))),
+      };
+      return { status: 200, body };
+    },
+  };
+}

@@ -1,0 +1,27 @@
+import type { Settings } from '../settings.ts';
+import type { Cluster } from '../software/software.ts';
+import { clusterData } from '../state/cluster-data.ts';
+import type { Inventory } from '../state/inventory.ts';
+import type { ClusterRecord } from '../state/records.ts';
+import type { Store } from '../state/store.ts';
+import { noSuchCluster } from './problems.ts';
+
+interface Loaded {
+  readonly record: ClusterRecord;
+  readonly inventory: Inventory;
+  readonly cluster: Cluster;
+}
+
+export async function loadCluster(
+  { store, settings }: { store: Store; settings: Settings },
+  name: string,
+): Promise<Loaded> {
+  const record = (await store.cluster(name))?.data;
+  if (!record) throw noSuchCluster(name);
+  const [spec, pins, inventory] = await Promise.all([
+    store.spec(record.specHash),
+    store.pins(record.id),
+    store.inventory(record.id),
+  ]);
+  return { record, inventory, cluster: clusterData(settings, record, { spec, pins, nodes: inventory.nodes }) };
+}

@@ -1,0 +1,37 @@
+import { AwsError } from '../aws/errors.ts';
+import { DroverError, InvalidSpecError } from '../errors.ts';
+import { failureOf, isTransient } from '../workflow/failures.ts';
+import type { ProblemDocument } from './contract.ts';
+
+/** A request that the API turns down. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal';
+  readonly problem: ProblemDocument;
+
+  constructor(status: number, code: string, title: string, hint: string) {
+    super(title);
+    this.problem = { status, code, title, hint };
+  }
+}
+
+export const noSuchCluster = (name: string): Refusal =>
+  new Refusal(404, 'CLUSTER_NOT_FOUND', `There is no cluster named ${name}.`, '`drover list` shows the clusters.');
+
+export const badRequest = (title: string, hint: string): Refusal => new Refusal(400, 'BAD_REQUEST', title, hint);
+
+export function problemFor(error: unknown): ProblemDocument {
+  if (error instanceof Refusal) return error.problem;
+  if (error instanceof InvalidSpecError) {
+    const [title, hint] = ['The cluster file cannot be applied.', 'Mend each of its problems. Nothing was changed.'];
+    return { status: 422, code: 'INVALID_SPEC', title, hint, problems: error.problems };
+  }
+  if (isTransient(error)) {
+    return { status: 503, code: 'TRY_AGAIN', title: error.message, hint: 'Send the same request again.' };
+  }
+  if (error instanceof DroverError || error instanceof AwsError) {
+    const { code, message, hint } = failureOf(error, 'request');
+    return { status: 500, code, title: message, hint };
+  }
+  const hint = "This is a fault in Drover. The API's Lambda has logged it.";
+  return { status: 500, code: 'INTERNAL_ERROR', title: 'The request failed.', hint };
+}

@@ -1,0 +1,84 @@
+import { findVolumes, type MachineCalls } from '../aws/machines.ts';
+import type { Range } from '../aws/table.ts';
+import type { Settings } from '../settings.ts';
+import { softwareIn } from '../software/registry.ts';
+import { ownerOf } from '../state/cluster-data.ts';
+import { PARTITION } from '../state/keys.ts';
+import type { ClusterRecord, KeptResource, OperationEvent, OperationRecord } from '../state/records.ts';
+import { ownerFilters } from '../tags.ts';
+import { clusterView, summaryOf } from './cluster-view.ts';
+import type { ApiRequest, ClusterList, ClusterView, OperationDetail, OperationList } from './contract.ts';
+import { currentState, type StateDeps } from './liveness.ts';
+import { loadCluster } from './load-cluster.ts';
+import { noSuchCluster, Refusal } from './problems.ts';
+import { afterIn, limitIn, nameIn, type Api } from './request.ts';
+
+export interface ReadDeps extends StateDeps {
+  readonly settings: Settings;
+  readonly ec2: Pick<MachineCalls, 'DescribeVolumes'>;
+}
+
+async function page<T>(
+  deps: ReadDeps,
+  request: ApiRequest,
+  pk: string,
+  range?: Range,
+): Promise<{ items: T[]; next?: string }> {
+  const limit = limitIn(request);
+  const found = await deps.store.table.list<T>(pk, { ...range, after: afterIn(request), limit: limit + 1 });
+  return { items: found.slice(0, limit).map(({ data }) => data), next: found[limit] && found[limit - 1]?.sk };
+}
+
+/** A cluster whose operation was cut off has failed, though nothing has written that down yet. */
+async function withTrueState(deps: ReadDeps, record: ClusterRecord): Promise<ClusterRecord> {
+  const operation = record.lock && (await deps.store.operation(record.name, record.lock));
+  const failed = operation && (await currentState(deps, operation.data)).state === 'failed';
+  return failed ? { ...record, state: 'failed' } : record;
+}
+
+async function showCluster(deps: ReadDeps, request: ApiRequest): Promise<ClusterView> {
+  const { record, cluster, inventory } = await loadCluster(deps, nameIn(request));
+  const nameTags = softwareIn(cluster.spec).flatMap(({ volumes }) => volumes?.nameTag ?? []);
+  const filters = [...ownerFilters(ownerOf(deps.settings, record)), { Name: 'tag-key', Values: nameTags }];
+  const tagged = nameTags.length > 0 ? await findVolumes(deps.ec2, filters) : [];
+  return clusterView(await withTrueState(deps, record), cluster, inventory, tagged);
+}
+
+async function showOperation(deps: ReadDeps, request: ApiRequest): Promise<OperationDetail> {
+  const { store } = deps;
+  const [name, id = ''] = [nameIn(request), request.path.id];
+  const stored = /^[\w-]{1,80}$/.test(id) ? await store.operation(name, id) : undefined;
+  if (!stored) {
+    const hint = `\`drover operations ${name}\` lists them.`;
+    throw new Refusal(404, 'OPERATION_NOT_FOUND', `Cluster ${name} has no such operation.`, hint);
+  }
+  const operation = await currentState(deps, stored.data);
+  // Read after the state, so that a reply that says "ended" has all the events.
+  const events = await store.table.list<OperationEvent>(PARTITION.events(id), { after: afterIn(request) });
+  const kept = operation.state === 'running' ? undefined : await store.table.list<KeptResource>(PARTITION.keptBy(id));
+  return { ...operation, kept: kept?.map(({ data }) => data), events: events.map(({ data }) => data) };
+}
+
+export function readingRoutes(deps: ReadDeps): Api<'read'> {
+  return {
+    async 'GET /v1/clusters'(request) {
+      const { items, next } = await page<ClusterRecord>(deps, request, PARTITION.clusters);
+      const records = await Promise.all(items.map((record) => withTrueState(deps, record)));
+      return { status: 200, body: { clusters: records.map(summaryOf), next } satisfies ClusterList };
+    },
+    'GET /v1/clusters/{name}': async (request) => ({ status: 200, body: await showCluster(deps, request) }),
+    async 'GET /v1/clusters/{name}/operations'(request) {
+      const name = nameIn(request);
+      const { items, next } = await page<OperationRecord>(deps, request, PARTITION.operations(name), {
+        descending: true,
+      });
+      if (items.length === 0 && !request.query.after && !(await deps.store.cluster(name))) throw noSuchCluster(name);
+      const operations = await Promise.all(items.map((operation) => currentState(deps, operation)));
+      return { status: 200, body: { operations, next } satisfies OperationList };
+    },
+    'GET /v1/clusters/{name}/operations/{id}': async (request) => ({
+      status: 200,
+      body: await showOperation(deps, request),
+    }),
+  };
+}

@@ -1,0 +1,82 @@
+import { digest } from '../../digest.ts';
+import { required } from '../../errors.ts';
+import type { Action, Disk } from '../../nodes/actions.ts';
+import { asUuid } from '../../secrets/derive.ts';
+import { softwareOn } from '../../software/registry.ts';
+import type { Cluster, Member } from '../../software/software.ts';
+import { mountPath } from '../../spec/cluster.ts';
+import type { NodeRecord, VolumeRecord } from '../../state/records.ts';
+import type { Gate, Stage } from '../../user-data/stages.ts';
+
+/** Long enough for a full package upgrade and its reboot, or for a build in runcmd. */
+const STAGE_SECONDS = 30 * 60;
+
+/** Nothing for a node that has no user-data to take turns with. */
+export function bootActions(node: Member, turn: { open?: Gate; await: Stage }): Action[] {
+  if (node.spec.cloudInit === 'none') return [];
+  const wait: Action = { do: 'await-stage', stage: turn.await, seconds: STAGE_SECONDS };
+  return turn.open ? [{ do: 'open-gate', gate: turn.open }, wait] : [wait];
+}
+
+function identity(cluster: Cluster, node: Member): Action {
+  const ofSoftware = softwareOn(node.spec, cluster.spec).flatMap((software) =>
+    Object.entries(software.environment(cluster, node)),
+  );
+  const env = {
+    DROVER_CLUSTER: cluster.name,
+    DROVER_GROUP: node.group,
+    DROVER_NODE: node.name,
+    DROVER_INDEX: String(node.index),
+    DROVER_IP: node.privateIp,
+    DROVER_ZONE: node.zone,
+    ...Object.fromEntries(ofSoftware),
+  };
+  return { do: 'identity', hostname: node.name, env };
+}
+
+function diskAction(node: Member, volume: VolumeRecord, bus: Disk['bus']): Action[] {
+  const spec = node.spec.volumes[volume.name];
+  if (!spec?.attach) return [];
+  const disk: Disk = { volumeId: required(volume.volumeId, `the id of ${volume.name}`), device: volume.device, bus };
+  const path = mountPath(spec, volume.ordinal);
+  if (path === undefined || spec.filesystem === 'none') return [{ do: 'find-disk', ...disk }];
+  // The UUID follows from the id, so a second try recognises the file system that a first one made.
+  const isNew = volume.origin === 'blank' && !volume.formatted;
+  const formatAs = isNew ? asUuid(Buffer.from(digest('filesystem', disk.volumeId), 'hex')) : undefined;
+  const { filesystem, mountOptions: options, owner, permissions, requiredBy } = spec;
+  return [{ do: 'mount', ...disk, path, filesystem, formatAs, options, owner, permissions, requiredBy }];
+}
+
+const depth = (action: Action): number => (action.do === 'mount' ? action.path.split('/').length : 0);
+
+/** From the end of package installation to the end of runcmd, in the order that the design promises. */
+export function enrollActions(
+  cluster: Cluster,
+  node: Member,
+  record: NodeRecord,
+  volumes: readonly VolumeRecord[],
+): Action[] {
+  const software = softwareOn(node.spec, cluster.spec);
+  const types = cluster.pins.placements[node.group]?.instanceTypes;
+  const { bus } = required(
+    types?.find(({ name }) => name === record.instanceType),
+    `the type of ${node.name}`,
+  );
+  const install = software.flatMap((one) => one.install(cluster, node));
+  const keys = software.flatMap((one): Action[] => {
+    const tls = one.tls?.(cluster, node);
+    return tls ? [{ do: 'tls-key', path: tls.keyPath, owner: tls.owner }] : [];
+  });
+  return [
+    ...bootActions(node, { await: 'packages' }),
+    identity(cluster, node),
+    { do: 'envelope-key' },
+    // A mount may be owned by a role's user.
+    ...install.filter((action) => action.do === 'user'),
+    ...volumes.flatMap((volume) => diskAction(node, volume, bus)).sort((a, b) => depth(a) - depth(b)),
+    ...bootActions(node, { open: 'volumes', await: 'files' }),
+    ...install.filter((action) => action.do !== 'user'),
+    ...keys,
+    ...bootActions(node, { open: 'software', await: 'runcmd' }),
+  ];
+}

@@ -1,0 +1,66 @@
+import { softwareOn } from '../../software/registry.ts';
+import type { NodeRecord, VolumeRecord } from '../../state/records.ts';
+import { counted } from '../../workflow/failures.ts';
+import { linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './context.ts';
+import { enrollActions } from './enroll-actions.ts';
+import { roundTrip, type Answer } from './round-trip.ts';
+
+function volumesAfter({ inventory }: Link, { task, reply }: Answer): VolumeRecord[] {
+  const volumes = new Map(inventory.volumesOf(task.node.name).map((volume) => [volume.volumeId, volume]));
+  return reply.results.flatMap(({ output }, index) => {
+    const action = task.actions[index];
+    const volume = (action?.do === 'mount' || action?.do === 'find-disk') && volumes.get(action.volumeId);
+    // A disk that was handed over blank may hold the user's own data from now on.
+    return volume ? [{ ...volume, path: output.trim(), formatted: true }] : [];
+  });
+}
+
+/** User-data runs once, so an instance on which it has failed stays failed. */
+export function afterFailure(node: NodeRecord, { task, reply }: Answer): NodeRecord {
+  const inUserData = task.actions[reply.results.length]?.do === 'await-stage';
+  return inUserData ? { ...node, broken: 'its user-data did not finish' } : node;
+}
+
+function nodeAfter({ inventory, data, operation }: Link, answer: Answer): NodeRecord {
+  const { task, reply } = answer;
+  const node = inventory.node(task.node.name);
+  if (reply.failure) return afterFailure(node, answer);
+  const outputs = task.actions.map((action, index) => ({ action, output: reply.results[index]?.output.trim() ?? '' }));
+  const certificates = softwareOn(task.node.spec, data.spec).flatMap((software) => {
+    const path = software.tls?.(data, task.node).keyPath;
+    const made = outputs.find(({ action }) => action.do === 'tls-key' && action.path === path);
+    return made ? [[software.name, { ...node.certificates?.[software.name], csr: made.output }] as const] : [];
+  });
+  const envelopeKey = outputs.find(({ action }) => action.do === 'envelope-key')?.output;
+  return {
+    ...node,
+    phase: 'enrolled',
+    enrolledBy: operation.id,
+    envelopeKey,
+    certificates: Object.fromEntries(certificates),
+  };
+}
+
+/** In one round trip: names each node, mounts its volumes, installs its roles and fetches its public keys. */
+export async function enrollNodes(context: NodeContext): Promise<void> {
+  const { inventory, operation, progress } = context;
+  const nodes = managedNodes(context).filter((node) => node.phase !== 'ready' && node.enrolledBy !== operation.id);
+  if (nodes.length === 0) return;
+  const link = await linkTo(context);
+  await progress.once('announce', () =>
+    progress.report(`Waiting for ${counted(nodes.length, 'node')} to boot and enroll`),
+  );
+  await roundTrip(link, {
+    label: 'enroll',
+    clear: true,
+    tasks: membersAmong(link, nodes).map((node) => ({
+      node,
+      actions: enrollActions(link.data, node, inventory.node(node.name), inventory.volumesOf(node.name)),
+    })),
+    onAnswers: (answers) =>
+      inventory.save({
+        volumes: answers.flatMap((answer) => volumesAfter(link, answer)),
+        nodes: answers.map((answer) => nodeAfter(link, answer)),
+      }),
+  });
+}

@@ -1,0 +1,18 @@
+import type { Action } from '../../nodes/actions.ts';
+
+const BY_ACTION: Partial<Record<Action['do'], string>> = {
+  'await-stage': 'Mend the cloudInit of this group if it is at fault. Applying again launches a new instance.',
+  mount: "The volume is as it was. Check its content and the file's filesystem and owner, then apply again.",
+  'find-disk': 'Check that the volume is attached to this instance, then apply again.',
+  packages: 'Check that the node reaches its package repositories, or use an image that has the package.',
+  release: 'Check that the node reaches the release mirror, and that nothing on the way alters downloads.',
+  unit: 'The log shows why the unit did not start. Mend that, then apply again.',
+};
+
+const BY_CODE: Readonly<Record<string, string>> = {
+  VOLUME_NOT_BLANK: 'Nothing was formatted. Look at what the volume holds; set filesystem: none to leave it alone.',
+};
+
+/** What to do about an action that failed on a node. */
+export const hintFor = (code: string, action: Action | undefined): string =>
+  BY_CODE[code] ?? (action && BY_ACTION[action.do]) ?? 'Mend what the log shows, then apply again.';

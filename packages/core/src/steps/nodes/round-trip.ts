@@ -1,0 +1,114 @@
+import { digest } from '../../digest.ts';
+import { DroverError, required, type Failure } from '../../errors.ts';
+import type { Action, ActionFailure, TaskReply } from '../../nodes/actions.ts';
+import type { SentCommand } from '../../nodes/channel.ts';
+import type { Task } from '../../software/software.ts';
+import { someOf } from '../../workflow/failures.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import type { Link } from './context.ts';
+import { hintFor } from './hints.ts';
+
+const REACH_SECONDS = 15 * 60;
+/** A backstop: each command has a deadline of its own, after which it counts as lost. */
+const TRIP_SECONDS = 3 * 60 * 60;
+const MAX_SENDS = 5;
+
+export interface Answer {
+  readonly task: Task;
+  readonly reply: TaskReply;
+}
+
+export interface Trip {
+  readonly label: string;
+  readonly tasks: readonly Task[];
+  /** Only for nodes that have no key yet, and tasks that hold no secret. */
+  readonly clear?: boolean;
+  /** Gets the replies as they arrive, failed ones too, before a failure is thrown. */
+  onAnswers(answers: readonly Answer[]): Promise<void> | void;
+}
+
+function actionFailed({ task, reply }: Answer, failure: ActionFailure): DroverError {
+  const action: Action | undefined = task.actions[reply.results.length];
+  return new DroverError({ ...failure, node: task.node.name, hint: hintFor(failure.code, action) });
+}
+
+const unreachable = (tasks: readonly Task[]): Failure => ({
+  code: 'NODE_UNREACHABLE',
+  node: tasks[0]?.node.name,
+  message: `After 15 minutes, SSM does not reach the agent of ${someOf(tasks.map(({ node }) => node.name))}.`,
+  hint:
+    'A node needs a running SSM agent, egress on port 443, and a public address, NAT, endpoints or a proxy. ' +
+    'For an image with no agent, set ssm: false.',
+});
+
+const lostForGood = ({ node }: Task, reason: string): DroverError =>
+  new DroverError({
+    code: 'COMMAND_LOST',
+    node: node.name,
+    message: `${MAX_SENDS} commands in a row got no reply from ${node.name}. The last: ${reason}`,
+    hint: 'Check whether the instance keeps rebooting, or is out of memory or disk. Then apply again.',
+  });
+
+/** Gets one reply to each task. Commands are journaled as they go out, so a later run of the step picks them up. */
+export async function roundTrip(link: Link, trip: Trip): Promise<void> {
+  const { channel, clock, inventory, journal, progress } = link;
+  if (trip.tasks.length === 0) return;
+  const prefix = `sent:${digest(trip.label).slice(0, 16)}:`;
+  const open = new Map(trip.tasks.map((task) => [task.node.instanceId, task]));
+  const sent = (): SentCommand[] => journal.under<SentCommand>(prefix).map(([, command]) => command);
+
+  async function send(tasks: readonly Task[]): Promise<Task[]> {
+    const addressed = tasks.map(({ node: { name, instanceId }, actions }) => {
+      const envelopeKey = trip.clear ? undefined : required(inventory.node(name).envelopeKey, `the key of ${name}`);
+      return { target: { instanceId, envelopeKey }, actions };
+    });
+    const unreached = await channel.send(addressed, {
+      comment: `${link.data.name}: ${trip.label}`.slice(0, 100),
+      onSent: (command) => journal.set({ [`${prefix}${clock.now()}:${command.commandId}`]: command }),
+    });
+    return unreached.flatMap((id) => open.get(id) ?? []);
+  }
+
+  /** Settles what has been answered, and returns the tasks that have no command on its way. */
+  async function collect(): Promise<Task[]> {
+    const commands = sent()
+      .map((command) => ({ ...command, instanceIds: command.instanceIds.filter((id) => open.has(id)) }))
+      .filter(({ instanceIds }) => instanceIds.length > 0);
+    const outcomes = await channel.collect(commands);
+    const answers: Answer[] = [];
+    const unsent: Task[] = [];
+    for (const [id, task] of open) {
+      const outcome = outcomes.get(id);
+      if (outcome?.state === 'done') answers.push({ task, reply: outcome.reply });
+      else if (outcome?.state !== 'pending') unsent.push(task);
+      if (outcome?.state !== 'lost') continue;
+      const sends = commands.filter(({ instanceIds }) => instanceIds.includes(id)).length;
+      if (sends >= MAX_SENDS) throw lostForGood(task, outcome.reason);
+    }
+    if (answers.length > 0) await trip.onAnswers(answers);
+    for (const answer of answers) {
+      open.delete(answer.task.node.instanceId);
+      if (!answer.reply.failure) continue;
+      await forget();
+      throw actionFailed(answer, answer.reply.failure);
+    }
+    return unsent;
+  }
+
+  const forget = (): Promise<void> =>
+    journal.set(Object.fromEntries(journal.under(prefix).map(([label]) => [label, undefined])));
+
+  await progress.poll(`trip ${trip.label}`, TRIP_SECONDS, async () => {
+    // Replies are collected inside this wait too, so one slow agent holds up no other node.
+    await progress.poll(`reach ${trip.label}`, REACH_SECONDS, async () => {
+      const unsent = await collect();
+      const unreached = unsent.length > 0 ? await send(unsent) : [];
+      return unreached.length > 0 ? new NotYet(unreachable(unreached)) : undefined;
+    });
+    if (open.size === 0) return undefined;
+    const names = [...open.values()].map(({ node }) => node.name);
+    const hint = 'Apply again to send the command anew.';
+    return new NotYet({ code: 'COMMAND_LOST', node: names[0], message: `No reply from ${someOf(names)}.`, hint });
+  });
+  await forget();
+}

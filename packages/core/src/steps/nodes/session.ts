@@ -1,0 +1,41 @@
+import { required } from '../../errors.ts';
+import type { ActionResult } from '../../nodes/actions.ts';
+import type { Session, Software } from '../../software/software.ts';
+import { KEY } from '../../state/keys.ts';
+import type { Link } from './context.ts';
+import { roundTrip } from './round-trip.ts';
+
+/** Labels are prefixed, so two pieces of software can share a step. */
+export function sessionFor(link: Link, software: Software): Session {
+  const { data, progress, store } = link;
+  const own = (label: string): string => `${software.name}: ${label}`;
+  return {
+    ...data,
+    secrets: link.derived,
+    operationId: link.operation.id,
+    report: progress.report,
+    once: (label, work) => progress.once(own(label), work),
+    poll: (label, seconds, attempt) => progress.poll(own(label), seconds, attempt),
+
+    async run(label, tasks) {
+      const results = new Map<string, readonly ActionResult[]>();
+      await roundTrip(link, {
+        label: own(label),
+        tasks,
+        onAnswers: (answers) => answers.forEach(({ task, reply }) => results.set(task.node.name, reply.results)),
+      });
+      return tasks.map(({ node }) => [...required(results.get(node.name), `the reply of ${node.name}`)]);
+    },
+
+    async reachable(nodes) {
+      const online = await link.channel.online(nodes.map(({ instanceId }) => instanceId));
+      return nodes.filter(({ instanceId }) => online.has(instanceId));
+    },
+
+    async recall(key, schema) {
+      const stored = await store.table.get(KEY.software(data.id, software.name, key));
+      return stored && schema.parse(stored.data);
+    },
+    record: (key, value) => store.table.write([{ ...KEY.software(data.id, software.name, key), data: value }]),
+  };
+}

@@ -1,0 +1,85 @@
+import { DroverError } from '../../errors.ts';
+import { softwareIn, softwareOn } from '../../software/registry.ts';
+import type { Session, Software } from '../../software/software.ts';
+import { hasReached } from '../../state/cluster-data.ts';
+import { counted } from '../../workflow/failures.ts';
+import { linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './context.ts';
+import { bootActions } from './enroll-actions.ts';
+import { afterFailure } from './enroll.ts';
+import { roundTrip } from './round-trip.ts';
+import { sessionFor } from './session.ts';
+
+type Work = (software: Software, session: Session) => Promise<void> | undefined;
+
+async function inTurn(context: NodeContext, all: readonly Software[], work: Work): Promise<void> {
+  if (all.length === 0) return;
+  const link = await linkTo(context);
+  for (const software of all) {
+    await context.progress.once(software.name, async () => work(software, sessionFor(link, software)));
+  }
+}
+
+export async function bootstrap(context: NodeContext): Promise<void> {
+  if (context.inventory.nodes.every(({ phase }) => phase === 'ready')) return;
+  await inTurn(context, softwareIn(context.spec), (software, session) => software.bootstrap(session));
+}
+
+/** Lets user-data run endcmd, and waits for its end. */
+function finishBoot(link: Link): Promise<void> {
+  const { inventory } = link;
+  const booting = managedNodes(link).filter(({ phase }) => phase !== 'ready');
+  const tasks = membersAmong(link, booting).map((node) => ({
+    node,
+    actions: bootActions(node, { open: 'joined', await: 'done' }),
+  }));
+  return roundTrip(link, {
+    label: 'finish boot',
+    tasks: tasks.filter(({ actions }) => actions.length > 0),
+    onAnswers(answers) {
+      const failed = answers.filter(({ reply }) => reply.failure);
+      return inventory.save({
+        nodes: failed.map((answer) => afterFailure(inventory.node(answer.task.node.name), answer)),
+      });
+    },
+  });
+}
+
+export async function checkHealth(context: NodeContext): Promise<void> {
+  const { inventory, progress, spec } = context;
+  const link = await linkTo(context);
+  const healthy = (): Promise<void> =>
+    progress.together(
+      softwareIn(spec).map((one) => progress.once(one.name, () => one.awaitHealthy(sessionFor(link, one)))),
+    );
+  const booted = (): Promise<void> => progress.once('boot', () => finishBoot(link));
+
+  // endcmd must find the cluster joined. Where no node with a role has one, a round trip can be saved.
+  const waitsForCluster = Object.values(spec.groups).some(
+    (group) => softwareOn(group, spec).length > 0 && group.cloudInit !== 'none' && group.cloudInit.endcmd.length > 0,
+  );
+  await (waitsForCluster ? healthy().then(booted) : progress.together([healthy(), booted()]));
+
+  const fresh = inventory.nodes.filter(({ phase }) => phase !== 'ready');
+  await inventory.save({ nodes: fresh.map((node) => ({ ...node, phase: 'ready' })) });
+  await progress.report(`${counted(inventory.nodes.length, 'node')} ready`);
+}
+
+export function runWorkloads(context: NodeContext): Promise<void> {
+  const all = softwareIn(context.spec).filter((software) => software.runWorkloads);
+  return inTurn(context, all, (software, session) => software.runWorkloads?.(session));
+}
+
+/** A courtesy to the workloads: a cluster that cannot answer must still be deletable. */
+export async function stopWorkloads(context: NodeContext): Promise<void> {
+  const { inventory, progress, spec, secrets, owner } = context;
+  if (!inventory.nodes.some((node) => hasReached(node, 'ready')) || !(await secrets.get(owner))) return;
+  const all = softwareIn(spec).filter((software) => software.stopWorkloads);
+  await inTurn(context, all.reverse(), async (software, session) => {
+    try {
+      await software.stopWorkloads?.(session);
+    } catch (error) {
+      if (!(error instanceof DroverError)) throw error;
+      await progress.report(`Going on, though ${software.name}'s workloads could not be stopped: ${error.message}`);
+    }
+  });
+}

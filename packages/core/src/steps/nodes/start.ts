@@ -1,0 +1,55 @@
+import { same } from '../../digest.ts';
+import { issueCertificate } from '../../security/authority.ts';
+import { isServer, softwareOn } from '../../software/registry.ts';
+import type { Member } from '../../software/software.ts';
+import type { NodeRecord } from '../../state/records.ts';
+import { groupIn } from '../../plan/wanted.ts';
+import { counted } from '../../workflow/failures.ts';
+import { linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './context.ts';
+import { roundTrip } from './round-trip.ts';
+
+/** A certificate is kept once issued, so that sending the settings again changes no file and restarts nothing. */
+async function withCertificates({ data, inventory, root, clock }: Link, member: Member): Promise<NodeRecord> {
+  const node = inventory.node(member.name);
+  const certificates = { ...node.certificates };
+  for (const software of softwareOn(member.spec, data.spec)) {
+    const [held, names] = [certificates[software.name], software.tls?.(data, member).names];
+    if (!held || !names || (held.pem && same(held.names, names))) continue;
+    const issued = await issueCertificate(root.authority, { csr: held.csr, names, now: clock.now() });
+    certificates[software.name] = { csr: held.csr, names, ...issued };
+  }
+  return { ...node, certificates };
+}
+
+async function start(context: NodeContext, servers: boolean): Promise<void> {
+  const { inventory, progress, spec } = context;
+  const nodes = managedNodes(context).filter(({ phase, group }) => {
+    const wanted = groupIn(spec, group);
+    return phase === 'enrolled' && isServer(wanted) === servers && softwareOn(wanted, spec).length > 0;
+  });
+  if (nodes.length === 0) return;
+  const link = await linkTo(context);
+  const members = membersAmong(link, nodes);
+  const certified = await Promise.all(members.map((member) => withCertificates(link, member)));
+  await inventory.save({ nodes: certified.filter((node) => !same(node, inventory.node(node.name))) });
+
+  const message = `Starting ${counted(nodes.length, servers ? 'server' : 'client')}`;
+  await progress.once('announce', () => progress.report(message));
+  await roundTrip(link, {
+    label: 'configure',
+    tasks: members.map((node) => ({
+      node,
+      actions: softwareOn(node.spec, spec).flatMap((software) => {
+        const certificate = inventory.node(node.name).certificates?.[software.name]?.pem ?? '';
+        return software.configure(link.data, node, link.derived, certificate);
+      }),
+    })),
+    onAnswers(answers) {
+      const started = answers.filter(({ reply }) => !reply.failure).map(({ task }) => inventory.node(task.node.name));
+      return inventory.save({ nodes: started.map((node) => ({ ...node, phase: 'started' })) });
+    },
+  });
+}
+
+export const startServers = (context: NodeContext): Promise<void> => start(context, true);
+export const startClients = (context: NodeContext): Promise<void> => start(context, false);
