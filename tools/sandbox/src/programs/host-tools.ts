@@ -10,13 +10,13 @@ const PACKAGES = {
   ip: 'iproute2',
   losetup: 'mount',
   nsenter: 'util-linux',
-  zip: 'zip',
-  unzip: 'unzip',
   shellcheck: 'shellcheck',
   jq: 'jq',
 } as const;
 
-export type HostTool = keyof typeof PACKAGES;
+type HostTool = keyof typeof PACKAGES;
+
+let updated: Promise<unknown> | undefined;
 
 /** Installs, with apt, those of the programs that this machine lacks. */
 export async function ensureHostTools(tools: readonly HostTool[], log: Log): Promise<void> {
@@ -33,7 +33,7 @@ export async function ensureHostTools(tools: readonly HostTool[], log: Log): Pro
     log(`Installing ${packages.join(', ')} with apt (first run only)`);
     const apt = ['apt-get', '-qq', '-o', 'DPkg::Lock::Timeout=300'];
     // One broken source fails the update, and the others are all that the install needs.
-    await run([...apt, 'update']).catch((error: Error) => log(error.message));
+    await (updated ??= run([...apt, 'update']).catch((error: Error) => log(error.message)));
     await run([...apt, 'install', '-y', '--no-install-recommends', ...packages], {
       env: { DEBIAN_FRONTEND: 'noninteractive' },
     });
