@@ -36,10 +36,10 @@ export function apiHandler(
   create: (runtime: LambdaRuntime) => Routes,
   runtime: LambdaRuntime,
 ): MiddyfiedHandler<HttpEvent, HttpResult> {
-  const { log } = runtime;
+  const { log, logger } = runtime;
   const routes = create(runtime);
   return middy<HttpEvent, HttpResult>({ timeoutEarlyInMillis: 500, timeoutEarlyResponse: () => refuse(TIMED_OUT) })
-    .use(logContext<HttpEvent>(log, (event) => ({ route: event.routeKey, cluster: event.pathParameters?.name })))
+    .use(logContext<HttpEvent>(logger, (event) => ({ route: event.routeKey, cluster: event.pathParameters?.name })))
     .after(({ response }) => {
       log.info('Answered', { status: response?.statusCode });
     })

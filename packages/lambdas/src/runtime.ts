@@ -6,17 +6,24 @@ import type { MiddlewareObj } from '@middy/core';
 import type { FunctionName } from './functions.ts';
 
 export interface LambdaRuntime extends Runtime {
-  readonly log: Logger;
+  /** What `log` writes to. */
+  readonly logger: Logger;
 }
 
 /** Reads the environment. Called once, while the Lambda starts. */
 export function lambdaRuntime(name: FunctionName): LambdaRuntime {
   const settings = process.env[SETTINGS_VARIABLE];
   if (!settings) throw new Error(`${SETTINGS_VARIABLE} is not set. The stack sets it on each of its Lambdas.`);
+  const logger = new Logger({ serviceName: `drover-${name}` });
   return {
     settings: settingsSchema.parse(JSON.parse(settings)),
     clock: systemClock,
-    log: new Logger({ serviceName: `drover-${name}` }),
+    logger,
+    log: {
+      info: (message, fields = {}) => logger.info(message, fields),
+      warn: (message, fields = {}) => logger.warn(message, fields),
+      error: (message, fields = {}) => logger.error(message, fields),
+    },
   };
 }
 
@@ -24,11 +31,11 @@ export function lambdaRuntime(name: FunctionName): LambdaRuntime {
  * Marks each line of an invocation with these fields. Powertools' own middleware is not used, because one environment
  * variable makes it log whole events, and a request's body is the user's file.
  */
-export function logContext<Event>(log: Logger, fieldsOf: (event: Event) => object): MiddlewareObj<Event> {
+export function logContext<Event>(logger: Logger, fieldsOf: (event: Event) => object): MiddlewareObj<Event> {
   return {
     before: ({ event, context }) => {
-      log.resetKeys();
-      log.appendKeys({ requestId: context.awsRequestId, ...fieldsOf(event) });
+      logger.resetKeys();
+      logger.appendKeys({ requestId: context.awsRequestId, ...fieldsOf(event) });
     },
   };
 }

@@ -6,11 +6,11 @@ type CreateWorker = (runtime: LambdaRuntime) => (input: StepInput) => Promise<St
 
 /** Errors pass through unchanged: the state machine decides by their names whether to retry. */
 export function workerHandler(create: CreateWorker, runtime: LambdaRuntime): MiddyfiedHandler<StepInput, StepOutcome> {
-  const { log } = runtime;
+  const { log, logger } = runtime;
   const step = create(runtime);
   // After an early answer, a late step would thaw during the next invocation. Lambda's own time-out ends it for good.
   return middy<StepInput, StepOutcome>({ timeoutEarlyInMillis: 0 })
-    .use(logContext<StepInput>(log, ({ cluster, operation, phase }) => ({ cluster, operation, phase })))
+    .use(logContext<StepInput>(logger, ({ cluster, operation, phase }) => ({ cluster, operation, phase })))
     .after(({ response }) => {
       log.info(response?.done ? 'Step done' : 'Step waiting');
     })
