@@ -76,8 +76,10 @@ async function buildAccess(job: ClusterJob, found: Inventory['securityGroups'], 
 /** Twins that a retry left behind, and DHCP options that have been replaced. */
 async function sweepSurplus(job: ClusterJob, found: Inventory, inUse: ReadonlySet<unknown>): Promise<void> {
   const unused = <T extends { id: string }>(parts: readonly T[]): T[] => parts.filter(({ id }) => !inUse.has(id));
+  const vpcs = unused(found.vpcs);
   const surplus = {
-    vpcs: unused(found.vpcs),
+    vpcs,
+    securityGroups: found.securityGroups.filter(({ VpcId }) => vpcs.some(({ id }) => id === VpcId)),
     subnets: unused(found.subnets),
     internetGateways: unused(found.internetGateways),
     routeTables: unused(found.routeTables),
