@@ -47,6 +47,9 @@ format() {
   fi
 }
 
+grow_xfs() { need xfs_growfs xfsprogs && xfs_growfs -d "$2"; }
+grow_ext4() { resize2fs "$1"; }
+
 # Two file systems with one UUID could trade places at the next boot.
 await_uuid() {
   local volume=$1 disk=$2 link=/dev/disk/by-uuid/$UUID deadline=$((SECONDS + 30))
@@ -108,7 +111,7 @@ do_mount() {
   set_owner "$owner" "$path/." "$path"
   if [[ -n $permissions ]]; then chmod "$permissions" -- "$path"; fi
   if [[ -n $grow && -w $path ]]; then
-    if [[ $filesystem == xfs ]]; then need xfs_growfs xfsprogs && xfs_growfs -d "$path"; else resize2fs "$disk"; fi
+    "grow_$filesystem" "$disk" "$path" || fail VOLUME_NOT_GROWN "The file system of $volume could not be grown to fill it."
   fi
   # A unit that was already running still has its files open under the mount point.
   local dependent

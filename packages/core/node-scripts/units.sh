@@ -15,6 +15,7 @@ fail_unit() {
   fail "$2" "$3"
 }
 
+# With --root, enabling only makes links, and neither reloads systemd nor leaves it asking for a reload.
 do_unit() {
   local unit=$1 state=$2 pending=$STATE/pending/$1 verb=start status=0 link enabled=
   reload_systemd
@@ -26,11 +27,11 @@ do_unit() {
     systemctl stop -- "$unit" || status=$?
     if ((status == 5)); then return; fi
     ((status == 0)) || fail_unit "$unit" UNIT_FAILED "$unit did not stop."
-    systemctl disable --quiet --no-reload -- "$unit"
+    systemctl disable --quiet --root=/ -- "$unit"
     return
   fi
   if [[ $state != running-anew && -z $enabled ]]; then
-    systemctl enable --quiet --no-reload -- "$unit" || fail UNIT_FAILED "$unit could not be enabled."
+    systemctl enable --quiet --root=/ -- "$unit" || fail UNIT_FAILED "$unit could not be enabled."
   fi
   if [[ $state != started || -e $pending.restart ]]; then
     verb=restart
@@ -49,13 +50,19 @@ do_logs() {
   OUTPUT=$TEXT
 }
 
+# A name may be that of one of this script's arrays, which cannot be exported.
+export_afresh() {
+  unset -v "${@%%=*}"
+  export "${@?}"
+}
+
 do_exec() {
   local seconds=$1 may_fail=$2 input=$3 environment=("${@:5:$4}") argv=("${@:5+$4}")
   reload_systemd
   printf %s "$input" >"$WORK/input"
   (
     set -- "$(command -v timeout)" -k 5 "$seconds" "${argv[@]}"
-    export LC_ALL=C.UTF-8 "${environment[@]}"
+    export_afresh LC_ALL=C.UTF-8 "${environment[@]}"
     exec "$@"
   ) <"$WORK/input" >"$WORK/output" 3>&- 4>&- 7>&- 8>&- 9>&- || STATUS=$?
   slurp "$WORK/output"
