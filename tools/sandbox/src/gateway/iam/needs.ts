@@ -7,6 +7,8 @@ export interface Need {
   readonly context?: ConditionValues;
   /** A key policy or trust policy, without whose consent an identity's policies grant nothing. */
   readonly resourcePolicy?: object;
+  /** The resource admits the whole account, so only an explicit denial stands in the way. */
+  readonly unlessDenied?: boolean;
 }
 
 export type Tags = readonly { readonly key: string; readonly value: string }[];

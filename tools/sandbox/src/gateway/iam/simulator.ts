@@ -23,7 +23,7 @@ export async function loadSimulator(log: (message: string) => void): Promise<Sim
     return async () => undefined;
   }
 
-  return async (principal, rights, { action, resource, context, resourcePolicy }) => {
+  return async (principal, rights, { action, resource, context, resourcePolicy, unlessDenied }) => {
     const [service = '', name = ''] = action.split(':');
     const wildcardOnly = await library.isWildcardOnlyAction(service, name).catch(() => undefined);
     if (wildcardOnly === undefined) return 'IAM has no such action';
@@ -52,8 +52,9 @@ export async function loadSimulator(log: (message: string) => void): Promise<Sim
     };
     // This also drops the condition keys that AWS does not supply for the action and resource.
     const result = await library.runSimulation(simulation, {});
-    if (result.resultType !== 'error') return REASONS[result.overallResult];
-    if (result.errors.message.endsWith('.resource.types')) return REASONS[library.runUnsafeSimulation(simulation, {})];
+    const reason = (verdict: string) => (unlessDenied && verdict === 'ImplicitlyDenied' ? undefined : REASONS[verdict]);
+    if (result.resultType !== 'error') return reason(result.overallResult);
+    if (result.errors.message.endsWith('.resource.types')) return reason(library.runUnsafeSimulation(simulation, {}));
     return `the policies cannot be evaluated: ${JSON.stringify(result.errors)}`;
   };
 }

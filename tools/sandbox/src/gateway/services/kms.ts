@@ -1,4 +1,4 @@
-import { REGION } from '../account.ts';
+import { arnOf, REGION } from '../account.ts';
 import { ifPresent, type Backend } from '../backend.ts';
 import type { Guard } from '../iam/guard.ts';
 import { resourceTags, type Need } from '../iam/needs.ts';
@@ -16,7 +16,7 @@ interface KeyUse {
 export interface Keys {
   /** Undefined if there is no such key. */
   arnOf(keyId: string): Promise<string | undefined>;
-  /** Empty for a key that AWS manages, whose own policy lets the whole account use it through its service. */
+  /** The policy of a key that AWS manages lets the whole account use it through its service. */
   needs(keyId: string | undefined, actions: readonly string[], use: KeyUse): Promise<Need[]>;
   changed(): void;
 }
@@ -36,8 +36,9 @@ export function motoKeys(backend: Backend): Keys {
     arnOf: async (keyId) => (await keys(keyId))?.arn,
     changed: keys.clear,
     async needs(keyId, actions, { via, encryptionContext = {}, context }) {
-      if (!keyId || (via && keyId.includes('alias/aws/'))) return [];
-      const key = await keys(keyId);
+      if (!keyId) return [];
+      const managed = via !== undefined && keyId.includes('alias/aws/');
+      const key = managed ? undefined : await keys(keyId);
       const pairs = Object.entries(encryptionContext);
       const values = {
         ...context,
@@ -46,12 +47,13 @@ export function motoKeys(backend: Backend): Keys {
         ...(pairs.length > 0 && { 'kms:EncryptionContextKeys': Object.keys(encryptionContext) }),
         ...Object.fromEntries(pairs.map(([name, value]) => [`kms:EncryptionContext:${name}`, value])),
       };
-      const resource = key?.arn ?? keyId;
+      const resource = managed ? arnOf('kms', `key/aws-managed-${via}`) : (key?.arn ?? keyId);
       return actions.map((action) => ({
         action: `kms:${action}`,
         resource,
         context: values,
         resourcePolicy: key?.policy,
+        unlessDenied: managed,
       }));
     },
   };
