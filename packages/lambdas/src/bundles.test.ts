@@ -1,7 +1,9 @@
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { copyFileSync, mkdtempSync, rmSync, statSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { buildBundles } from './bundles.ts';
 import { FUNCTIONS } from './functions.ts';
@@ -28,3 +30,25 @@ test.each(Object.keys(FUNCTIONS))(
   },
   30_000,
 );
+
+test("a bundle calls AWS with its role's keys", async () => {
+  const signatures = [];
+  const server = createServer((request, response) => {
+    signatures.push(request.headers.authorization);
+    response.end('{"Items":[]}');
+  });
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  onTestFinished(() => server.close());
+  const env = {
+    DROVER_SETTINGS: JSON.stringify(SETTINGS),
+    AWS_ENDPOINT_URL: `http://127.0.0.1:${server.address().port}`,
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_ACCESS_KEY_ID: 'ROLE',
+    AWS_SECRET_ACCESS_KEY: 'secret',
+  };
+  const event = { routeKey: 'GET /v1/clusters', requestContext: { authorizer: { iam: { userArn: 'me' } } } };
+  const script = `import('./index.mjs').then(({ handler }) => handler(${JSON.stringify(event)}, {}))`;
+  const { stdout } = await promisify(execFile)(process.execPath, ['-e', script], { cwd: join(built, 'read'), env });
+  expect(JSON.parse(stdout)).toMatchObject({ message: 'Answered', status: 200 });
+  expect(signatures).toEqual([expect.stringMatching(/Credential=ROLE\/\d+\/eu-west-1\/dynamodb\//)]);
+}, 30_000);
