@@ -35,6 +35,6 @@ test.each([
 ])('a broken release (%s) fails with %s and is never written', async (fault, code) => {
   const file = join(folder, 'nomad');
   const release = { program: 'nomad', version: BROKEN_VERSIONS[fault] };
-  await expect(downloadRelease(mirror.releases, release, file)).rejects.toMatchObject({ code });
+  await expect(downloadRelease(mirror.releases, release, file)).rejects.toMatchObject({ failure: { code } });
   expect(existsSync(file)).toBe(false);
 });

@@ -116,6 +116,20 @@ describe.skipIf(whyNoContainers() && !process.env.CI)('container hosts', () => {
     expect(await sh(FULL, `docker run --rm --network host ${name} there`)).toBe('hello there');
   });
 
+  test('Nomad runs with the fingerprinters that call a metadata service turned off', async () => {
+    await sh(FULL, 'systemd-run --unit trial nomad agent -dev -config /etc/nomad.d');
+    await eventually(async () => {
+      const journal = await sh(FULL, 'journalctl --unit trial --output cat');
+      expect(
+        /skipped due to allow\/denylist.*/
+          .exec(journal)?.[0]
+          .match(/env_\w+/g)
+          ?.sort(),
+      ).toEqual(['env_aws', 'env_azure', 'env_digitalocean', 'env_gce']);
+    });
+    await sh(FULL, 'systemctl kill --signal KILL trial; systemctl stop trial; systemctl reset-failed');
+  });
+
   test('a bare host gets the real Consul from the URL that the control plane verified', async () => {
     const { url, sha256 } = (await pinRelease(mirror.releases, 'consul', '1.8.7', ['amd64'])).archives.amd64;
     const script = `cd /root; curl -fsSo a.zip ${url}; echo '${sha256} a.zip' | sha256sum -c --quiet
