@@ -19,11 +19,23 @@ import { profileActions } from './profiles.ts';
 import { snapshotActions } from './snapshots.ts';
 import { taggingActions } from './tagging.ts';
 import { checkTagSpecifications } from './tags.ts';
+import type { Kind } from './topology.ts';
 import { volumeActions } from './volumes.ts';
 
 /** The rest of moto's EC2 would act on instances and volumes that the gateway does not know. */
 const LEFT_TO_MOTO =
   /Vpc|Subnet|SecurityGroup|Route|Gateway|DhcpOptions|KeyPair|PrefixList|InstanceType|Regions|AccountAttributes|(Allocate|Release)Address|(Create|Delete)NetworkInterface$/;
+
+/** What must be read again after a call, where that is not everything. */
+const AFFECTS: readonly (readonly [RegExp, Kind[]])[] = [
+  [/SecurityGroup/, ['security-group']],
+  [/Route/, ['route-table']],
+  [/Address$/, ['elastic-ip']],
+  [/InternetGateway$/, ['internet-gateway']],
+  [/KeyPair$/, ['key-pair']],
+  [/DhcpOptions$/, ['dhcp-options', 'vpc']],
+  [/Subnet/, ['subnet', 'route-table']],
+];
 
 export function ec2Service(ec2: Ec2, { backend, guard }: { backend: Backend; guard: Guard }): ServiceHandler {
   const actions: Actions = {
@@ -48,7 +60,7 @@ export function ec2Service(ec2: Ec2, { backend, guard }: { backend: Backend; gua
     for (const id of await idsIn(ec2, action, params)) await findResource(ec2, id);
     await NETWORK_RULES[action]?.(ec2, params);
     const reply = await backend.forward('ec2', request);
-    ec2.topology.changed(action.includes('SecurityGroup') ? 'security-group' : undefined);
+    ec2.topology.changed(AFFECTS.find(([pattern]) => pattern.test(action))?.[1]);
     if (reply.status < 400) earlier.reply = reply;
     return reply;
   }

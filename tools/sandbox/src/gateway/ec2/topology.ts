@@ -80,8 +80,8 @@ interface TypeInfo {
 export interface Topology {
   list<K extends Kind>(kind: K): Promise<Described<K>[]>;
   instanceType(name: string): Promise<InstanceType>;
-  /** Forgets one kind, or all. */
-  changed(kind?: Kind): void;
+  /** Forgets some kinds, or all. */
+  changed(kinds?: readonly Kind[]): void;
 }
 
 export function motoTopology(backend: Backend): Topology {
@@ -121,7 +121,7 @@ export function motoTopology(backend: Backend): Topology {
       lists.set(kind, list);
       return list as Promise<Described<K>[]>;
     },
-    changed: (kind) => void (kind ? lists.delete(kind) : lists.clear()),
+    changed: (kinds) => (kinds ? kinds.forEach((kind) => lists.delete(kind)) : lists.clear()),
   };
 }
 
