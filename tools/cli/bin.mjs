@@ -1,4 +1,4 @@
-// Plain JavaScript, so that the compile cache is on before any TypeScript is read. It halves the time to start.
+// Plain JavaScript, so that the compile cache is on before any TypeScript is read.
 import { enableCompileCache } from 'node:module';
 import { join } from 'node:path';
 

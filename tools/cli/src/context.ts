@@ -8,8 +8,10 @@ export interface Context {
   readonly env: NodeJS.ProcessEnv;
 }
 
-/** The options that choose a control plane. */
+/** What chooses a control plane, and so must be repeated in a suggested command. */
 export interface Target {
+  /** How the user called the CLI. */
+  readonly command?: string;
   readonly profile?: string;
   readonly region?: string;
   readonly stack?: string;

@@ -18,7 +18,11 @@ function defineCommands(program: Command, context: Context): void {
     program.command(name).description(summary).argument('<file>', 'a cluster file, YAML or JSON');
   const onCluster = (name: string, summary: string): Command =>
     program.command(name).description(summary).argument('<name>', "the cluster's name", pathSegment);
-  const options = <More>(given: More): Options & More => ({ ...program.opts<Options>(), ...given });
+  const options = <More>(given: More): Options & More => ({
+    command: context.env.DROVER_COMMAND,
+    ...program.opts<Options>(),
+    ...given,
+  });
   const json = ['--json', 'print the result as JSON'] as const;
   const yes = ['-y, --yes', 'do not ask for confirmation'] as const;
 

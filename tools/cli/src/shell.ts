@@ -9,5 +9,5 @@ export function commandLine(target: Target, ...words: string[]): string {
   const options = (['profile', 'region', 'stack'] as const).flatMap((name) =>
     target[name] === undefined ? [] : [`--${name}`, target[name]],
   );
-  return ['drover', ...words, ...options].map(quote).join(' ');
+  return [target.command ?? 'drover', ...words, ...options].map(quote).join(' ');
 }

@@ -21,6 +21,7 @@ export interface Client {
   clusters(): Promise<ClusterSummary[]>;
   cluster(name: string): Promise<ClusterView>;
   operations(name: string): Promise<OperationView[]>;
+  latestOperation(name: string): Promise<OperationView | undefined>;
   operation(name: string, id: string, afterEvent?: string): Promise<OperationDetail>;
   credentials(name: string): Promise<Credentials>;
 }
@@ -50,6 +51,7 @@ export async function createClient({ env, clock }: Context, target: Target): Pro
     cluster: (name) => get(clusterPath(name)),
     operations: async (name) =>
       (await pages<OperationList>(`${clusterPath(name)}/operations`)).flatMap((page) => page.operations),
+    latestOperation: async (name) => (await get<OperationList>(`${clusterPath(name)}/operations`)).operations[0],
     operation: (name, id, after) => get(`${clusterPath(name)}/operations/${encodeURIComponent(id)}`, after),
     credentials: (name) => get(`/v1/credentials/${encodeURIComponent(name)}`),
   };

@@ -29,7 +29,7 @@ test('list reads every page, past an empty one', async () => {
 
 test('operations shows the history or one of them, and only --follow takes on its exit status', async () => {
   const failed = operation({ state: 'failed', failure, events: [event('e1', 'Launching')] });
-  await fakeApi({ 'GET /v1/clusters/web/operations': { operations: [failed] }, [POLL]: failed, [STATUS]: CLUSTER });
+  await fakeApi({ 'GET /v1/clusters/web/operations': { operations: [failed] }, [POLL]: failed });
   expect((await drover(['operations', 'web'])).stdout).toMatch(/op-1 +apply +failed .* VOLUME_BUSY/);
   expect(await drover(['operations', 'web', 'op-1'])).toMatchObject({
     status: 0,

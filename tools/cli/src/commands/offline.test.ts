@@ -66,5 +66,5 @@ test('Ctrl-C detaches from an operation and says how to follow it again', async 
     if (stderr.includes('Operation op-1') && !child.killed) child.kill('SIGINT');
   });
   expect(await once(child, 'close')).toEqual([130, null]);
-  expect(stderr).toContain('The operation goes on. To follow it again: drover operations web op-1 --follow');
+  expect(stderr).toMatch(/goes on. To follow it again: .*\/tools\/drover'? operations web op-1 --follow/);
 }, 30_000);

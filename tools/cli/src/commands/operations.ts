@@ -1,6 +1,7 @@
 import type { OperationDetail, OperationView } from '@drover/core/api/contract';
 import { createClient } from '../api/client.ts';
 import type { Context, Options } from '../context.ts';
+import { CliError, EXIT } from '../errors.ts';
 import { follow } from '../follow.ts';
 import { eventLine, failureText, keptText, timeTaken } from '../views/operation.ts';
 import { failedOperation } from '../views/outcome.ts';
@@ -44,7 +45,8 @@ export async function operations(
 
   if (options.follow) {
     // Asked first, so that a wrong id is bad input and not a lost connection.
-    const chosen = await client.operation(name, id ?? (await client.cluster(name)).lastOperation);
+    const chosen = await (id === undefined ? client.latestOperation(name) : client.operation(name, id));
+    if (!chosen) throw new CliError(EXIT.badInput, `${name} has no operations.`);
     const operation = await follow(context, client, options, chosen);
     if (options.json) terminal.printJson(operation);
     if (operation.state === 'failed') throw failedOperation(operation, options);

@@ -65,7 +65,8 @@ export async function fakeApi(routes = {}) {
   });
 
   // The SDK reads the process's own environment. None of the developer's settings may lead a test to AWS.
-  for (const name of Object.keys(process.env)) if (/^(AWS_|NO_COLOR|TERM$)/.test(name)) vi.stubEnv(name, undefined);
+  for (const name of Object.keys(process.env))
+    if (/^(AWS_|DROVER_|NO_COLOR|TERM$)/.test(name)) vi.stubEnv(name, undefined);
   const env = {
     DROVER_ENDPOINT: endpoint,
     AWS_ENDPOINT_URL: endpoint,
