@@ -5,6 +5,7 @@ import type { Change } from '../plan/change.ts';
 import type { ClusterSpec, GroupSpec } from '../spec/cluster.ts';
 import type { Architecture, Pins } from '../state/records.ts';
 import type { Progress } from '../workflow/progress.ts';
+import type { Lifecycle } from './lifecycle.ts';
 
 export interface Role {
   /** Servers hold a quorum: an odd number, never spot, and started before all other nodes. */
@@ -109,7 +110,7 @@ export interface Credentials {
 }
 
 /** All that steps know of Consul, Nomad or any other software. Methods are called only if it `runsOn` some group. */
-export interface Software {
+export interface Software extends Lifecycle {
   /** Also its key in the cluster file. */
   readonly name: string;
   /** The schema of that key. It must accept its own output. */
