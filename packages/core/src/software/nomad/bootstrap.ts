@@ -30,7 +30,7 @@ export async function bootstrapAcls(session: Session): Promise<void> {
       },
     ]);
     if (!bootstrap || !self || !keys) throw new Error('An answer is missing');
-    if (bootstrap.output.includes('already done') && self.status === 403) {
+    if (bootstrap.output.includes('already done') && [403, 404].includes(self.status)) {
       throw new DroverError({
         code: 'ACL_BOOTSTRAPPED_ELSEWHERE',
         message: "Nomad's ACLs are bootstrapped, but not with this cluster's management token",
