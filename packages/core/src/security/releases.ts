@@ -38,6 +38,8 @@ async function signatureFault(
       signature: await readSignature({ binarySignature: files.signature }),
       verificationKeys,
       expectSigned: true,
+      // A publisher that extends its key signs the key anew, and older releases then predate that signature.
+      config: { allowInsecureVerificationWithReformattedKeys: true },
     });
     return undefined;
   } catch (error) {
