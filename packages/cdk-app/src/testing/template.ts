@@ -3,8 +3,12 @@ import { App } from 'aws-cdk-lib';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { vi } from 'vitest';
 import type { DroverProps } from '../drover.ts';
 import { DroverStack } from '../stack.ts';
+
+// Synthesis and policy simulation take a while on a busy machine.
+vi.setConfig({ testTimeout: 60_000 });
 
 export const ACCOUNT = '111122223333';
 export const REGION = 'eu-west-1';

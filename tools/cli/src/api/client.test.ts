@@ -56,7 +56,7 @@ test("the endpoint is read from the stack's outputs, with the profile's keys and
   expect((await drover(['status', 'web', '--profile', 'ops', '--stack', 'Blue'])).status).toBe(0);
   expect(api.requests[0].body).toContain('StackName=Blue');
   expect(api.requests[1].headers.authorization).toMatch(/Credential=OPS\/\d+\/ap-south-1\//);
-}, 30_000);
+});
 
 test('a stack that is not deployed is bad input, with the way out', async () => {
   const error = '<Error><Code>ValidationError</Code><Message>Stack with id Drover does not exist</Message></Error>';
@@ -66,7 +66,7 @@ test('a stack that is not deployed is bad input, with the way out', async () => 
     status: 2,
     stderr: expect.stringMatching(/not exist\n.*npm run deploy/),
   });
-}, 30_000);
+});
 
 test.each([
   ['DROVER_ENDPOINT', 'ftp://127.0.0.1', 'not an https address'],

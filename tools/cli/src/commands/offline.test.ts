@@ -48,13 +48,13 @@ test('the executable works through a link from another folder, and prints compre
   expect(bytes.subarray(0, 2).toString('hex')).toBe('1f8b');
   expect(bytes).toEqual(nodeUserData(spec, 'app', { standalone: true }));
   expect((await drover(['user-data', path, '--group', 'app'], { typed: '' })).stderr).toContain('gunzip');
-}, 30_000);
+});
 
 test("sandbox passes on its arguments and the sandbox's exit status", () => {
   const { status, stderr } = spawnSync(EXECUTABLE, ['sandbox', 'no-such-command'], { encoding: 'utf8' });
   expect(status).toBe(2);
   expect(stderr).toContain('no-such-command');
-}, 30_000);
+});
 
 test('Ctrl-C detaches from an operation and says how to follow it again', async () => {
   await fakeApi({ 'GET /v1/clusters/web/operations/op-1': operation() });
@@ -67,4 +67,4 @@ test('Ctrl-C detaches from an operation and says how to follow it again', async 
   });
   expect(await once(child, 'close')).toEqual([130, null]);
   expect(stderr).toMatch(/goes on. To follow it again: .*\/tools\/drover'? operations web op-1 --follow/);
-}, 30_000);
+});

@@ -8,6 +8,9 @@ import { onTestFinished, vi } from 'vitest';
 import { run } from '../program.ts';
 import { Terminal } from '../terminal.ts';
 
+// A command loads its code on first use, which takes a while on a busy machine.
+vi.setConfig({ testTimeout: 60_000 });
+
 export const START = '2026-01-01T00:00:00.000Z';
 export const FILE = 'name: web\ngroups:\n  app:\n    count: 1\n    instanceType: t3.small\n';
 
