@@ -55,8 +55,11 @@ export function exec(
     // A process left in the background may hold the output open for ever.
     const giveUp = setTimeout(() => [child.stdout, child.stderr].map((s) => s.destroy()), (timeoutSeconds + 1) * 1000);
     giveUp.unref();
+    // A shutdown stops every process for a moment. nsenter then stops itself too, and the host could never end.
+    const wake = setInterval(() => child.kill('SIGCONT'), 250).unref();
     child.on('error', reject).on('close', (code, signal) => {
       clearTimeout(giveUp);
+      clearInterval(wake);
       const exitCode = code ?? 128 + constants.signals[signal ?? 'SIGKILL'];
       resolve({ exitCode, stdout, stderr, timedOut: exitCode !== 0 && performance.now() >= deadline });
     });
