@@ -90,3 +90,10 @@ export function configFiles(agent: Agent, settings: object, joining: object): Ac
     file('drover-join', joining),
   ];
 }
+
+/** A unit counts as started even if its agent then exits, so settings from the cluster file are checked first. */
+export function validation(agent: Agent, extra: object): Action[] {
+  const command = agent === CONSUL ? ['validate'] : ['config', 'validate'];
+  const argv = [`/usr/local/bin/${agent.program}`, ...command, configDirectory(agent)];
+  return Object.keys(extra).length > 0 ? [{ do: 'exec', argv, seconds: 60 }] : [];
+}

@@ -12,6 +12,7 @@ import {
   stateMount,
   tlsFiles,
   unitOf,
+  validation,
 } from '../agents/agent.ts';
 import { managementToken } from '../agents/api.ts';
 import { apiEndpoint } from '../agents/endpoints.ts';
@@ -66,6 +67,7 @@ function configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, cert
     ...(stateMount(node.spec) === undefined ? [] : [takeOver]),
     ...certificateFiles(CONSUL, secrets.caCertificate, certificate),
     ...configFiles(CONSUL, consulConfig(cluster, node, secrets), consulJoining(cluster, node)),
+    ...validation(CONSUL, consulSettings(cluster.spec).config),
     { do: 'unit', name: unitOf(CONSUL), state: 'started' },
     ...(tokenFile ? [writeTokenFile(CONSUL, tokenFile, nodeToken(secrets, 'file', node).secret)] : []),
   ];

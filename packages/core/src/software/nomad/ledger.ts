@@ -16,8 +16,10 @@ const volume = z.object({
   id: z.string(),
   zone: z.string(),
   retain: z.boolean(),
+  /** The cluster's tags when it was made, as Nomad refuses a change to a volume's parameters. */
+  tags: z.array(z.string()),
   /** What it was made with. Absent until Nomad has confirmed it. */
-  made: z.object({ size: z.number(), parameters: z.string() }).optional(),
+  made: z.object({ volumeId: z.string(), size: z.number(), parameters: z.string() }).optional(),
 });
 
 const schema = z.object({

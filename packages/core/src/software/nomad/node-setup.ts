@@ -8,6 +8,7 @@ import {
   installAgent,
   NOMAD,
   unitOf,
+  validation,
 } from '../agents/agent.ts';
 import { httpAction } from '../agents/api.ts';
 import { isConsulServer, isNomadClient, isNomadServer, membersWhere } from '../agents/roles.ts';
@@ -16,6 +17,7 @@ import { consulSettings } from '../consul/settings.ts';
 import { nodeToken } from '../consul/wanted-acls.ts';
 import type { Cluster, ClusterSecrets, Member } from '../software.ts';
 import { hostVolumes, nomadConfig, nomadJoining } from './config.ts';
+import { nomadSettings } from './settings.ts';
 
 const DOCKER = 'docker.service';
 
@@ -87,6 +89,7 @@ export function configureNomad(cluster: Cluster, node: Member, secrets: ClusterS
     ...nodeIds(node, secrets),
     ...certificateFiles(NOMAD, secrets.caCertificate, certificate),
     ...configFiles(NOMAD, nomadConfig(cluster, node, secrets), nomadJoining(cluster, node)),
+    ...validation(NOMAD, nomadSettings(cluster.spec).config),
     ...awaitDependencies(node, secrets),
     { do: 'unit', name: unitOf(NOMAD), state: 'started' },
   ];

@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { mergeConfig, type Config } from '@drover/core/software/agents/extra-config';
-import type { HostView, HttpRequest, HttpResponse } from '../program.ts';
+import type { ExecRequest, ExecResponse, HostView, HttpRequest, HttpResponse } from '../program.ts';
 
 export const json = (value: unknown, status = 200): HttpResponse => ({ status, body: JSON.stringify(value) });
 
@@ -40,6 +40,17 @@ export function loadConfig(host: HostView, program: string): Config {
   const files = host.listFiles(`/etc/${program}.d`).filter((path) => /^\/etc\/[^/]+\/[^/]+\.json$/.test(path));
   if (files.length === 0) throw new Error(`No configuration loaded from /etc/${program}.d`);
   return files.map((path) => JSON.parse(host.readFile(path) ?? '') as Config).reduce(mergeConfig, {});
+}
+
+/** Of the command line, only the check of the settings is modelled. */
+export function validateOnly({ argv }: ExecRequest, check: () => unknown): ExecResponse {
+  if (!argv.includes('validate')) return { status: 1, stderr: `The simulated host has no model of ${argv.join(' ')}` };
+  try {
+    check();
+    return { status: 0 };
+  } catch (error) {
+    return { status: 1, stderr: (error as Error).message };
+  }
 }
 
 export function resolveName(host: HostView, name: string): string[] {

@@ -1,6 +1,6 @@
 import { atLeast } from '@drover/core/software/agents/versions';
-import type { HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
-import { Identity, loadConfig, refuse, route, type TlsFiles } from './agent.ts';
+import type { ExecRequest, ExecResponse, HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
+import { Identity, loadConfig, refuse, route, validateOnly, type TlsFiles } from './agent.ts';
 import { ConsulAcls, type AclItem, type AclKind } from './consul-acl.ts';
 import { Agents, autopilotHealth, type Peer, type Quorum } from './raft.ts';
 
@@ -76,6 +76,12 @@ export class Consul implements Program {
       identity: new Identity(host, config.tls?.defaults ?? config),
     });
     host.log('consul', 'Consul agent running (simulated)');
+  }
+
+  exec(host: HostView, request: ExecRequest): ExecResponse {
+    return validateOnly(request, () =>
+      checkKeys(loadConfig(host, 'consul') as unknown as ConsulConfig, host.versionOf('consul') ?? '0.0.0'),
+    );
   }
 
   reload(host: HostView): void {

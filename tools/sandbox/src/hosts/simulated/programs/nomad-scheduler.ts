@@ -41,6 +41,7 @@ export interface Volume {
   readonly ID: string;
   readonly Namespace: string;
   readonly PluginID: string;
+  ExternalID?: string;
 }
 
 export const servicesOf = (group: Group): string[] =>

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { HttpRequest } from '../program.ts';
 import { refuse, type Route } from './agent.ts';
@@ -78,7 +79,7 @@ export class Workloads {
         () => [...this.#volumes.values()].filter((one) => listed(one.Namespace)).map((one) => this.#claimed(one)),
       ],
       ['GET /v1/volume/csi/([^/]+)', (id) => this.#claimed(volume(id))],
-      ['PUT|POST /v1/volume/csi/(.+)/create', () => this.#create(request.body)],
+      ['PUT|POST /v1/volume/csi/([^/]+)(?:/create)?', () => this.#create(request.body)],
       ['DELETE /v1/volume/csi/([^/]+)(?:/delete)?', (id) => this.#remove(volume(id))],
     ];
   }
@@ -116,7 +117,9 @@ export class Workloads {
     const { Volumes } = JSON.parse(body) as { Volumes: Volume[] };
     for (const volume of Volumes) {
       if (Object.keys(this.#plugin(volume.PluginID).Controllers).length === 0) refuse(500, 'plugin has no controller');
-      this.#volumes.set(`${volume.Namespace}/${volume.ID}`, volume);
+      const key = `${volume.Namespace}/${volume.ID}`;
+      volume.ExternalID ??= this.#volumes.get(key)?.ExternalID ?? `simulated-${randomUUID()}`;
+      this.#volumes.set(key, volume);
     }
     return { Volumes };
   }

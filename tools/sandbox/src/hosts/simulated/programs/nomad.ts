@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
-import { Identity, loadConfig, refuse, resolveName, route, type TlsFiles } from './agent.ts';
+import type { ExecRequest, ExecResponse, HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
+import { Identity, loadConfig, refuse, resolveName, route, validateOnly, type TlsFiles } from './agent.ts';
 import type { Consul } from './consul.ts';
 import { NomadAcls } from './nomad-acl.ts';
 import { servicesOf, type Allocation, type Client } from './nomad-scheduler.ts';
@@ -86,6 +86,10 @@ export class Nomad implements Program {
       identity: new Identity(host, config.tls),
     });
     host.log('nomad', 'Nomad agent started (simulated)');
+  }
+
+  exec(host: HostView, request: ExecRequest): ExecResponse {
+    return validateOnly(request, () => loadConfig(host, 'nomad'));
   }
 
   reload(host: HostView): void {

@@ -84,6 +84,12 @@ describe('on simulated hosts', { timeout: 30_000 }, () => {
     expect(await ids()).toEqual(before);
   });
 
+  it("fails with the agent's own words, before it starts, when consul.config has a key that it lacks", async () => {
+    const rig = await newRig();
+    const failure = await failureOf(rig.start({ consul: { config: { ui_config: { enabled: true } } } }));
+    expect(failure.log).toContain('invalid config key ui_config');
+  });
+
   it("stops when someone else has bootstrapped Nomad's ACLs", async () => {
     const rig = await newRig();
     await rig.start();
@@ -116,7 +122,10 @@ describe('on simulated hosts', { timeout: 30_000 }, () => {
     const orders = { volumes: { orders: { size: 20 } } };
     const rig = await applied(csi(orders));
     expect(await running(rig)).toEqual(['csi-plugin-controller-aws-ebs', 'csi-plugin-node-aws-ebs']);
+    const disk = async () => (await rig.call('nomad', 'GET /v1/volume/csi/orders')).json.ExternalID;
+    const before = await disk();
     await rig.runWorkloads(csi({ ...orders, pluginId: 'b' }));
+    expect(await disk()).toBe(before);
     expect(await running(rig)).toEqual(['csi-plugin-controller-b', 'csi-plugin-node-b']);
     expect(await volumes(rig)).toEqual(['orders b']);
     await rig.runWorkloads(csi({ ...orders, pluginId: 'c', deregisterOnIdChange: false }));

@@ -6,6 +6,8 @@ import type { HostKind, Hosts } from '../../../hosts.ts';
 import { createRig, type Rig } from './rig.ts';
 
 export const FILE = {
+  consul: { config: { log_level: 'info' } },
+  nomad: { config: { log_level: 'INFO' } },
   groups: {
     server: { count: 3, roles: ['consul-server', 'nomad-server'] },
     client: {
