@@ -133,6 +133,8 @@ describe('refusals', () => {
     ['an alias of itself', app('&a { tags: *a }'), /:3: uses the unknown alias \*a/],
     ['a part that is not YAML', app('{ cloudInit: { parts: [{ content: "a: [" }] } }'), /content: is not valid YAML/],
     ['a file over 1 MiB', `${app('{}')}#${'x'.repeat(2 ** 20)}`, /limit of 1 MiB/],
+    ['too many entries', '- a\n'.repeat(30_001), /30,000 keys and list items/],
+    ['a stray bracket', `${app('{}')}]\n`, /:4: is not valid YAML/],
     ['deep nesting', '['.repeat(1_000_000), /nested more than 32/],
     ['an alias bomb', `a0: &a0 x\n${levels((n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`)}`, /grows past/],
   ])('names the cause for %s', (_, content, cause) => {

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import type { Problem } from '../errors.ts';
-import { withCommas } from './limits.ts';
+import { LIMITS, withCommas } from './limits.ts';
 import { suggestion } from './nearest.ts';
 import type { Path } from './paths.ts';
 import { isMap, quoted } from './scalars.ts';
@@ -58,10 +58,10 @@ function problemsOf(root: z.ZodType, issue: Issue, parent: Path): Problem[] {
   switch (issue.code) {
     case 'unrecognized_keys': {
       const known = Object.keys(fieldsOf(schemaAt(root, path) ?? root) ?? {});
-      return issue.keys.map((key) => ({
+      return issue.keys.map((key, index) => ({
         path: [...path, key],
         message: 'is not a known field',
-        hint: suggestion(key, known),
+        hint: suggestion(key, index < LIMITS.reportedProblems ? known : []),
       }));
     }
     case 'invalid_key':

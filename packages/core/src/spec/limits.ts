@@ -3,6 +3,8 @@ const MIB = 1024 * 1024;
 export const LIMITS = {
   /** A cluster file together with all that it includes. */
   fileBytes: MIB,
+  /** Keys and list items as written. It is what keeps the YAML parser quick on any file. */
+  writtenEntries: 30_000,
   /** With aliases, `vars` and `defaults` written out. It keeps a spec within Lambda's 6 MB payload. */
   expandedSize: 4 * MIB,
   expandedValues: 200_000,

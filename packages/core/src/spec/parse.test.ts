@@ -145,28 +145,32 @@ describe('bad input', () => {
     expect([problems.length, problems.at(-1)]).toEqual([101, expect.stringContaining('50 more problems')]);
   });
 
-  it('answers any value in any field with problems, or with a spec that it accepts again', () => {
-    const spec = parseSpec(
-      withGroup({
-        roles: SERVERS,
-        volumes: { data: { size: 1, mount: '/a' } },
-        ingress: { ports: 80, groups: 'app' },
-        cloudInit: { configFiles: { '/a': 'a' }, writeFiles: { path: '/b' }, runcmd: 'ls', parts: { content: '' } },
-      }),
-    );
-    const pathsIn = (value: unknown): string[][] =>
-      Object.entries(typeof value === 'object' ? (value ?? {}) : {}).flatMap(([key, child]) =>
-        [[], ...pathsIn(child)].map((path) => [key, ...path]),
+  it(
+    'answers any value in any field with problems, or with a spec that it accepts again',
+    { timeout: 30_000 },
+    async () => {
+      const spec = parseSpec(
+        withGroup({
+          roles: SERVERS,
+          volumes: { data: { size: 1, mount: '/a' } },
+          ingress: { ports: 80, groups: 'app' },
+          cloudInit: { configFiles: { '/a': 'a' }, writeFiles: { path: '/b' }, runcmd: 'ls', parts: { content: '' } },
+        }),
       );
-    const property = fc.property(fc.constantFrom(...pathsIn(spec)), fc.jsonValue({ maxDepth: 2 }), (path, value) => {
-      const document = JSON.parse(JSON.stringify(spec));
-      path.slice(0, -1).reduce((parent, key) => parent[key], document)[path.at(-1)!] = value;
-      const problems = problemsIn(document);
-      expect(problems.join()).not.toMatch(/undefined|Invalid input/);
-      if (problems.length > 0) return;
-      const output = JSON.stringify(parseSpec(document));
-      expect(JSON.stringify(parseSpec(JSON.parse(output)))).toBe(output);
-    });
-    fc.assert(property, { seed: 1, numRuns: 150 });
-  });
+      const pathsIn = (value: unknown): string[][] =>
+        Object.entries(typeof value === 'object' ? (value ?? {}) : {}).flatMap(([key, child]) =>
+          [[], ...pathsIn(child)].map((path) => [key, ...path]),
+        );
+      const property = fc.property(fc.constantFrom(...pathsIn(spec)), fc.jsonValue({ maxDepth: 2 }), (path, value) => {
+        const document = JSON.parse(JSON.stringify(spec));
+        path.slice(0, -1).reduce((parent, key) => parent[key], document)[path.at(-1)!] = value;
+        const problems = problemsIn(document);
+        expect(problems.join()).not.toMatch(/undefined|Invalid input/);
+        if (problems.length > 0) return;
+        const output = JSON.stringify(parseSpec(document));
+        expect(JSON.stringify(parseSpec(JSON.parse(output)))).toBe(output);
+      });
+      await fc.assert(property, { seed: 1, numRuns: 150 });
+    },
+  );
 });

@@ -70,8 +70,9 @@ export function parseSpec(input: unknown): ClusterSpec {
     throw new InvalidSpecError([{ path: ['groups'], message, hint: 'Split the cluster into several.' }]);
   }
   assertWithinBounds(input);
+  // Before the merge, which would itself be slow on defaults that are too large for so many groups.
+  assertWithinBounds({ ...input, defaults: Array<unknown>(groups).fill(input.defaults) });
   const document = withDefaults(input);
-  assertWithinBounds(document);
 
   const inDefaults = checkDefaults(input.defaults);
   const { value, problems: malformed } = validate(fileSchema, document);

@@ -45,7 +45,10 @@ export function* checkDisk(disk: Disk): Findings {
 
   const { perGib, included } = rules.iops;
   const provisioned = iops ?? included;
-  if (provisioned === undefined) return yield problem(['iops'], `is required for ${type}`, 'Add it, or use gp3.');
+  if (provisioned === undefined) {
+    yield problem(['iops'], `is required for ${type}`, 'Add it, or use gp3.');
+    return;
+  }
   if (outOfRange.length > 0) return;
   if (size !== undefined && provisioned > Math.max(size * perGib, included ?? 0)) {
     const hint = `Lower it, or raise \`size\` to ${Math.ceil(provisioned / perGib)}.`;

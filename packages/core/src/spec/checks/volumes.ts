@@ -69,8 +69,10 @@ function* checkGroup(group: GroupSpec): Findings {
 
   const volumes = Object.entries(group.volumes);
   const disks = volumes.reduce((sum, [, volume]) => sum + volume.count, 0);
-  if (disks > 127)
-    return yield problem(['volumes'], `makes ${disks} disks, more than any instance takes`, 'Use fewer.');
+  if (disks > 127) {
+    yield problem(['volumes'], `makes ${disks} disks, more than any instance takes`, 'Use fewer.');
+    return;
+  }
   for (const [name, volume] of volumes) {
     const disk = volume.volumeIds ? [] : checkDisk(volume);
     const findings = [...disk, ...checkSource(group, volume), ...checkMount(group, volume), ...checkDevices(volume)];

@@ -34,7 +34,7 @@ const writtenFile = section({
   path: ['content'],
 });
 
-const fstabField = matching(/^\P{Cc}+$/u, 'a field of fstab', 'Give one line that is not empty.');
+const fstabField = matching(/^\P{Cc}{1,1024}$/u, 'a field of fstab', 'Give one line of 1 to 1,024 characters.');
 
 const MERGER = String.raw`(list|dict|str)\([a-z_, ]*\)`;
 

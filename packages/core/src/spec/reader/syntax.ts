@@ -1,10 +1,15 @@
 import { Composer, type CST, type Document, Lexer, LineCounter, Parser, type YAMLError } from 'yaml';
-import { TOO_DEEP, TOO_LARGE } from '../bounds.ts';
-import { LIMITS } from '../limits.ts';
+import { TOO_DEEP } from '../bounds.ts';
+import { LIMITS, withCommas } from '../limits.ts';
 import { type Fault, UnreadableError } from './fault.ts';
 
 const QUOTE_IT =
   'Check the indentation, and put a value in quotes if it holds ": " or starts with a sign such as * @ % { [.';
+
+const TOO_MANY = {
+  message: `goes past the limit of about ${withCommas(LIMITS.writtenEntries)} keys and list items`,
+  hint: `Move what groups share to \`defaults\`, and keep to ${LIMITS.groups} groups.`,
+};
 
 /** The parser is fed by hand so that it can be stopped at a limit, before it has built the whole tree. */
 function* tokens(text: string, lines: LineCounter): Generator<CST.Token> {
@@ -12,10 +17,13 @@ function* tokens(text: string, lines: LineCounter): Generator<CST.Token> {
   lines.addNewLine(0);
   let separators = 0;
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      if (token.type === 'error') return;
+    }
     if (parser.stack.length > LIMITS.nesting + 2)
       throw new UnreadableError({ line: lines.lineStarts.length, ...TOO_DEEP });
-    if (/^[-,:]$/.test(lexeme) && ++separators > 2 * LIMITS.expandedValues) throw new UnreadableError(TOO_LARGE);
+    if (/^[-,:?[{]$/.test(lexeme) && ++separators > LIMITS.writtenEntries) throw new UnreadableError(TOO_MANY);
   }
   yield* parser.end();
 }

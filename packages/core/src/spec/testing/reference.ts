@@ -4,20 +4,33 @@ import { entryOf, fieldsOf, itemOf, layers, takesFile } from '../shape.ts';
 
 type Schema = z.core.$ZodType;
 
-const cell = (text: string): string => text.replaceAll('|', '\\|');
+const cell = (text: string): string =>
+  text.replaceAll('|', '\\|').replace(/`.*?`|</g, (match) => (match === '<' ? '&lt;' : match));
+
+const includesContent = (schema: Schema): boolean => fieldsOf(schema)?.content !== undefined;
+const inner = (schema: Schema): string => kindOf(schema).replace(/^.*, .*$/, '($&)');
 
 function kindOf(schema: Schema): string {
   const kinds = layers(schema).flatMap((layer): string[] => {
     if (layer instanceof z.ZodEnum) return layer.options.map((word) => `\`${word}\``);
     if (layer instanceof z.ZodLiteral) return [...layer.values].map((word) => `\`${word}\``);
-    if (layer instanceof z.ZodArray) return [`list of ${kindOf(layer.element)}`];
-    if (layer instanceof z.ZodRecord) return [`map of ${kindOf(layer.valueType)}`];
+    if (layer instanceof z.ZodArray) return [`list of ${inner(layer.element)}`];
+    if (layer instanceof z.ZodRecord) return [`map of ${inner(layer.valueType)}`];
     if (layer instanceof z.ZodObject) return ['fields'];
-    const plain: Record<string, string> = { string: 'text', number: 'number', boolean: 'boolean', lazy: 'any value' };
+    const plain: Record<string, string> = {
+      string: 'text',
+      number: 'number',
+      integer: 'number',
+      boolean: 'boolean',
+      lazy: 'any value',
+    };
     const shorthand = (z.globalRegistry.get(layer)?.shorthand ?? []) as string[];
     return [layer._zod.def.type, ...shorthand].flatMap((type) => plain[type] ?? []);
   });
-  return [...new Set([...kinds, ...(takesFile(schema) ? ['file'] : [])])].join(', ') || 'any value';
+  return (
+    [...new Set([...kinds, ...(takesFile(schema) || includesContent(schema) ? ['file'] : [])])].join(', ') ||
+    'any value'
+  );
 }
 
 function defaultOf(schema: Schema): string {
