@@ -143,6 +143,60 @@ describe('stores', () => {
     );
   });
 
+  it('answers plain reads from its copy of a table as moto would', async () => {
+    const { dynamodb } = admin;
+    const TableName = 'copied';
+    await dynamodb.createTable({
+      TableName,
+      BillingMode: 'PAY_PER_REQUEST',
+      KeySchema: [
+        { AttributeName: 'pk', KeyType: 'HASH' },
+        { AttributeName: 'sk', KeyType: 'RANGE' },
+      ],
+      AttributeDefinitions: ['pk', 'sk'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
+    });
+    const key = (sk) => ({ pk: { S: 'p' }, sk: { S: sk } });
+    const putAll = (...names) =>
+      dynamodb.batchWriteItem({ RequestItems: { copied: names.map((sk) => ({ PutRequest: { Item: key(sk) } })) } });
+    await putAll('n#b', 'n#é', 'n#A', 'n#c', 'n#d', 'v#a');
+    expect(await outcome(putAll('twice', 'twice'))).toBe('ValidationException');
+    await dynamodb.updateItem({
+      TableName,
+      Key: key('n#b'),
+      UpdateExpression: 'SET note = :n',
+      ExpressionAttributeValues: { ':n': { S: 'new' } },
+    });
+    const remove = (sk, ConditionExpression) =>
+      outcome(
+        dynamodb.transactWriteItems({
+          TransactItems: [
+            { Delete: { TableName, Key: key(sk) } },
+            { ConditionCheck: { TableName, Key: key('n#A'), ConditionExpression } },
+          ],
+        }),
+      );
+    expect(await remove('n#c', 'attribute_exists(pk)')).toBe('ok');
+    expect(await remove('n#d', 'attribute_not_exists(pk)')).toBe('TransactionCanceledException');
+
+    const query = {
+      TableName,
+      KeyConditionExpression: 'pk = :p AND begins_with(sk, :s)',
+      ExpressionAttributeValues: { ':p': { S: 'p' }, ':s': { S: 'n#' } },
+    };
+    for (const more of [{}, { ScanIndexForward: false, Limit: 3 }, { ExclusiveStartKey: key('n#b') }]) {
+      const copied = await dynamodb.query({ ...query, ...more });
+      // The copy leaves a query with any other field to moto.
+      const original = await dynamodb.query({ ...query, ...more, Select: 'ALL_ATTRIBUTES' });
+      expect([copied.Items, copied.LastEvaluatedKey]).toEqual([original.Items, original.LastEvaluatedKey]);
+    }
+    // Only the copy gives a key after a full last page, as DynamoDB does.
+    expect((await dynamodb.query({ ...query, Limit: 4 })).LastEvaluatedKey).toEqual(key('n#é'));
+    expect((await dynamodb.getItem({ TableName, Key: key('n#b') })).Item).toEqual({
+      ...key('n#b'),
+      note: { S: 'new' },
+    });
+  });
+
   it('holds parameters to their limits, and creates one only once', async () => {
     const put = (Name, Value, more = {}) => outcome(admin.ssm.putParameter({ Name, Value, Type: 'String', ...more }));
     expect(await put('/test/full', 'x'.repeat(4096))).toBe('ok');

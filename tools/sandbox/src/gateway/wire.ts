@@ -48,14 +48,21 @@ export function xmlReply(root: string, content: object, status = 200): Reply {
 }
 
 const isList = (value: unknown): value is object => typeof value === 'object' && value !== null;
-const parser = new XMLParser({ parseTagValue: false, isArray: (name) => name === 'item' || name === 'member' });
+const parser = new XMLParser({
+  parseTagValue: false,
+  trimValues: false,
+  htmlEntities: true,
+  isArray: (name) => name === 'item' || name === 'member',
+});
 
 function collapseLists(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(collapseLists);
-  if (!isList(value)) return value === '' ? undefined : value;
+  if (!isList(value)) return typeof value === 'string' && /^$|^\s*\n\s*$/.test(value) ? undefined : value;
   if ('item' in value) return collapseLists(value.item);
   if ('member' in value) return collapseLists(value.member);
-  return Object.fromEntries(Object.entries(value).map(([name, child]) => [name, collapseLists(child)]));
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, child]) => (name === '#text' ? [] : [[name, collapseLists(child)]])),
+  );
 }
 
 /** Lists become arrays, and empty elements undefined. */

@@ -1,6 +1,6 @@
 import { paginateDescribeVolumes } from '@aws-sdk/client-ec2';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
-import { eventually, outcome, startAccount, type Account } from '../testing/account.ts';
+import { allow, eventually, outcome, startAccount, type Account } from '../testing/account.ts';
 import { IMAGES } from './images.ts';
 
 let aws: Account;
@@ -123,6 +123,30 @@ describe('instances', () => {
     const id = (await run()).Instances![0]!.InstanceId!;
     await aws.reaches(id, 'terminated').finally(() => (aws.hosts.launchError = undefined));
     expect((await aws.instance(id)).StateReason!.Message).toContain('no room');
+  });
+
+  it("changes a running instance's tags, security groups and profile", async () => {
+    const [first, second] = [await aws.role([allow('s3:GetObject')]), await aws.role([allow('s3:GetObject')])];
+    const { GroupId } = await ec2.createSecurityGroup({ GroupName: 'later', Description: 'test' });
+    const InstanceId = await aws.launch({
+      IamInstanceProfile: { Name: first.name },
+      TagSpecifications: tagged('instance', 'old'),
+    });
+    expect(aws.hosts.launched.get(InstanceId)!.credentials).toEqual(aws.gateway.credentialsFor(first.arn));
+
+    const Tags = [{ Key: 'Name', Value: ' a <b> & c ' }];
+    await ec2.createTags({ Resources: [InstanceId, GroupId!], Tags });
+    await ec2.deleteTags({ Resources: [InstanceId], Tags: [{ Key: 'test' }] });
+    await ec2.modifyInstanceAttribute({ InstanceId, Groups: [GroupId!] });
+    const found = await ec2.describeIamInstanceProfileAssociations({
+      Filters: [{ Name: 'instance-id', Values: [InstanceId] }],
+    });
+    const { AssociationId } = found.IamInstanceProfileAssociations![0]!;
+    await ec2.replaceIamInstanceProfileAssociation({ AssociationId, IamInstanceProfile: { Name: second.name } });
+
+    const IamInstanceProfile = { Arn: expect.stringContaining(second.name) };
+    expect(await aws.instance(InstanceId)).toMatchObject({ Tags, SecurityGroups: [{ GroupId }], IamInstanceProfile });
+    expect((await ec2.describeSecurityGroups({ GroupIds: [GroupId!] })).SecurityGroups).toMatchObject([{ Tags }]);
   });
 
   it('knows the image behind each public parameter', async () => {

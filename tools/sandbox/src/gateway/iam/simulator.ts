@@ -1,6 +1,6 @@
 import type { Simulation } from '@cloud-copilot/iam-simulate';
 import { ACCOUNT, arnOf, REGION } from '../account.ts';
-import type { Rights } from './identities.ts';
+import type { NamedPolicy, Rights } from './identities.ts';
 import type { Need } from './needs.ts';
 
 /** Undefined if the policies allow it, else the reason why not. */
@@ -10,6 +10,15 @@ const REASONS: Readonly<Record<string, string | undefined>> = {
   ExplicitlyDenied: 'a policy denies it',
   ImplicitlyDenied: 'no policy allows it',
 };
+
+/** The statements that could match a service's actions. The library validates all that it is given, every time. */
+function about(service: string, { name, policy }: NamedPolicy): NamedPolicy[] {
+  type Statement = { Action?: string | string[] };
+  const mayMatch = (action: string) => action.toLowerCase().startsWith(`${service}:`) || !/^[\w-]+:/.test(action);
+  const all = [(policy as { Statement: Statement | Statement[] }).Statement].flat();
+  const Statement = all.filter(({ Action = '*' }) => [Action].flat().some(mayMatch));
+  return Statement.length > 0 ? [{ name, policy: { ...policy, Statement } }] : [];
+}
 
 /** The library is AGPL and so only a development dependency, which an installation may lack. */
 export async function loadSimulator(log: (message: string) => void): Promise<Simulator> {
@@ -44,7 +53,7 @@ export async function loadSimulator(log: (message: string) => void): Promise<Sim
           ...(context as Record<string, string | string[]>),
         },
       },
-      identityPolicies: rights.policies,
+      identityPolicies: rights.policies.flatMap((policy) => about(service, policy)),
       permissionBoundaryPolicies: rights.boundary,
       resourcePolicy,
       serviceControlPolicies: [],

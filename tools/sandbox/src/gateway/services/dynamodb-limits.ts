@@ -58,6 +58,10 @@ export function checkLimits(action: string, parts: readonly Part[]): void {
   const invalid = (message: string) => new AwsError('ValidationException', message);
   const most = MAX_PARTS[action];
   if (most && (parts.length === 0 || parts.length > most)) throw invalid(`${action} takes from 1 to ${most} items`);
+  const keys = parts.flatMap(({ TableName, Key, Item: { pk, sk } = Key ?? {} }) =>
+    pk && sk ? [JSON.stringify([TableName, pk, sk])] : [],
+  );
+  if (new Set(keys).size < keys.length) throw invalid('Provided list of item keys contains duplicates');
   const sizes = parts.map((part) => itemBytes(part.Item ?? part.ExpressionAttributeValues ?? {}));
   if (parts.some((part, index) => part.Item && (sizes[index] ?? 0) > MAX_ITEM_BYTES)) {
     throw invalid('Item size has exceeded the maximum allowed size');

@@ -7,11 +7,14 @@ import { memo } from '../memo.ts';
 import type { Reply, ServiceHandler, ServiceRequest } from '../types.ts';
 import { jsonOf, jsonReply } from '../wire.ts';
 import { checkLimits, itemsInPage, type Item, type Part } from './dynamodb-limits.ts';
+import { emptyTableCopy, type TableCopy } from './table-copy.ts';
 
 interface Input extends Omit<Part, 'action'> {
   TransactItems?: Record<string, Part>[];
   RequestItems?: Record<string, Record<string, Part>[] | { Keys: Item[] }>;
   ClientRequestToken?: string;
+  KeySchema?: KeySchema;
+  AttributeDefinitions?: { AttributeType: string }[];
 }
 
 type KeySchema = { AttributeName: string; KeyType: string }[];
@@ -21,6 +24,8 @@ interface Table {
 }
 
 const MAPPED = /^((Get|Put|Update|Delete|BatchGet|BatchWrite)Item|Transact(Get|Write)Items|Query|Scan|DescribeTable)$/;
+const READS_OR_SETTINGS =
+  /^(Get|BatchGet|TransactGet|Query|Scan|Describe|List|Tag|CreateTable|UpdateTimeToLive|UpdateContinuous)/;
 const TOKEN_LIFETIME_MS = 600_000;
 const LARGE_REPLY_BYTES = 500_000;
 
@@ -39,6 +44,11 @@ function partsOf(action: string, input: Input): Part[] {
   });
 }
 
+function hasPlainKeys({ KeySchema = [], AttributeDefinitions = [] }: Input): boolean {
+  const names = KeySchema.map(({ AttributeName }) => AttributeName);
+  return names.join() === 'pk,sk' && AttributeDefinitions.every(({ AttributeType }) => AttributeType === 'S');
+}
+
 function leadingKey(part: Part, table: Table): string | undefined {
   const index = table.GlobalSecondaryIndexes?.find(({ IndexName }) => IndexName === part.IndexName);
   const name = (index ?? table).KeySchema.find((key) => key.KeyType === 'HASH')?.AttributeName ?? '';
@@ -54,6 +64,7 @@ export function dynamodbService({ backend, guard }: { backend: Backend; guard: G
     async (TableName) => (await backend.json<{ Table: Table }>('dynamodb', 'DescribeTable', { TableName })).Table,
   );
   const transactions = new Map<string, { body: Buffer; at: number }>();
+  const copies = new Map<string, TableCopy>();
   let queue: Promise<unknown> = Promise.resolve();
 
   async function needOf(action: string, part: Part): Promise<Need> {
@@ -69,17 +80,6 @@ export function dynamodbService({ backend, guard }: { backend: Backend; guard: G
     };
   }
 
-  async function transact(request: ServiceRequest, token: string): Promise<Reply> {
-    const earlier = transactions.get(token);
-    if (earlier && Date.now() - earlier.at < TOKEN_LIFETIME_MS) {
-      if (earlier.body.equals(request.body)) return jsonReply({});
-      throw new AwsError('IdempotentParameterMismatchException', 'The token was used for another transaction.');
-    }
-    const reply = await backend.forward('dynamodb', request);
-    if (reply.status === 200) transactions.set(token, { body: request.body, at: Date.now() });
-    return reply;
-  }
-
   async function page(request: ServiceRequest, input: Input): Promise<Reply> {
     const reply = await backend.forward('dynamodb', request);
     if (reply.body.length < LARGE_REPLY_BYTES) return reply;
@@ -90,6 +90,39 @@ export function dynamodbService({ backend, guard }: { backend: Backend; guard: G
       : jsonReply(await backend.json('dynamodb', request.action, { ...input, Limit }));
   }
 
+  /** Drops a copy that can no longer be trusted, after which moto answers for that table. */
+  async function follow(action: string, input: Input, parts: readonly Part[], { status }: Reply): Promise<void> {
+    if (action === 'CreateTable' && status === 200 && hasPlainKeys(input))
+      copies.set(input.TableName, emptyTableCopy());
+    if (READS_OR_SETTINGS.test(action)) return;
+    const partlyDone = status >= 500 || (status >= 400 && action === 'BatchWriteItem');
+    if (!MAPPED.test(action) || partlyDone || parts.some(({ TableName }) => TableName.startsWith('arn:')))
+      copies.clear();
+    for (const { action: verb, TableName, Key, Item } of status === 200 ? parts : []) {
+      const copy = copies.get(TableName);
+      if (!copy || verb === 'ConditionCheckItem') continue;
+      const updated =
+        verb === 'UpdateItem' && (await backend.json<{ Item: Item }>('dynamodb', 'GetItem', { TableName, Key }));
+      copy.write(Key ?? Item ?? {}, updated ? updated.Item : Item);
+    }
+  }
+
+  async function send(request: ServiceRequest, input: Input, parts: readonly Part[]): Promise<Reply> {
+    const { action } = request;
+    const token = action === 'TransactWriteItems' ? input.ClientRequestToken : undefined;
+    const earlier = token ? transactions.get(token) : undefined;
+    if (earlier && Date.now() - earlier.at < TOKEN_LIFETIME_MS) {
+      if (earlier.body.equals(request.body)) return jsonReply({});
+      throw new AwsError('IdempotentParameterMismatchException', 'The token was used for another transaction.');
+    }
+    const reply = await (action === 'Query' || action === 'Scan'
+      ? page(request, input)
+      : backend.forward('dynamodb', request));
+    if (token && reply.status === 200) transactions.set(token, { body: request.body, at: Date.now() });
+    await follow(action, input, parts, reply);
+    return reply;
+  }
+
   return async (request) => {
     const { action } = request;
     const input = jsonOf(request) as Input;
@@ -98,13 +131,11 @@ export function dynamodbService({ backend, guard }: { backend: Backend; guard: G
       MAPPED.test(action) ? Promise.all(parts.map((part) => needOf(action, part))) : undefined,
     );
     checkLimits(action, parts);
+    const known = copies.get(input.TableName)?.read(action, input);
+    if (known) return jsonReply(known);
     if (!MAPPED.test(action)) tables.clear();
-    // moto's threads share its tables with no lock, so only one call at a time keeps conditions atomic.
-    const reply = queue.then(() => {
-      if (action === 'TransactWriteItems' && input.ClientRequestToken)
-        return transact(request, input.ClientRequestToken);
-      return action === 'Query' || action === 'Scan' ? page(request, input) : backend.forward('dynamodb', request);
-    });
+    // One at a time, so that tokens and copies follow the order in which moto acts.
+    const reply = queue.then(() => send(request, input, parts));
     queue = reply.catch(() => undefined);
     return reply;
   };

@@ -5,7 +5,7 @@ import type { Ec2 } from '../ec2/model.ts';
 import type { Guard } from '../iam/guard.ts';
 import { requestTags, resourceTags, tagsFrom, type Need } from '../iam/needs.ts';
 import { Params } from '../params.ts';
-import type { ServiceHandler } from '../types.ts';
+import type { Reply, ServiceHandler, ServiceRequest } from '../types.ts';
 import { formOf } from '../wire.ts';
 import { memberTags } from './iam.ts';
 
@@ -28,7 +28,7 @@ async function needsOf(backend: Backend, action: string, params: Params): Promis
   for (const resource of named ? [named] : params.list('ResourceArns.member')) {
     type Output = { TagDescriptions?: { Tags?: { Key: string; Value?: string }[] }[] };
     const { TagDescriptions } = await backend.query<Output>(SERVICE, 'DescribeTags', {
-      'ResourceArns.member.1': resource,
+      'ResourceArns.member.1': resource.replace('/net/', '/app/'),
     });
     const held = resourceTags(tagsFrom(TagDescriptions?.[0]?.Tags), `${SERVICE}:ResourceTag`);
     needs.push({ action: `${SERVICE}:${action}`, resource, context: { ...held, ...requestTags(tags) } });
@@ -61,6 +61,18 @@ function checkInput(ec2: Ec2, action: string, params: Params): void {
 
 /** Load balancers are records in moto: none carries traffic or checks a target's health. */
 export function elbService(ec2: Ec2, { backend, guard }: { backend: Backend; guard: Guard }): ServiceHandler {
+  const networkBalancers = new Set<string>();
+
+  /** moto gives a network load balancer and its listeners the ARNs of an application load balancer. */
+  async function forward(request: ServiceRequest, params: Params): Promise<Reply> {
+    if (params.text('Type') === 'network') networkBalancers.add(params.required('Name'));
+    const body = Buffer.from(request.body.toString().replace(/(loadbalancer|listener)%2Fnet%2F/g, '$1%2Fapp%2F'));
+    const reply = await backend.forward(SERVICE, { ...request, body });
+    const asInAws = (arn: string, type: string, name: string) =>
+      networkBalancers.has(name) ? `${type}/net/${name}` : arn;
+    return { ...reply, body: reply.body.toString().replace(/(loadbalancer|listener)\/app\/([\w-]+)/g, asInAws) };
+  }
+
   async function noteHoldings(): Promise<void> {
     type Balancer = { LoadBalancerArn: string; SecurityGroups?: string[]; AvailabilityZones?: { SubnetId: string }[] };
     const { LoadBalancers = [] } = await backend.query<{ LoadBalancers?: Balancer[] }>(
@@ -79,7 +91,7 @@ export function elbService(ec2: Ec2, { backend, guard }: { backend: Backend; gua
     const params = Params.from(formOf(request));
     await guard.check(request, () => needsOf(backend, action, params));
     checkInput(ec2, action, params);
-    const reply = await backend.forward(SERVICE, request);
+    const reply = await forward(request, params);
     if (/^((Create|Delete)LoadBalancer|Set(Subnets|SecurityGroups))$/.test(action)) await noteHoldings();
     return reply;
   };
