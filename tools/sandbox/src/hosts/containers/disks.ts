@@ -16,7 +16,20 @@ interface Attachment {
   name: string;
 }
 
-export type Disks = Awaited<ReturnType<typeof createDisks>>;
+interface Disks {
+  create(volumeId: string, sizeGiB: number, snapshotId?: string): Promise<void>;
+  resize(volumeId: string, sizeGiB: number): Promise<void>;
+  snapshot(volumeId: string, snapshotId: string): Promise<void>;
+  remove(volumeId: string): Promise<void>;
+  attach(host: HostSpec, volumeId: string, device: string): Promise<void>;
+  /** False, with nothing changed, while the disk is mounted. */
+  detach(instanceId: string, volumeId: string): Promise<boolean>;
+  detachAll(instanceId: string): Promise<void>;
+  /** NVMe devices are numbered in the order in which they answer, which may differ at every boot. Here it does. */
+  renumber(instanceId: string): void;
+  /** In the form that link-disks.sh reads. */
+  table(instanceId: string): string;
+}
 
 /** The kernel grants a block device exclusively only while it is not mounted, in any namespace. */
 async function isInUse(loop: string): Promise<boolean> {
@@ -30,7 +43,7 @@ async function isInUse(loop: string): Promise<boolean> {
 }
 
 /** Volumes and snapshots as sparse files. A volume has a loop device for as long as it is attached. */
-export async function createDisks(run: Run) {
+export async function createDisks(run: Run): Promise<Disks> {
   const folder = join(run.folder, 'disks');
   const attachments = new Map<string, Attachment>();
   const attachedTo = (instanceId: string) => [...attachments].filter(([, each]) => each.instanceId === instanceId);
@@ -51,50 +64,48 @@ export async function createDisks(run: Run) {
   }
 
   return {
-    async create(volumeId: string, sizeGiB: number, snapshotId?: string): Promise<void> {
+    async create(volumeId, sizeGiB, snapshotId) {
       // An image's own snapshots have no file here.
       if (snapshotId && existsSync(join(folder, snapshotId))) await copy(snapshotId, volumeId);
       else await writeFile(join(folder, volumeId), '');
       await truncate(join(folder, volumeId), sizeGiB * GIB);
     },
-    async resize(volumeId: string, sizeGiB: number): Promise<void> {
+    async resize(volumeId, sizeGiB) {
       await truncate(join(folder, volumeId), sizeGiB * GIB);
       const attachment = attachments.get(volumeId);
       if (attachment) await execute(['losetup', '--set-capacity', attachment.loop]);
     },
-    snapshot: async (volumeId: string, snapshotId: string): Promise<void> => void (await copy(volumeId, snapshotId)),
-    async remove(volumeId: string): Promise<void> {
+    snapshot: async (volumeId, snapshotId) => void (await copy(volumeId, snapshotId)),
+    async remove(volumeId) {
       if (attachments.has(volumeId)) throw new Error(`${volumeId} is still attached.`);
       await rm(join(folder, volumeId), { force: true });
     },
-    async attach(host: HostSpec, volumeId: string, device: string): Promise<void> {
+    async attach(host, volumeId, device) {
       const holder = attachments.get(volumeId)?.instanceId;
       if (holder) throw new Error(`${volumeId} is already attached to ${holder}.`);
       const loop = (await execute(['losetup', '--find', '--show', join(folder, volumeId)])).trim();
       attachments.set(volumeId, { instanceId: host.instanceId, bus: host.bus, loop, name: nameFor(host, device) });
     },
-    async detach(instanceId: string, volumeId: string): Promise<boolean> {
+    async detach(instanceId, volumeId) {
       const attachment = attachments.get(volumeId);
       if (attachment?.instanceId !== instanceId) return true;
       if (await isInUse(attachment.loop)) return false;
       await release(volumeId, attachment);
       return true;
     },
-    async detachAll(instanceId: string): Promise<void> {
+    async detachAll(instanceId) {
       for (const [volumeId, attachment] of attachedTo(instanceId)) {
         // The kernel may still be unmounting it, and the next host must find it whole.
         for (let tries = 0; tries < 200 && (await isInUse(attachment.loop)); tries++) await sleep(50);
         await release(volumeId, attachment);
       }
     },
-    /** NVMe devices are numbered in the order in which they answer, which may differ at every boot. Here it does. */
-    renumber(instanceId: string): void {
+    renumber(instanceId) {
       const devices = attachedTo(instanceId).flatMap(([, each]) => (each.bus === 'nvme' ? [each] : []));
       const names = devices.map(({ name }) => name);
       devices.forEach((each, index) => (each.name = names[(index + 1) % names.length] ?? each.name));
     },
-    /** In the form that link-disks.sh reads. */
-    table: (instanceId: string): string =>
+    table: (instanceId) =>
       attachedTo(instanceId)
         .map(([volumeId, { name, loop, bus }]) => {
           const numbers = readFileSync(`/sys/block/${basename(loop)}/dev`, 'utf8')
