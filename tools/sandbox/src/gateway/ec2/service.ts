@@ -7,6 +7,7 @@ import type { Reply, ServiceHandler, ServiceRequest } from '../types.ts';
 import { formOf, xmlReply } from '../wire.ts';
 import { elasticIpActions } from './addresses.ts';
 import { clientTokens } from './client-tokens.ts';
+import { forwardMindingDhcp } from './dhcp-options.ts';
 import { instanceActions } from './instances.ts';
 import { launchActions } from './launch.ts';
 import { lifecycleActions } from './lifecycle.ts';
@@ -59,11 +60,7 @@ export function ec2Service(ec2: Ec2, { backend, guard }: { backend: Backend; gua
     if (earlier.reply) return earlier.reply;
     for (const id of await idsIn(ec2, action, params)) await findResource(ec2, id);
     await NETWORK_RULES[action]?.(ec2, params);
-    // Otherwise moto holds replaced DHCP options to be in use for ever, and deletes a VPC's options along with it.
-    if (action === 'AssociateDhcpOptions' || action === 'DeleteVpc') {
-      await backend.query('ec2', 'AssociateDhcpOptions', { DhcpOptionsId: 'default', VpcId: params.required('VpcId') });
-    }
-    const reply = await backend.forward('ec2', request);
+    const reply = await forwardMindingDhcp(backend, request, params);
     ec2.topology.changed(AFFECTS.find(([pattern]) => pattern.test(action))?.[1]);
     if (reply.status < 400) earlier.reply = reply;
     return reply;
