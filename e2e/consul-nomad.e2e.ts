@@ -88,7 +88,8 @@ describe('examples/starter.yaml', () => {
     const { Parameters } = await ssm.getParametersByPath({ Path: '/drover', Recursive: true, WithDecryption: true });
     const root = JSON.parse(Parameters!.find(({ Name }) => Name!.includes('/starter/'))!.Value!);
     const { env } = (await sandbox.api('GET', '/v1/credentials/starter')).body;
-    const firstLines = (pem: string) => [...pem.matchAll(/PRIVATE KEY-----\n.+\n(.{20,})/g)].map((match) => match[1]);
+    const firstLines = (pem: string) =>
+      [...pem.matchAll(/BEGIN [A-Z ]*PRIVATE KEY-----\n.+\n(.{20,})/g)].map((match) => match[1]);
     const secrets = [root.seed, ...firstLines(root.authority.privateKey), env.NOMAD_TOKEN, env.CONSUL_HTTP_TOKEN];
     for (const { name } of cluster.nodes) {
       const files = await ok(
