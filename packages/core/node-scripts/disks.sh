@@ -50,15 +50,25 @@ format() {
 grow_xfs() { need xfs_growfs xfsprogs && xfs_growfs -d "$2"; }
 grow_ext4() { resize2fs "$1"; }
 
-# Two file systems with one UUID could trade places at the next boot.
+# Two file systems with one UUID could trade places at the next boot. udev links the UUID to either of them.
+has_mounted_twin() {
+  local source others=()
+  while read -r source; do
+    if [[ -b $source && ! $source -ef $1 ]]; then others+=("$source"); fi
+  done < <(findmnt -rvno SOURCE -t xfs,ext4)
+  ((${#others[@]} > 0)) && [[ -n $(blkid -c /dev/null -t "UUID=$UUID" -o device "${others[@]}") ]]
+}
+
 await_uuid() {
-  local volume=$1 disk=$2 link=/dev/disk/by-uuid/$UUID deadline=$((SECONDS + 30))
+  local volume=$1 disk=$2 new=$3 link=/dev/disk/by-uuid/$UUID deadline=$((SECONDS + 30))
   if [[ ! -e $link ]]; then udevadm trigger --action=change "$disk" || true; fi
   until [[ -e $link ]]; do
     ((SECONDS <= deadline)) || fail MOUNT_FAILED "The file system of $volume did not appear at $link."
     pause 0.05
   done
-  [[ $link -ef $disk ]] || fail VOLUME_UUID_TAKEN "The file system of $volume has the same UUID as another disk of this node."
+  if [[ ! $link -ef $disk ]] || { [[ -z $new ]] && has_mounted_twin "$disk"; }; then
+    fail VOLUME_UUID_TAKEN "The file system of $volume has the same UUID as another disk of this node."
+  fi
 }
 
 # Boot only wants the mount, so it goes on without the volume. The units that require the mount do not.
@@ -96,7 +106,7 @@ do_mount() {
   elif [[ $FOUND != "$filesystem" || -z $UUID ]]; then
     fail VOLUME_WRONG_FILESYSTEM "The volume $volume should hold $filesystem but holds ${FOUND:-no file system}. It was left as it is."
   fi
-  await_uuid "$volume" "$disk"
+  await_uuid "$volume" "$disk" "$new"
 
   local known=
   if [[ -e /etc/systemd/system/$unit ]]; then known=yes; fi
@@ -120,4 +130,16 @@ do_mount() {
       if systemctl is-active --quiet -- "$dependent"; then do_unit "$dependent" running-anew; fi
     done
   fi
+}
+
+do_unmount() {
+  local path=$1 unit=$2 units=/etc/systemd/system file
+  if findmnt --mountpoint "$path" >/dev/null; then
+    systemctl stop -- "$unit" || fail_unit "$unit" VOLUME_IN_USE "$path could not be unmounted."
+  fi
+  rm -f -- "$units/local-fs.target.wants/$unit"
+  for file in "$units"/*.d/"drover-$unit.conf" "$units/$unit"; do
+    if [[ -e $file ]]; then do_remove "$file"; fi
+  done
+  reload_systemd
 }

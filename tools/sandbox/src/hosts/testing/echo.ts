@@ -1,4 +1,4 @@
-import type { Action } from '@drover/core/nodes/actions';
+import type { Action, HttpAction } from '@drover/core/nodes/actions';
 import type { Program } from '../simulated/program.ts';
 
 // One small server, twice: for container hosts and as a model. /NNN answers with that status, and every answer tells
@@ -47,6 +47,15 @@ export const echoSetting = (content: string, then?: 'restart' | 'reload'): Actio
 });
 
 export const startEcho: Action = { do: 'unit', name: 'echo-server', state: 'started' };
+
+export const get = (path: string, more: Partial<HttpAction> = {}, host = '127.0.0.1'): HttpAction => ({
+  do: 'http',
+  method: 'GET',
+  url: `http://${host}:${ECHO_PORT}${path}`,
+  ...more,
+});
+
+export const awaitEcho = (text: string) => get('/200', { until: { status: [200], contains: { text }, seconds: 20 } });
 
 export function echoModel(): Program {
   const settings = new Map<string, string | undefined>();

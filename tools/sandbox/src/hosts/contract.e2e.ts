@@ -1,0 +1,41 @@
+import { parseSpec } from '@drover/core/spec/parse';
+import { nodeUserData } from '@drover/core/user-data/node';
+import { afterAll, beforeAll, describe } from 'vitest';
+import { startMirror, type Mirror } from '../mirror/mirror.ts';
+import { containerHosts, whyNoContainers } from './containers/index.ts';
+import { simulatedHosts } from './simulated/index.ts';
+import { boot } from './testing/contract/boot.ts';
+import { disks } from './testing/contract/disks.ts';
+import { installing } from './testing/contract/installing.ts';
+import { tasks } from './testing/contract/tasks.ts';
+import { units } from './testing/contract/units.ts';
+import { echoModel } from './testing/echo.ts';
+import { createRig, type Rig, type TestNode } from './testing/rig.ts';
+
+const log = () => undefined;
+
+for (const kind of ['simulated', 'containers'] as const) {
+  const real = kind === 'containers';
+
+  describe.skipIf(real && whyNoContainers() && !process.env.CI)(`${kind} hosts`, () => {
+    let mirror: Mirror, rig: Rig, node: TestNode, xen: TestNode;
+
+    beforeAll(async () => {
+      mirror = await startMirror({ hosts: kind, log });
+      const containers = real ? await containerHosts({ mirrorUrl: mirror.url, log }) : undefined;
+      rig = await createRig(containers ?? simulatedHosts({ programs: [echoModel()] }));
+      await containers?.expose(rig.port);
+      const userData = nodeUserData(parseSpec({ name: 'contract', groups: { web: { count: 1 } } }), 'web');
+      [node, xen] = await Promise.all([rig.enroll({ userData }), rig.enroll({ userData, bus: 'xen' })]);
+    });
+
+    afterAll(async () => {
+      await rig?.close();
+      await mirror?.close();
+    });
+
+    for (const [name, contract] of Object.entries({ boot, tasks, units, installing, disks })) {
+      describe(name, () => contract(real, () => ({ mirror, rig, node, xen })));
+    }
+  });
+}
