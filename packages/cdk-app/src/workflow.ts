@@ -1,3 +1,4 @@
+import { required } from '@drover/core/errors';
 import { FAILURE_PHASE, type Phase, type Worker } from '@drover/core/workflow/phases';
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
@@ -49,14 +50,21 @@ export class Workflow extends Construct {
     this.#workers = props.workers;
 
     const failed = new sfn.Fail(this, 'Failed', { errorPath: '$.error.Error', causePath: '$.error.Cause' });
-    const recordFailure = this.#repeatUntilDone(FAILURE_PHASE, failed, { error: sfn.JsonPath.objectAt('$.error') });
+    const recordFailure = this.#task(FAILURE_PHASE, { error: sfn.JsonPath.objectAt('$.error') });
+    this.#repeatUntilDone(FAILURE_PHASE, recordFailure, failed);
     // If recording fails too, the execution still ends with the first error.
     recordFailure.addCatch(failed, { resultPath: sfn.JsonPath.DISCARD });
 
-    const first = props.phases.reduceRight<sfn.IChainable>(
-      (next, phase) => this.#repeatUntilDone(phase, next).addCatch(recordFailure, { resultPath: '$.error' }),
-      new sfn.Succeed(this, 'Succeeded'),
-    );
+    const tasks = props.phases.map((phase) => this.#task(phase).addCatch(recordFailure, { resultPath: '$.error' }));
+    const succeeded = new sfn.Succeed(this, 'Succeeded');
+    props.phases.forEach((phase, index) => {
+      const choice = this.#repeatUntilDone(phase, required(tasks[index], phase.name), tasks[index + 1] ?? succeeded);
+      for (const jump of phase.jumps ?? []) {
+        const target = required(tasks[props.phases.findIndex(({ name }) => name === jump)], jump);
+        choice.when(sfn.Condition.stringEquals('$.outcome.jump', jump), target);
+      }
+    });
+    const first = required(tasks[0], 'the first phase');
 
     const destination = new LogGroup(this, 'Logs', {
       // Under this prefix, log groups share one entry in the account's size-limited log delivery policy.
@@ -74,12 +82,13 @@ export class Workflow extends Construct {
     acknowledge(this, 'IAM5', "Log delivery has no ARN to name, and CDK's grant covers each worker's versions.");
   }
 
-  #repeatUntilDone(phase: Phase, next: sfn.IChainable, moreInput: object = {}): LambdaInvoke {
+  #task(phase: Phase, moreInput: object = {}): LambdaInvoke {
     const task = new LambdaInvoke(this, phase.name, {
       lambdaFunction: this.#workers[phase.worker],
       payload: sfn.TaskInput.fromObject({
         cluster: sfn.JsonPath.stringAt('$.cluster'),
         operation: sfn.JsonPath.stringAt('$.operation'),
+        round: sfn.JsonPath.numberAt('$.outcome.round'),
         phase: phase.name,
         ...moreInput,
       }),
@@ -87,11 +96,15 @@ export class Workflow extends Construct {
       resultPath: '$.outcome',
       retryOnServiceExceptions: false,
     });
+    return task.addRetry(RETRY) as LambdaInvoke;
+  }
+
+  #repeatUntilDone(phase: Phase, task: sfn.TaskStateBase, next: sfn.IChainable): sfn.Choice {
     const wait = new sfn.Wait(this, `${phase.name}: wait`, { time: sfn.WaitTime.secondsPath('$.outcome.waitSeconds') });
     const choice = new sfn.Choice(this, `${phase.name}: done?`)
-      .when(sfn.Condition.booleanEquals('$.outcome.done', true), next)
-      .otherwise(wait.next(task));
-    task.addRetry(RETRY).next(choice);
-    return task;
+      .when(sfn.Condition.booleanEquals('$.outcome.done', false), wait.next(task))
+      .otherwise(next);
+    task.next(choice);
+    return choice;
   }
 }

@@ -52,18 +52,26 @@ const tagging = (scope: PolicyScope): PolicyStatement[] => [
     conditions: { StringEquals: { 'ec2:CreateAction': ['RunInstances', 'CreateVolume'] } },
   }),
   new PolicyStatement({
-    actions: ['ec2:CreateTags'],
+    actions: ['ec2:CreateTags', 'ec2:DeleteTags'],
     resources: ['instance', 'volume', 'network-interface'].map((type) => ec2Arn(scope, type)),
     conditions: {
       ...ownedByStack(scope),
       'ForAllValues:StringNotEqualsIgnoreCase': { 'aws:TagKeys': [TAG.stack, TAG.cluster, TAG.clusterId, TAG.allow] },
+      // DeleteTags with no keys removes every tag.
+      Null: { 'aws:TagKeys': 'false' },
     },
   }),
 ];
 
 const changing = (scope: PolicyScope): PolicyStatement[] => [
   new PolicyStatement({
-    actions: ['ec2:TerminateInstances', 'ec2:GetConsoleOutput', 'ec2:AttachVolume', 'ec2:DetachVolume'],
+    actions: [
+      'ec2:TerminateInstances',
+      'ec2:StartInstances',
+      'ec2:GetConsoleOutput',
+      'ec2:AttachVolume',
+      'ec2:DetachVolume',
+    ],
     resources: [ec2Arn(scope, 'instance')],
     conditions: ownedByStack(scope),
   }),
@@ -101,5 +109,8 @@ export const machinesStatements = (scope: PolicyScope): PolicyStatement[] => [
   ...tagging(scope),
   ...changing(scope),
   usingOwnersKeys(scope),
-  new PolicyStatement({ actions: ['ec2:DescribeInstances', 'ec2:DescribeVolumes'], resources: ['*'] }),
+  new PolicyStatement({
+    actions: ['ec2:DescribeInstances', 'ec2:DescribeVolumes', 'ec2:DescribeVolumesModifications'],
+    resources: ['*'],
+  }),
 ];

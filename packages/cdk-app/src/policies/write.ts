@@ -1,7 +1,7 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { lookupStatements } from './lookup.ts';
-import type { PolicyScope } from './scope.ts';
-import { describeExecutions, putObjects, readBucket, writeTable } from './state.ts';
+import { ec2Arn, ownedByStack, type PolicyScope } from './scope.ts';
+import { deleteSecrets, describeExecutions, putObjects, readBucket, writeTable } from './state.ts';
 
 export const writeStatements = (scope: PolicyScope): PolicyStatement[] => [
   writeTable(scope),
@@ -10,4 +10,11 @@ export const writeStatements = (scope: PolicyScope): PolicyStatement[] => [
   new PolicyStatement({ actions: ['states:StartExecution'], resources: [...scope.workflowArns] }),
   describeExecutions(scope),
   ...lookupStatements(scope),
+  // For kept volumes, and the secrets that were kept with them.
+  new PolicyStatement({
+    actions: ['ec2:DeleteVolume'],
+    resources: [ec2Arn(scope, 'volume')],
+    conditions: ownedByStack(scope),
+  }),
+  deleteSecrets(scope),
 ];

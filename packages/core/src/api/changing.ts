@@ -1,112 +1,29 @@
-import { randomUUID } from 'node:crypto';
-import type { GuardedWrite } from '../aws/table.ts';
-import { digest, same } from '../digest.ts';
-import { InvalidSpecError, type Problem } from '../errors.ts';
-import { planChanges, type Recorded } from '../plan/plan.ts';
-import type { Settings } from '../settings.ts';
-import type { ClusterSpec } from '../spec/cluster.ts';
-import { ownerOf } from '../state/cluster-data.ts';
-import type { ClusterRecord, OperationRecord } from '../state/records.ts';
-import type { ResolvePlacements } from '../placement/account-resolver.ts';
-import type { ApiRequest, PlanView } from './contract.ts';
-import type { StateDeps } from './liveness.ts';
-import { begin, busy, newOperation, readLock, rejoin, untilDecided, type Lock } from './locking.ts';
-import { checkNodeNames } from './node-names.ts';
+import { TransientError } from '../errors.ts';
+import { HISTORY_DAYS, KEY } from '../state/keys.ts';
+import type { OperationRecord } from '../state/records.ts';
+import { isSameApply, startApply, type ApplyRequest } from './applying.ts';
+import type { ApiRequest, ApiResponse, PlanView } from './contract.ts';
+import { deleteKeptVolume, type KeptVolumeDeps } from './kept-volumes.ts';
+import { begin, busy, newOperation, readLock, rejoin, untilDecided } from './locking.ts';
+import { makePlan, type WriteDeps } from './planning.ts';
 import { noSuchCluster, Refusal } from './problems.ts';
-import { flagIn, nameIn, specIn, type Api } from './request.ts';
+import { flagIn, nameIn, optionsIn, specIn, type Api } from './request.ts';
 
-export interface WriteDeps extends StateDeps {
-  readonly settings: Settings;
-  readonly resolvePlacements: ResolvePlacements;
-}
+const applyRequest = (request: ApiRequest): ApplyRequest => ({
+  spec: specIn(request),
+  caller: request.caller,
+  options: optionsIn(request),
+  plan: request.query.plan,
+});
 
-async function recordsOf({ store }: WriteDeps, cluster: ClusterRecord): Promise<Recorded> {
-  const inventory = await store.inventory(cluster.id);
-  const hashes = [cluster.specHash, cluster.appliedSpecHash, ...inventory.nodes.map((node) => node.launchedWith)];
-  return { cluster, inventory, specs: await store.specs(hashes) };
-}
-
-async function accountProblems(
-  deps: WriteDeps,
-  spec: ClusterSpec,
-  cluster?: ClusterRecord,
-): Promise<readonly Problem[]> {
-  const known = cluster && {
-    previous: (await deps.store.pins(cluster.id)).placements,
-    owner: ownerOf(deps.settings, cluster),
-  };
-  try {
-    await deps.resolvePlacements(spec, known ?? {});
-    return [];
-  } catch (error) {
-    if (error instanceof InvalidSpecError) return error.problems;
-    throw error;
-  }
-}
-
-/** The one planner behind `plan` and `apply`. It changes nothing. */
-async function plan(
-  deps: WriteDeps,
-  spec: ClusterSpec,
-  cluster?: ClusterRecord,
-): Promise<PlanView & { guard: GuardedWrite }> {
-  const [names, inAccount, recorded] = await Promise.all([
-    checkNodeNames(deps.store, spec),
-    accountProblems(deps, spec, cluster),
-    cluster && recordsOf(deps, cluster),
-  ]);
-  const problems = [...names.problems, ...inAccount];
-  if (problems.length > 0) throw new InvalidSpecError(problems);
-  const changes = planChanges(spec, recorded);
-  return { id: digest(cluster?.id, cluster?.revision, spec, changes).slice(0, 32), changes, guard: names.guard };
-}
-
-const isApplying = async ({ store }: WriteDeps, operation: OperationRecord, spec: ClusterSpec): Promise<boolean> =>
-  operation.kind === 'apply' && same(await store.spec(operation.specHash), spec);
-
-async function apply(
-  deps: WriteDeps,
-  request: ApiRequest,
-  spec: ClusterSpec,
-  lock: Lock,
-): Promise<OperationRecord | undefined> {
-  const { cluster, running } = lock;
-  if (running) {
-    if (await isApplying(deps, running, spec)) return rejoin(deps, running);
-    throw busy(running);
-  }
-  const { id, guard } = await plan(deps, spec, cluster?.data);
-  if (request.query.plan !== undefined && request.query.plan !== id) {
-    throw new Refusal(409, 'PLAN_OUTDATED', 'The cluster or the file has changed since that plan.', 'Plan again.');
-  }
-  await deps.store.saveSpec(spec);
-  const [name, specHash] = [spec.name, digest(spec)];
-  const operation = newOperation(deps.clock, {
-    cluster: name,
-    kind: 'apply',
-    specHash,
-    deleteVolumes: false,
-    caller: request.caller,
-  });
-  const known = cluster?.data ?? { name, id: randomUUID(), createdAt: operation.startedAt, groups: [] };
-  const state = cluster?.data.appliedSpecHash ? 'updating' : 'creating';
-  // Until the apply has succeeded, the nodes of a group that the file has dropped may still exist.
-  const groups = [...new Set([...known.groups, ...Object.keys(spec.groups)])];
-  return begin(deps, { operation, before: cluster, after: { ...known, state, specHash, groups }, guards: [guard] });
-}
-
-async function create(deps: WriteDeps, request: ApiRequest, spec: ClusterSpec): Promise<OperationRecord | undefined> {
-  const lock = await readLock(deps, spec.name);
-  if (!lock.cluster) return apply(deps, request, spec, lock);
+async function create(deps: WriteDeps, request: ApplyRequest): Promise<OperationRecord | undefined> {
+  const { name } = request.spec;
+  const lock = await readLock(deps, name);
+  if (!lock.cluster) return startApply(deps, request, lock);
   const { revision, lastOperation } = lock.cluster.data;
-  const creation = revision === 1 ? (await deps.store.operation(spec.name, lastOperation))?.data : undefined;
-  if (creation && (await isApplying(deps, creation, spec))) return lock.running ? rejoin(deps, creation) : creation;
-  throw new Refusal(
-    409,
-    'CLUSTER_EXISTS',
-    `A cluster named ${spec.name} exists.`,
-    'Choose another name, or apply to it.',
-  );
+  const creation = revision === 1 ? (await deps.store.operation(name, lastOperation))?.data : undefined;
+  if (creation && (await isSameApply(deps, creation, request))) return lock.running ? rejoin(deps, creation) : creation;
+  throw new Refusal(409, 'CLUSTER_EXISTS', `A cluster named ${name} exists.`, 'Choose another name, or apply to it.');
 }
 
 async function remove(deps: WriteDeps, request: ApiRequest): Promise<OperationRecord | undefined> {
@@ -116,6 +33,10 @@ async function remove(deps: WriteDeps, request: ApiRequest): Promise<OperationRe
   if (running?.kind === 'delete' && running.deleteVolumes === deleteVolumes) return rejoin(deps, running);
   if (running) throw busy(running);
   const { specHash } = cluster.data;
+  if ((await deps.store.spec(specHash)).deletionProtection) {
+    const hint = 'Apply its file with deletionProtection: false first.';
+    throw new Refusal(409, 'DELETION_PROTECTED', `Cluster ${name} is protected from deletion.`, hint);
+  }
   const operation = newOperation(deps.clock, {
     cluster: name,
     kind: 'delete',
@@ -126,24 +47,62 @@ async function remove(deps: WriteDeps, request: ApiRequest): Promise<OperationRe
   return begin(deps, { operation, before: cluster, after: { ...cluster.data, state: 'deleting' } });
 }
 
-export function changingRoutes(deps: WriteDeps): Api<'write'> {
+/** An apply of the cluster's own file, in which one node counts as outdated. */
+async function replace(deps: WriteDeps, request: ApiRequest): Promise<OperationRecord | undefined> {
+  const [name, node = ''] = [nameIn(request), request.path.node];
+  const lock = await readLock(deps, name);
+  if (!lock.cluster) throw noSuchCluster(name);
+  if (!(await deps.store.inventory(lock.cluster.data.id)).has(node)) {
+    throw new Refusal(
+      404,
+      'NODE_NOT_FOUND',
+      `Cluster ${name} has no such node.`,
+      `\`drover status ${name}\` lists its nodes.`,
+    );
+  }
+  const spec = await deps.store.spec(lock.cluster.data.specHash);
+  return startApply(deps, { spec, caller: request.caller, options: { ...optionsIn(request), replace: node } }, lock);
+}
+
+async function cancel(deps: WriteDeps, request: ApiRequest): Promise<OperationRecord | undefined> {
+  const name = nameIn(request);
+  const { cluster, running } = await readLock(deps, name);
+  if (!cluster) throw noSuchCluster(name);
+  if (!running)
+    throw new Refusal(409, 'NO_OPERATION', `No operation is running on ${name}.`, 'There is nothing to cancel.');
+  const stored = await deps.store.operation(name, running.id);
+  if (stored?.data.state !== 'running') throw new TransientError('The operation is just ending.');
+  const data: OperationRecord = {
+    ...stored.data,
+    cancel: flagIn(request, 'now') ? 'now' : (stored.data.cancel ?? 'safely'),
+  };
+  const write = { ...KEY.operation(name, running.id), data, keepDays: HISTORY_DAYS, ifStamp: stored.stamp };
+  return (await deps.store.table.commit([write])) ? data : undefined;
+}
+
+const accepted = async (start: () => Promise<OperationRecord | undefined>): Promise<ApiResponse> => ({
+  status: 202,
+  body: await untilDecided(start),
+});
+
+export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
   return {
     async 'POST /v1/clusters'(request) {
-      const spec = specIn(request);
-      return { status: 202, body: await untilDecided(() => create(deps, request, spec)) };
+      const wish = applyRequest(request);
+      return accepted(() => create(deps, wish));
     },
     async 'PUT /v1/clusters/{name}'(request) {
-      const spec = specIn(request);
-      const body = await untilDecided(async () => apply(deps, request, spec, await readLock(deps, spec.name)));
-      return { status: 202, body };
+      const wish = applyRequest(request);
+      return accepted(async () => startApply(deps, wish, await readLock(deps, wish.spec.name)));
     },
     async 'POST /v1/clusters/{name}/plan'(request) {
-      const spec = specIn(request);
-      const { id, changes } = await plan(deps, spec, (await deps.store.cluster(spec.name))?.data);
+      const { spec, options } = applyRequest(request);
+      const { id, changes } = await makePlan(deps, spec, (await deps.store.cluster(spec.name))?.data, options);
       return { status: 200, body: { id, changes } satisfies PlanView };
     },
-    async 'DELETE /v1/clusters/{name}'(request) {
-      return { status: 202, body: await untilDecided(() => remove(deps, request)) };
-    },
+    'DELETE /v1/clusters/{name}': (request) => accepted(() => remove(deps, request)),
+    'POST /v1/clusters/{name}/nodes/{node}/replace': (request) => accepted(() => replace(deps, request)),
+    'POST /v1/clusters/{name}/cancel': (request) => accepted(() => cancel(deps, request)),
+    'DELETE /v1/volumes/{name}/{id}': async (request) => ({ status: 200, body: await deleteKeptVolume(deps, request) }),
   };
 }

@@ -10,12 +10,20 @@ import type { ClusterState, NodePhase, OperationEvent, OperationRecord } from '.
 export const ROUTES = {
   /** 202 OperationView */
   'POST /v1/clusters': 'write',
-  /** 202 OperationView. `?plan=` names the plan that must still hold. */
+  /** 202 OperationView. `?plan=` names the plan that must still hold. Flags: upgrade, allowReplace, allowDowntime, deleteVolumes. */
   'PUT /v1/clusters/{name}': 'write',
   /** 200 PlanView */
   'POST /v1/clusters/{name}/plan': 'write',
   /** 202 OperationView. `?deleteVolumes=true` also removes the volumes that would be kept. */
   'DELETE /v1/clusters/{name}': 'write',
+  /** 202 OperationView. It takes the flags of apply. */
+  'POST /v1/clusters/{name}/nodes/{node}/replace': 'write',
+  /** 202 OperationView. `?now=true` does not wait for the end of the round. */
+  'POST /v1/clusters/{name}/cancel': 'write',
+  /** 200 KeptVolumeView. `name` is that of the cluster that kept it. */
+  'DELETE /v1/volumes/{name}/{id}': 'write',
+  /** 200 KeptVolumeList. Paged like the clusters. */
+  'GET /v1/volumes': 'read',
   /** 200 ClusterList. `?limit=`, and `?after=` with the last page's `next`. */
   'GET /v1/clusters': 'read',
   /** 200 ClusterView */
@@ -91,6 +99,20 @@ export interface VolumeView {
   readonly path?: string;
   readonly mount?: string;
   readonly retain: boolean;
+}
+
+export interface KeptVolumeView {
+  readonly volumeId: string;
+  readonly cluster: string;
+  readonly name: string;
+  readonly size?: number;
+  readonly zone?: string;
+  readonly keptAt: string;
+}
+
+export interface KeptVolumeList {
+  readonly volumes: readonly KeptVolumeView[];
+  readonly next?: string;
 }
 
 export interface NodeView {

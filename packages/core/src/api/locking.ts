@@ -33,7 +33,7 @@ export const busy = ({ kind, id, cluster }: OperationRecord): Refusal =>
     `Wait for its end. \`drover operations ${cluster} ${id}\` shows how far it has come.`,
   );
 
-type Request = Pick<OperationRecord, 'cluster' | 'kind' | 'specHash' | 'deleteVolumes' | 'caller'>;
+type Request = Pick<OperationRecord, 'cluster' | 'kind' | 'specHash' | 'deleteVolumes' | 'caller' | 'options'>;
 
 export function newOperation(clock: Clock, request: Request): OperationRecord {
   const startedAt = timestamp(clock);

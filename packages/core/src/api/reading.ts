@@ -4,10 +4,18 @@ import type { Settings } from '../settings.ts';
 import { softwareIn } from '../software/registry.ts';
 import { ownerOf } from '../state/cluster-data.ts';
 import { PARTITION } from '../state/keys.ts';
-import type { ClusterRecord, KeptResource, OperationEvent, OperationRecord } from '../state/records.ts';
+import type { ClusterRecord, KeptResource, KeptVolume, OperationEvent, OperationRecord } from '../state/records.ts';
 import { ownerFilters } from '../tags.ts';
 import { clusterView, summaryOf } from './cluster-view.ts';
-import type { ApiRequest, ClusterList, ClusterView, OperationDetail, OperationList } from './contract.ts';
+import type {
+  ApiRequest,
+  ClusterList,
+  ClusterView,
+  KeptVolumeList,
+  OperationDetail,
+  OperationList,
+} from './contract.ts';
+import { keptVolumeView } from './kept-volumes.ts';
 import { currentState, type StateDeps } from './liveness.ts';
 import { loadCluster } from './load-cluster.ts';
 import { noSuchCluster, Refusal } from './problems.ts';
@@ -65,6 +73,10 @@ export function readingRoutes(deps: ReadDeps): Api<'read'> {
       const { items, next } = await page<ClusterRecord>(deps, request, PARTITION.clusters);
       const records = await Promise.all(items.map((record) => withTrueState(deps, record)));
       return { status: 200, body: { clusters: records.map(summaryOf), next } satisfies ClusterList };
+    },
+    async 'GET /v1/volumes'(request) {
+      const { items, next } = await page<KeptVolume>(deps, request, PARTITION.kept);
+      return { status: 200, body: { volumes: items.map(keptVolumeView), next } satisfies KeptVolumeList };
     },
     'GET /v1/clusters/{name}': async (request) => ({ status: 200, body: await showCluster(deps, request) }),
     async 'GET /v1/clusters/{name}/operations'(request) {

@@ -1,6 +1,7 @@
 import { InvalidSpecError } from '../errors.ts';
 import type { ClusterSpec } from '../spec/cluster.ts';
 import { parseSpec } from '../spec/parse.ts';
+import type { ApplyOptions } from '../state/records.ts';
 import type { ApiFunction, ApiRequest, ApiResponse, RouteOf } from './contract.ts';
 import { badRequest, noSuchCluster, Refusal } from './problems.ts';
 
@@ -46,6 +47,17 @@ export function flagIn({ query }: ApiRequest, name: string): boolean {
   if (value !== 'true' && value !== 'false')
     throw badRequest(`${name} is neither true nor false.`, `Give ${name}=true.`);
   return value === 'true';
+}
+
+const CONSENTS = {
+  allowReplace: 'allow-replace',
+  allowDowntime: 'allow-downtime',
+  deleteVolumes: 'delete-volumes',
+} as const;
+
+export function optionsIn(request: ApiRequest): ApplyOptions {
+  const consents = Object.entries(CONSENTS).flatMap(([flag, consent]) => (flagIn(request, flag) ? [consent] : []));
+  return { ...(consents.length > 0 && { consents }), ...(flagIn(request, 'upgrade') && { upgrade: true }) };
 }
 
 export function afterIn({ query }: ApiRequest): string | undefined {

@@ -17,7 +17,7 @@ export function stepFunctionsExecutions(client: Sender, workflows: Settings['wor
   const sfn = bindCalls(client, { StartExecution: StartExecutionCommand, DescribeExecution: DescribeExecutionCommand });
   return {
     async start({ id, kind, cluster }) {
-      const input = JSON.stringify({ cluster, operation: id } satisfies WorkflowInput);
+      const input = JSON.stringify({ cluster, operation: id, outcome: { round: 0 } } satisfies WorkflowInput);
       await tolerate(sfn.StartExecution({ stateMachineArn: workflows[kind], name: id, input }), 'exists');
     },
     async status({ id, kind }) {

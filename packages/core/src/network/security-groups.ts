@@ -67,6 +67,16 @@ async function ensureGroup(job: ClusterJob, found: Inventory['securityGroups'], 
   return asPart<SecurityGroup>({ IpPermissionsEgress: [ALL_OUTBOUND] }, GroupId, part);
 }
 
+const reachesOut = (group: SecurityGroup): boolean =>
+  (group.IpPermissionsEgress ?? []).some(
+    ({ IpProtocol, IpRanges }) => IpProtocol === '-1' && IpRanges?.some(({ CidrIp }) => CidrIp === EVERYWHERE),
+  );
+
+export function rulesDiffer(group: SecurityGroup, rules: readonly Rule[], ids: ReadonlyMap<string, string>): boolean {
+  const [actual, wanted] = [entriesOf(group.IpPermissions), entriesOf(rules.map((rule) => permissionFor(rule, ids)))];
+  return !reachesOut(group) || actual.size !== wanted.size || [...wanted.keys()].some((key) => !actual.has(key));
+}
+
 /** Opens before it closes, so that a port whose source changes is never shut in between. */
 async function setRules(job: ClusterJob, group: Part<SecurityGroup>, permissions: IpPermission[]): Promise<void> {
   const { aws } = job;
@@ -94,10 +104,7 @@ async function setRules(job: ClusterJob, group: Part<SecurityGroup>, permissions
     aws.revokeSecurityGroupIngress,
     [...actual].filter(([key]) => !wanted.has(key)).map(([, entry]) => entry.permission()),
   );
-  const reachesOut = group.IpPermissionsEgress?.some(
-    ({ IpProtocol, IpRanges }) => IpProtocol === '-1' && IpRanges?.some(({ CidrIp }) => CidrIp === EVERYWHERE),
-  );
-  if (!reachesOut) await send(aws.authorizeSecurityGroupEgress, [ALL_OUTBOUND]);
+  if (!reachesOut(group)) await send(aws.authorizeSecurityGroupEgress, [ALL_OUTBOUND]);
 }
 
 /** Returns each group's id by its part name. */

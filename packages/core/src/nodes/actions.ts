@@ -58,6 +58,8 @@ export type Action =
   | ({ readonly do: 'find-disk' } & Disk)
   /** Output: the disk's stable path. */
   | MountAction
+  /** Stops what needs the mount, and takes it away for good. The disk's content stays. */
+  | { readonly do: 'unmount'; readonly path: string }
   /** A system user and group with no login. */
   | { readonly do: 'user'; readonly name: string }
   | { readonly do: 'directory'; readonly path: string; readonly mode: string; readonly owner?: string }

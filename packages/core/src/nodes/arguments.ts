@@ -102,6 +102,8 @@ export function argumentsOf(action: Action): string[] {
       return disk(action);
     case 'mount':
       return mount(action);
+    case 'unmount':
+      return [path(action.path), unitText(mountUnitName(action.path))];
     case 'user':
       return [word(action.name)];
     case 'directory':

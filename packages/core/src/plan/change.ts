@@ -1,3 +1,6 @@
+/** What the user must allow, by the name of the CLI's flag. */
+export type Consent = 'allow-replace' | 'allow-downtime' | 'delete-volumes';
+
 export interface Change {
   readonly action: 'create' | 'update' | 'restart' | 'replace' | 'remove';
   /** What sort of thing changes: cluster, network, node, volume, job and so on. */
@@ -5,4 +8,5 @@ export interface Change {
   readonly name: string;
   readonly reason: string;
   readonly losesData?: boolean;
+  readonly needs?: readonly Consent[];
 }

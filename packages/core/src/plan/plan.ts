@@ -1,104 +1,123 @@
-import { same } from '../digest.ts';
-import { InvalidSpecError, type Problem } from '../errors.ts';
-import { SOFTWARE, softwareIn } from '../software/registry.ts';
+import { SOFTWARE, roleNamed, softwareIn, softwareOn } from '../software/registry.ts';
 import type { ClusterSpec } from '../spec/cluster.ts';
-import type { Inventory } from '../state/inventory.ts';
-import type { ClusterRecord } from '../state/records.ts';
+import type { ClusterRecord, KeptVolume, VolumeRecord } from '../state/records.ts';
 import type { Change } from './change.ts';
-import { whyOutdated } from './outdated.ts';
-import { groupIn, isSameDisk, volumeLabel, wantedNodes, wantedVolumes, type WantedNode } from './wanted.ts';
+import { differences } from './differences.ts';
+import type { Drift } from './drift.ts';
+import type { Situation } from './situation.ts';
+import { keptFor, unwantedVolumes, volumeRecords } from './volumes.ts';
+import { groupIn, volumeLabel } from './wanted.ts';
+import { isDead, nodeWork, type Work } from './work.ts';
 
-export interface Recorded {
-  readonly cluster: ClusterRecord;
-  readonly inventory: Pick<Inventory, 'nodes' | 'has' | 'node' | 'volumesOf'>;
-  /** By hash: every spec that the records refer to. */
-  readonly specs: ReadonlyMap<string, ClusterSpec>;
+export interface PlanInput {
+  /** With the drift that was found already on its nodes. */
+  readonly situation: Situation;
+  /** The file itself, without departing groups. */
+  readonly wanted: ClusterSpec;
+  readonly cluster?: ClusterRecord;
+  readonly applied?: ClusterSpec;
+  readonly drift?: Drift;
+  /** The kept volumes that this cluster could adopt. */
+  readonly kept: readonly KeptVolume[];
 }
 
-type Path = readonly string[];
+const LOSS = { losesData: true, needs: ['delete-volumes'] } as const;
 
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
-/** The paths at which two specs differ. */
-function differences(before: unknown, after: unknown, path: Path = []): Path[] {
-  if (!isObject(before) || !isObject(after)) return same(before, after) ? [] : [path];
-  const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
-  return [...keys].flatMap((key) => differences(before[key], after[key], [...path, key]));
+/** What the user must allow before a serving node is disturbed in this way. */
+function riskOf({ spec, nodes }: Situation, { node, record, action }: Work): Pick<Change, 'needs' | 'losesData'> {
+  if (!record?.readyWith || (action !== 'replace' && action !== 'restart')) return {};
+  const group = groupIn(spec, node.group);
+  if (softwareOn(group, spec).length === 0) return isDead(record) ? {} : { losesData: true, needs: ['allow-replace'] };
+  const peers = (role: string): number => nodes.filter((one) => spec.groups[one.group]?.roles.includes(role)).length;
+  const lone = group.roles.some((role) => roleNamed(role)?.server && peers(role) === 1 && group.count === 1);
+  if (!lone) return {};
+  const downtime = isDead(record) ? [] : (['allow-downtime'] as const);
+  if (action === 'replace' && !group.volumes.state) return { losesData: true, needs: [...downtime, 'delete-volumes'] };
+  return downtime.length > 0 ? { needs: downtime } : {};
 }
 
-function refuseLiveChanges(before: ClusterSpec, wanted: ClusterSpec): void {
-  const changeable = SOFTWARE.flatMap((software) => software.workloadPaths ?? []);
-  const problems = differences(before, wanted)
-    .filter((path) => !changeable.some((prefix) => prefix.every((part, index) => path[index] === part)))
-    .map((path): Problem => ({
-      path,
-      message: 'cannot be changed once the cluster has been ready',
-      hint: 'Put the old value back, or create a cluster under another name.',
-    }));
-  if (problems.length > 0) throw new InvalidSpecError(problems);
+function newVolume({ kept }: PlanInput, volume: VolumeRecord): Change {
+  const change = { action: 'create', kind: 'volume', name: volumeLabel(volume) } as const;
+  if (volume.volumeId) return { ...change, action: 'update', reason: `${volume.volumeId} is taken into use` };
+  const made = volume.origin === 'snapshot' ? 'from a snapshot' : `${volume.size} GiB, blank`;
+  const old = keptFor(kept, volume);
+  return { ...change, reason: old ? `${made}; adopt: true would use the kept ${old.volumeId} instead` : made };
 }
 
-function nodeChanges(wanted: ClusterSpec, node: WantedNode, recorded: Recorded | undefined): Change[] {
-  const known = recorded?.inventory.volumesOf(node.name).filter(({ volumeId }) => volumeId) ?? [];
-  const volumes = wantedVolumes(wanted, node)
-    .filter((volume) => volume.origin !== 'brought' && !known.some((one) => isSameDisk(one, volume)))
-    .map((volume): Change => {
-      const reason = volume.origin === 'snapshot' ? 'from a snapshot' : `${volume.size} GiB, blank`;
-      return { action: 'create', kind: 'volume', name: volumeLabel(volume), reason };
-    });
-  const record = recorded?.inventory.has(node.name) ? recorded.inventory.node(node.name) : undefined;
-  const change = { kind: 'node', name: node.name };
-  if (!recorded || !record?.instanceId) {
-    const { instanceType, image, roles } = groupIn(wanted, node.group);
-    return [{ ...change, action: 'create', reason: [instanceType[0], image, ...roles].join(', ') }, ...volumes];
-  }
-  const outdated = whyOutdated(record, wanted, recorded.specs);
-  if (outdated) return [{ ...change, action: 'replace', reason: outdated }, ...volumes];
-  return record.phase === 'ready' ? [] : [{ ...change, action: 'update', reason: 'it is not ready yet' }, ...volumes];
-}
-
-function removals(wanted: ClusterSpec, { inventory }: Recorded): Change[] {
-  const nodes = new Map(wantedNodes(wanted).map((node) => [node.name, node]));
+function volumeChanges(input: PlanInput, { node, action }: Work): Change[] {
+  const { situation, kept } = input;
   const reason = 'the file no longer has it';
-  return inventory.nodes.flatMap(({ name }): Change[] => {
-    const node = nodes.get(name);
-    const disks = node ? wantedVolumes(wanted, node) : [];
-    const volumes = inventory
-      .volumesOf(name)
-      .filter((volume) => volume.volumeId && !disks.some((disk) => isSameDisk(disk, volume)))
-      .map((volume): Change => {
-        const fate = volume.retain ? { reason: `${reason}; it is kept` } : { reason, losesData: true };
-        return { action: 'remove', kind: 'volume', name: volumeLabel(volume), ...fate };
-      });
-    return node ? volumes : [{ action: 'remove', kind: 'node', name, reason }, ...volumes];
-  });
+  const removed = unwantedVolumes(situation, node)
+    .filter(({ volumeId }) => volumeId)
+    .map((volume): Change => ({
+      action: 'remove',
+      kind: 'volume',
+      name: volumeLabel(volume),
+      ...(volume.retain ? { reason: `${reason}; it is kept` } : { reason, ...LOSS }),
+    }));
+  if (action === 'remove') return removed;
+  const known = new Set(situation.volumesOf(node.name).flatMap(({ volumeId }) => volumeId ?? []));
+  const added = volumeRecords(situation, node, kept).filter(({ volumeId }) => !volumeId || !known.has(volumeId));
+  return [...added.map((volume) => newVolume(input, volume)), ...removed];
 }
 
-function clusterChanges(wanted: ClusterSpec, recorded: Recorded | undefined): Change[] {
-  const { name } = wanted;
-  if (recorded) {
-    const reason = 'its last operation did not succeed';
-    return recorded.cluster.state === 'ready' ? [] : [{ action: 'update', kind: 'cluster', name, reason }];
-  }
-  const cluster: Change = { action: 'create', kind: 'cluster', name, reason: 'there is none of this name' };
-  const { create } = wanted.network;
-  if (!create) return [cluster];
+function driftChanges({ drift }: PlanInput): Change[] {
   return [
-    cluster,
-    { action: 'create', kind: 'network', name, reason: `${create.cidr} in ${create.zones} zones, with NAT` },
+    ...(drift?.retagging ?? []).map(({ node }): Change => ({
+      action: 'update',
+      kind: 'tags',
+      name: node,
+      reason: 'they differ from the file',
+    })),
+    ...(drift?.lost ?? []).map((volume): Change => ({
+      action: 'replace',
+      kind: 'volume',
+      name: volumeLabel(volume),
+      reason: `${volume.volumeId} no longer exists, and a new one starts without its data`,
+      ...LOSS,
+    })),
   ];
 }
 
-/** What `apply` would do. Throws InvalidSpecError for a change that it cannot make. */
-export function planChanges(wanted: ClusterSpec, recorded: Recorded | undefined): Change[] {
-  const latest = recorded?.specs.get(recorded.cluster.specHash);
-  if (latest && recorded?.inventory.nodes.some(({ phase }) => phase === 'ready')) refuseLiveChanges(latest, wanted);
-  const applied = recorded?.specs.get(recorded.cluster.appliedSpecHash ?? '');
+/** Whatever else differs is brought about without touching a node: rules, rights, schedules, protection. */
+function clusterChanges({ wanted, cluster, applied }: PlanInput): Change[] {
+  const { name, network } = wanted;
+  const change = { kind: 'cluster', name };
+  if (!cluster) {
+    const created: Change = { ...change, action: 'create', reason: 'there is none of this name' };
+    if (!network.create) return [created];
+    return [
+      created,
+      {
+        action: 'create',
+        kind: 'network',
+        name,
+        reason: `${network.create.cidr} in ${network.create.zones} zones, with NAT`,
+      },
+    ];
+  }
+  const changed = applied ? differences(applied, wanted).map((path) => path.join('.')) : [];
+  const unfinished =
+    cluster.state === 'ready' || cluster.state === 'degraded' ? [] : ['its last operation did not succeed'];
+  const listed =
+    changed.length > 8 ? `${changed.slice(0, 6).join(', ')} and ${changed.length - 6} more` : changed.join(', ');
+  const reason = [...unfinished, ...(listed ? [`${listed} changed`] : [])].join('; ');
+  return reason ? [{ ...change, action: 'update', reason }] : [];
+}
+
+/** What `apply` would do. */
+export function planChanges(input: PlanInput): Change[] {
+  const { situation, wanted, applied } = input;
+  const used = new Set([...softwareIn(wanted), ...(applied ? softwareIn(applied) : [])]);
   return [
-    ...clusterChanges(wanted, recorded),
-    ...wantedNodes(wanted).flatMap((node) => nodeChanges(wanted, node, recorded)),
-    ...(recorded ? removals(wanted, recorded) : []),
-    ...softwareIn(wanted).flatMap((software) => software.planWorkloads?.(applied, wanted) ?? []),
+    ...clusterChanges(input),
+    ...nodeWork(situation).flatMap((work) => [
+      { action: work.action, kind: 'node', name: work.node.name, reason: work.reason, ...riskOf(situation, work) },
+      ...volumeChanges(input, work),
+    ]),
+    ...driftChanges(input),
+    ...SOFTWARE.filter((software) => used.has(software)).flatMap(
+      (software) => software.planWorkloads?.(applied, wanted) ?? [],
+    ),
   ];
 }

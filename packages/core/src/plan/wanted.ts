@@ -17,6 +17,13 @@ export const wantedNodes = (spec: ClusterSpec): WantedNode[] =>
     upTo(count).map((index) => ({ name: nodeName(spec.name, group, index), group, index })),
   );
 
+/** The user's tags on a node's instance and volumes. */
+export const wantedTags = (spec: ClusterSpec, node: WantedNode): Record<string, string> => ({
+  Name: node.name,
+  ...spec.tags,
+  ...groupIn(spec, node.group).tags,
+});
+
 /** The records that a node's volumes start with. */
 export function wantedVolumes(spec: ClusterSpec, node: WantedNode): VolumeRecord[] {
   return Object.entries(groupIn(spec, node.group).volumes).flatMap(([name, volume]) =>

@@ -20,6 +20,8 @@ export interface Departure {
 export interface Lifecycle {
   /** Changes that cannot be made to a live cluster, each with the safe way. Drover itself refuses an older version. */
   checkChange?(applied: ClusterSpec, wanted: ClusterSpec): Problem[];
+  /** Fields that restart a group's agents although they are under `workloadPaths`, or outside this software's own. */
+  restartsFor?(applied: ClusterSpec, wanted: ClusterSpec, group: string): string[];
   /** The servers that lead, and so go last. */
   leaders?(session: Session): Promise<Member[]>;
   /** Changes nothing. Throws unless the cluster has its quorum and would keep it without these nodes. */

@@ -3,16 +3,13 @@ import type { Settings } from '../settings.ts';
 import type { Cluster, Member } from '../software/software.ts';
 import type { ClusterSpec } from '../spec/cluster.ts';
 import { ownerTags, type Owner } from '../tags.ts';
-import { NODE_PHASES, type ClusterRecord, type NodePhase, type NodeRecord, type Pins } from './records.ts';
+import type { ClusterRecord, NodeRecord, Pins } from './records.ts';
 
 export const ownerOf = (settings: Settings, cluster: ClusterRecord): Owner => ({
   stack: settings.stack,
   cluster: cluster.name,
   clusterId: cluster.id,
 });
-
-export const hasReached = (node: NodeRecord, phase: NodePhase): boolean =>
-  NODE_PHASES.indexOf(node.phase) >= NODE_PHASES.indexOf(phase);
 
 function membersOf(spec: ClusterSpec, pins: Pins, nodes: readonly NodeRecord[]): Member[] {
   return nodes.flatMap(({ name, group, index, instanceId, privateIp, publicIp, zone }) => {

@@ -1,5 +1,6 @@
 import type { RunInstancesRequest } from '@aws-sdk/client-ec2';
 import type { Failure } from '../errors.ts';
+import type { Consent } from '../plan/change.ts';
 
 /** Stored with every item. Raise it only together with a migration. */
 export const FORMAT_VERSION = 1;
@@ -57,7 +58,7 @@ export interface ReleasePin {
   readonly archives: Readonly<Partial<Record<Architecture, { url: string; sha256: string }>>>;
 }
 
-export type ClusterState = 'creating' | 'updating' | 'ready' | 'failed' | 'deleting';
+export type ClusterState = 'creating' | 'updating' | 'ready' | 'degraded' | 'failed' | 'deleting';
 
 export interface ClusterRecord {
   readonly name: string;
@@ -106,8 +107,23 @@ export interface NodeRecord {
   /** The spec that the instance was launched from. */
   readonly launchedWith?: string;
   readonly launchedAt?: string;
-  /** Why the instance can never become ready, so that the next apply replaces it. */
+  readonly imageId?: string;
+  /** The spec that this instance was last ready with. */
+  readonly readyWith?: string;
+  /** By software: the releases that are installed. */
+  readonly versions?: Readonly<Record<string, string>>;
+  /** A digest of the servers that it was last told of. */
+  readonly servers?: string;
+  /** The user's tags that Drover set, and so removes once the file drops them. */
+  readonly tagKeys?: readonly string[];
+  /** Why the instance is gone or can never become ready. The next apply replaces it. */
   readonly broken?: string;
+  /** Why a working instance is to be replaced. */
+  readonly condemned?: string;
+  /** What was changed by hand, and is mended in place. */
+  readonly drifted?: string;
+  /** Set from when a round chooses the node until it has been taken out of service. */
+  readonly leaving?: 'update' | 'restart' | 'replace' | 'remove';
   /** The operation that last enrolled it. Until a node is ready, each operation does so again. */
   readonly enrolledBy?: string;
   readonly instanceId?: string;
@@ -122,6 +138,8 @@ export interface NodeRecord {
   /** By software. */
   readonly certificates?: Readonly<Record<string, IssuedCertificate>>;
 }
+
+export const ASKED_FOR = 'its replacement was asked for';
 
 /** Stored before RunInstances is called, and removed once its nodes know their instances. */
 export interface LaunchIntent {
@@ -151,6 +169,8 @@ export interface VolumeRecord {
   readonly generation: number;
   /** Set once the node has confirmed a file system. From then on the volume is never formatted. */
   readonly formatted?: boolean;
+  /** Where the node has it mounted. */
+  readonly mount?: string;
   /** Its stable path on the node. */
   readonly path?: string;
 }
@@ -171,6 +191,14 @@ export interface KeptResource {
 
 export type OperationKind = 'apply' | 'delete';
 
+export interface ApplyOptions {
+  readonly consents?: readonly Consent[];
+  /** Moves pinned images and versions to today's defaults. */
+  readonly upgrade?: boolean;
+  /** The name of a node. */
+  readonly replace?: string;
+}
+
 export interface OperationRecord {
   /** Sorts by time. Also the name of its execution. */
   readonly id: string;
@@ -179,6 +207,8 @@ export interface OperationRecord {
   readonly state: 'running' | 'succeeded' | 'failed';
   readonly specHash: string;
   readonly deleteVolumes: boolean;
+  readonly options?: ApplyOptions;
+  readonly cancel?: 'safely' | 'now';
   readonly caller: string;
   readonly startedAt: string;
   readonly endedAt?: string;

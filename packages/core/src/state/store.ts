@@ -8,14 +8,14 @@ import { Inventory } from './inventory.ts';
 import { KEY, OBJECT, PARTITION } from './keys.ts';
 import type { ClusterRecord, KeptVolume, OperationRecord, Pins } from './records.ts';
 
-const NO_PINS: Pins = { placements: {}, releases: {}, networks: {} };
+export const NO_PINS: Pins = { placements: {}, releases: {}, networks: {} };
 
 /** All of Drover's state but for its secrets. */
 export class Store {
   readonly table: Table;
   readonly #bucket: Bucket;
-  /** One operation asks for the same spec in every step, and a hash never changes its meaning. */
-  #lastSpec?: { hash: string; spec: ClusterSpec };
+  /** Each step asks for the same few specs, and a hash never changes its meaning. */
+  readonly #specs = new Map<string, ClusterSpec>();
 
   constructor(table: Table, bucket: Bucket) {
     this.table = table;
@@ -40,9 +40,11 @@ export class Store {
 
   /** Parsed again, so that fields added since it was stored have their defaults. */
   async spec(hash: string): Promise<ClusterSpec> {
-    if (this.#lastSpec?.hash === hash) return this.#lastSpec.spec;
+    const known = this.#specs.get(hash);
+    if (known) return known;
     const spec = parseSpec(required(await this.#bucket.get(OBJECT.spec(hash)), `the stored spec ${hash}`));
-    this.#lastSpec = { hash, spec };
+    if (this.#specs.size >= 8) this.#specs.clear();
+    this.#specs.set(hash, spec);
     return spec;
   }
 

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { same } from '../digest.ts';
 import type { ResolvePlacements } from '../placement/account-resolver.ts';
+import { placementsToKeep, wantedVersions } from '../plan/versions.ts';
 import type { SecretStore } from '../secrets/secret-store.ts';
 import { createAuthority } from '../security/authority.ts';
 import { createReplyKey } from '../security/reply-key.ts';
@@ -22,12 +23,12 @@ async function ensureSecrets({ secrets, owner, clock }: StepContext & PinDeps): 
 }
 
 async function pinReleases(context: StepContext & PinDeps, placements: Pins['placements']): Promise<Pins['releases']> {
-  const { spec, pins, settings, progress } = context;
+  const { spec, pins, settings, progress, inventory, operation } = context;
+  const versions = wantedVersions(settings, spec, inventory.nodes, operation.options?.upgrade ?? false);
   const pinning = softwareIn(spec).map(async (software) => {
-    const release = software.release?.(spec);
-    if (!release) return [];
+    const version = versions[software.name];
+    if (!version) return [];
     const pinned = pins.releases[software.name];
-    const version = release.wanted ?? pinned?.version ?? settings.releases.versions[software.name] ?? release.fallback;
     const used = Object.entries(spec.groups)
       .filter(([, group]) => software.runsOn(group, spec))
       .flatMap(([name]) => placements[name]?.image.architecture ?? []);
@@ -43,8 +44,13 @@ async function pinReleases(context: StepContext & PinDeps, placements: Pins['pla
 }
 
 async function pinDefaults(context: StepContext & PinDeps): Promise<void> {
-  const { spec, pins, owner, store } = context;
-  const placements = await context.resolvePlacements(spec, { previous: pins.placements, owner });
+  const { wanted, spec, pins, owner, store, operation } = context;
+  const previous = placementsToKeep(pins, operation.options?.upgrade ?? false);
+  const departing = Object.entries(pins.placements).filter(([group]) => spec.groups[group]);
+  const placements = {
+    ...Object.fromEntries(departing),
+    ...(await context.resolvePlacements(wanted, { previous, owner })),
+  };
   const pinned = { ...pins, placements, releases: await pinReleases(context, placements) };
   if (!same(pinned, pins)) await store.savePins(owner.clusterId, pinned);
 }

@@ -4,6 +4,8 @@ import { machineCalls, type MachineCalls } from '../aws/machines.ts';
 import type { Runtime } from '../runtime.ts';
 import { openStore } from '../state/open-store.ts';
 import { attachVolumes } from '../steps/machines/attach-volumes.ts';
+import { inspectMachines } from '../steps/machines/inspect.ts';
+import { retireInstances } from '../steps/machines/retire.ts';
 import { launchInstances } from '../steps/machines/launch.ts';
 import { releaseVolumes } from '../steps/machines/release-volumes.ts';
 import { terminateInstances } from '../steps/machines/terminate.ts';
@@ -11,6 +13,8 @@ import type { PhaseOf } from '../workflow/phases.ts';
 import { runSteps, type RunStep, type Step } from '../workflow/worker.ts';
 
 export const STEPS: Record<PhaseOf<'machines'>, Step<{ ec2: MachineCalls }>> = {
+  'Inspect machines': inspectMachines,
+  'Retire instances': retireInstances,
   'Launch instances': launchInstances,
   'Attach volumes': attachVolumes,
   'Terminate instances': terminateInstances,

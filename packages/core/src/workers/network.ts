@@ -11,6 +11,7 @@ import { runSteps, type RunStep, type Step } from '../workflow/worker.ts';
 
 const STEPS: Record<PhaseOf<'network'>, Step<{ aws: NetworkCalls }>> = {
   'Build network': buildNetworkStep,
+  'Update network': buildNetworkStep,
   'Connect nodes': connectNodesStep,
   'Remove network': removeNetworkStep,
 };

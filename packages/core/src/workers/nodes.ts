@@ -7,12 +7,16 @@ import { parameterSecrets } from '../secrets/secret-store.ts';
 import { openStore } from '../state/open-store.ts';
 import type { NodeDeps } from '../steps/nodes/context.ts';
 import { enrollNodes } from '../steps/nodes/enroll.ts';
+import { chooseNodes, drainNodes, forgetNodes } from '../steps/nodes/rounds.ts';
 import { bootstrap, checkHealth, runWorkloads, stopWorkloads } from '../steps/nodes/software.ts';
 import { startClients, startServers } from '../steps/nodes/start.ts';
 import type { PhaseOf } from '../workflow/phases.ts';
 import { runSteps, type RunStep, type Step, type WorkerDeps } from '../workflow/worker.ts';
 
 export const STEPS: Record<PhaseOf<'nodes'>, Step<NodeDeps>> = {
+  'Choose nodes': chooseNodes,
+  'Drain nodes': drainNodes,
+  'Forget nodes': forgetNodes,
   'Enroll nodes': enrollNodes,
   'Start servers': startServers,
   Bootstrap: bootstrap,

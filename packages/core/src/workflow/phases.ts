@@ -7,6 +7,8 @@ export interface Phase {
   /** The state's name in the AWS console, and the step's name in events and failures. */
   readonly name: string;
   readonly worker: Worker;
+  /** The phases that its step may name in place of the next one. Going back begins a new round. */
+  readonly jumps?: readonly string[];
 }
 
 /** Each workflow, top to bottom. The state machines are built from these lists. */
@@ -14,6 +16,12 @@ export const WORKFLOWS = {
   apply: [
     { name: 'Pin versions and secrets', worker: 'pins' },
     { name: 'Build network', worker: 'network' },
+    { name: 'Inspect machines', worker: 'machines', jumps: ['Retire instances', 'Launch instances'] },
+    { name: 'Choose nodes', worker: 'nodes', jumps: ['Launch instances'] },
+    { name: 'Drain nodes', worker: 'nodes' },
+    { name: 'Retire instances', worker: 'machines' },
+    { name: 'Forget nodes', worker: 'nodes' },
+    { name: 'Update network', worker: 'network' },
     { name: 'Launch instances', worker: 'machines' },
     { name: 'Attach volumes', worker: 'machines' },
     { name: 'Connect nodes', worker: 'network' },
@@ -21,7 +29,7 @@ export const WORKFLOWS = {
     { name: 'Start servers', worker: 'nodes' },
     { name: 'Bootstrap', worker: 'nodes' },
     { name: 'Start clients', worker: 'nodes' },
-    { name: 'Check health', worker: 'nodes' },
+    { name: 'Check health', worker: 'nodes', jumps: ['Inspect machines'] },
     { name: 'Run workloads', worker: 'nodes' },
     { name: 'Record success', worker: 'records' },
   ],
@@ -40,13 +48,17 @@ export const FAILURE_PHASE = { name: 'Record failure', worker: 'records' } as co
 type AnyPhase = (typeof WORKFLOWS)[OperationKind][number] | typeof FAILURE_PHASE;
 export type PhaseOf<W extends Worker> = Extract<AnyPhase, { worker: W }>['name'];
 
-/** An execution's input, and all the state that it carries besides the last outcome. */
+export type Jump = Extract<AnyPhase, { jumps: unknown }>['jumps'][number];
+
+/** An execution's input, and all the state that it carries. */
 export interface WorkflowInput {
   readonly cluster: string;
   readonly operation: string;
+  readonly outcome: Pick<StepOutcome, 'round'>;
 }
 
-export interface StepInput extends WorkflowInput {
+export interface StepInput extends Omit<WorkflowInput, 'outcome'> {
+  readonly round: number;
   readonly phase: string;
   /** For the failure phase: what the state machine caught. */
   readonly error?: { readonly Error?: string; readonly Cause?: string };
@@ -56,4 +68,7 @@ export interface StepInput extends WorkflowInput {
 export interface StepOutcome {
   readonly done: boolean;
   readonly waitSeconds: number;
+  readonly round: number;
+  /** Empty for the next phase. */
+  readonly jump: string;
 }

@@ -1,5 +1,6 @@
 import type { Stored } from '../aws/table.ts';
 import { DroverError, TransientError, required } from '../errors.ts';
+import { isLive, specHashesOf, withDepartingGroups } from '../plan/situation.ts';
 import type { Runtime } from '../runtime.ts';
 import type { ClusterSpec } from '../spec/cluster.ts';
 import { ownerOf } from '../state/cluster-data.ts';
@@ -10,7 +11,7 @@ import type { Store } from '../state/store.ts';
 import type { Owner } from '../tags.ts';
 import { failureOf, isTransient } from './failures.ts';
 import { openJournal, type Journal } from './journal.ts';
-import type { StepInput, StepOutcome } from './phases.ts';
+import { FAILURE_PHASE, type Jump, type StepInput, type StepOutcome } from './phases.ts';
 import { Suspended } from './progress.ts';
 import { StepProgress } from './step-progress.ts';
 
@@ -24,6 +25,9 @@ export interface StepContext extends WorkerDeps {
   readonly cluster: Stored<ClusterRecord>;
   readonly operation: OperationRecord;
   readonly owner: Owner;
+  /** The file as it was given. */
+  readonly wanted: ClusterSpec;
+  /** The file, with the groups that it has dropped for as long as they have nodes. */
   readonly spec: ClusterSpec;
   readonly pins: Pins;
   readonly inventory: Inventory;
@@ -31,10 +35,10 @@ export interface StepContext extends WorkerDeps {
   readonly progress: StepProgress;
 }
 
-export type Step<Deps = unknown> = (context: StepContext & Deps) => Promise<void>;
+export type Step<Deps = unknown> = (context: StepContext & Deps) => Promise<Jump | undefined> | Promise<void>;
 export type RunStep = (input: StepInput) => Promise<StepOutcome>;
 
-const DONE: StepOutcome = { done: true, waitSeconds: 0 };
+const ROUND_START = 'Inspect machines' satisfies Jump;
 
 /** Undefined if the operation has ended, as it has when its last step runs twice. */
 async function openContext(deps: WorkerDeps, input: StepInput): Promise<StepContext | undefined> {
@@ -42,19 +46,30 @@ async function openContext(deps: WorkerDeps, input: StepInput): Promise<StepCont
   const [cluster, stored, journal] = await Promise.all([
     store.cluster(input.cluster),
     store.operation(input.cluster, input.operation),
-    openJournal(store.table, input.operation, input.phase),
+    openJournal(store.table, input.operation, `${input.round}#${input.phase}`),
   ]);
   const operation = required(stored, `operation ${input.operation}`).data;
   if (cluster?.data.lock !== operation.id) return undefined;
 
-  const [spec, pins, inventory] = await Promise.all([
+  const [wanted, pins, inventory] = await Promise.all([
     store.spec(operation.specHash),
     store.pins(cluster.data.id),
     store.inventory(cluster.data.id),
   ]);
+  const dropped = inventory.nodes.filter(({ group }) => !wanted.groups[group]);
+  const spec = withDepartingGroups(wanted, dropped, await store.specs(specHashesOf(dropped)));
   const progress = new StepProgress({ table: store.table, clock, journal, operation: operation.id, step: input.phase });
   const owner = ownerOf(settings, cluster.data);
-  return { ...deps, input, cluster, operation, owner, spec, pins, inventory, journal, progress };
+  return { ...deps, input, cluster, operation, owner, wanted, spec, pins, inventory, journal, progress };
+}
+
+/** Between two rounds every node serves. A cluster that has never served can stop anywhere. */
+function stopIfCancelled({ operation, input, inventory }: StepContext): void {
+  if (!operation.cancel || input.phase === FAILURE_PHASE.name) return;
+  const between = operation.kind !== 'apply' || input.phase === ROUND_START || input.phase === 'Run workloads';
+  if (operation.cancel === 'safely' && !between && isLive(inventory.nodes)) return;
+  const hint = 'Run the command again to carry on, or apply the earlier file to go back.';
+  throw new DroverError({ code: 'CANCELLED', message: 'The operation was cancelled.', hint });
 }
 
 /** The table gets the failure whole; the state machine gets only its code, so no log enters the history. */
@@ -76,14 +91,16 @@ export function runSteps<Deps extends WorkerDeps>(deps: Deps, steps: Readonly<Re
   async function run(input: StepInput): Promise<StepOutcome> {
     const step = required(steps[input.phase], `the step "${input.phase}"`);
     const context = await openContext(deps, input);
-    if (!context) return DONE;
+    const done: StepOutcome = { done: true, waitSeconds: 0, round: input.round, jump: '' };
+    if (!context) return done;
+    stopIfCancelled(context);
     try {
-      await step({ ...deps, ...context });
-      return DONE;
+      const jump = (await step({ ...deps, ...context })) ?? '';
+      return { ...done, jump, round: input.round + Number(jump === ROUND_START) };
     } catch (error) {
       if (!(error instanceof Suspended) && !isTransient(error)) throw error;
       const waitSeconds = await context.progress.suspend();
-      if (error instanceof Suspended) return { done: false, waitSeconds };
+      if (error instanceof Suspended) return { ...done, done: false, waitSeconds };
       throw error;
     }
   }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { integer, label, oneOf, section } from '../scalars.ts';
+import { boolean, integer, label, oneOf, section } from '../scalars.ts';
 import { network } from './network.ts';
 import { tags } from './tags.ts';
 
@@ -11,6 +11,7 @@ export const clusterFields = {
     .describe('The version of this file format.'),
   name: label(40).describe("The cluster's name. Nodes are named `<cluster>-<group>-<n>`, from 1."),
   tags: tags.default({}).describe("Tags for the cluster's resources."),
+  deletionProtection: boolean.default(false).describe('With true, the API refuses to delete the cluster.'),
   hostnames: section({
     maxLength: integer(5, 63).default(63).describe('The longest node name allowed. Active Directory needs 15.'),
   })

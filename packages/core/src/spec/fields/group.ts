@@ -29,6 +29,7 @@ export const groupFields = {
     .optional()
     .describe("One type, or several in order of preference. Default: the role's type, or t3.medium."),
   spot: boolean.default(false).describe('Uses spot instances. Never for servers.'),
+  maxUnavailable: integer(1).default(1).describe('How many nodes a roll takes down at a time. Servers go one by one.'),
   rootVolume: rootVolume.prefault({}).describe('The root disk. It is always encrypted.'),
   tags: tags.default({}).describe("Tags for the group's instances and volumes, over the cluster's."),
   vpc: idOrName.optional().describe('A VPC for this group in place of `network.vpc`.'),

@@ -49,5 +49,8 @@ export const volume = section({
     .optional()
     .describe("Existing volumes, node 1's first, tagged like a `snapshot`. They are never deleted."),
   attach: boolean.default(true).describe('With false, the volume is tracked but left detached.'),
+  adopt: boolean
+    .default(false)
+    .describe('Uses the volume that was kept from a node of the same name, if there is one.'),
   retain: boolean.default(true).describe('With false, the volume is deleted along with its node.'),
 });

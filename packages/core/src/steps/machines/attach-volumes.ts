@@ -11,6 +11,7 @@ import { counted, someOf } from '../../workflow/failures.ts';
 import { NotYet } from '../../workflow/progress.ts';
 import { groupTags, type MachineContext } from './context.ts';
 import { ebsSettings } from './launch-request.ts';
+import { modifyVolumes } from './modify-volumes.ts';
 
 const DEADLINE_SECONDS = 10 * 60;
 
@@ -35,7 +36,7 @@ function disksToPlace({ inventory, spec }: MachineContext): Disk[] {
 const partOf = ({ name, ordinal }: VolumeRecord): string => `${name}#${ordinal}`;
 
 async function create(context: MachineContext, { node, record, spec }: Disk): Promise<string> {
-  const { ec2, owner } = context;
+  const { ec2 } = context;
   const tags = {
     Name: node.name,
     ...groupTags(context, node.group),
@@ -45,7 +46,7 @@ async function create(context: MachineContext, { node, record, spec }: Disk): Pr
   try {
     const volume = await ec2.CreateVolume({
       ...ebsSettings(spec),
-      ClientToken: digest(owner.clusterId, node.instanceId, partOf(record), spec, record.generation),
+      ClientToken: digest(context.operation.id, node.instanceId, partOf(record), spec, record.generation),
       AvailabilityZone: node.zone,
       Size: spec.size,
       SnapshotId: spec.snapshot,
@@ -135,5 +136,6 @@ export async function attachVolumes(context: MachineContext): Promise<void> {
       hint: 'Drover never forces a volume. Detach it from where it is stuck, then apply again.',
     });
   });
+  await modifyVolumes(context, disksToPlace(context));
   await progress.report(`${counted(disksToPlace(context).length, 'volume')} in place`);
 }

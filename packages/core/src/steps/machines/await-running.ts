@@ -2,7 +2,7 @@ import type { Instance } from '@aws-sdk/client-ec2';
 import { tolerate } from '../../aws/errors.ts';
 import { findInstances, isEnding } from '../../aws/machines.ts';
 import { DroverError, required } from '../../errors.ts';
-import { groupIn } from '../../plan/wanted.ts';
+import { wantedTags } from '../../plan/wanted.ts';
 import type { NodeRecord, VolumeRecord } from '../../state/records.ts';
 import { TAG, ownerFilters, tagValue, toTagList } from '../../tags.ts';
 import { someOf } from '../../workflow/failures.ts';
@@ -16,7 +16,7 @@ const volumeAt = (instance: Instance, device: string | undefined): string | unde
   instance.BlockDeviceMappings?.find(({ DeviceName }) => DeviceName === device)?.Ebs?.VolumeId;
 
 /** The records of the volumes that came with an instance. */
-export function launchedVolumes(context: MachineContext, node: NodeRecord, instance: Instance): VolumeRecord[] {
+function launchedVolumes(context: MachineContext, node: NodeRecord, instance: Instance): VolumeRecord[] {
   return context.inventory.volumesOf(node.name).flatMap((volume) => {
     const volumeId = volume.volumeId ? undefined : volumeAt(instance, volume.device);
     return volumeId ? [{ ...volume, volumeId, zone: node.zone }] : [];
@@ -32,7 +32,7 @@ const isComplete = (context: MachineContext, node: NodeRecord, instance: Instanc
 async function nameResources({ ec2, spec }: MachineContext, node: NodeRecord, instance: Instance): Promise<boolean> {
   if (tagValue(instance.Tags, TAG.node) === node.name) return true;
   const disks = instance.BlockDeviceMappings?.flatMap(({ Ebs }) => Ebs?.VolumeId ?? []) ?? [];
-  const Name = groupIn(spec, node.group).tags.Name ?? spec.tags.Name ?? node.name;
+  const { Name = node.name } = wantedTags(spec, node);
   const Resources = [required(node.instanceId, 'the instance id'), ...disks];
   const tagging = ec2.CreateTags({ Resources, Tags: toTagList({ Name, [TAG.node]: node.name }) });
   return (await tolerate(tagging, 'not-found')) !== undefined;
@@ -46,7 +46,14 @@ async function recordRunning(context: MachineContext, ready: readonly [NodeRecor
     await progress.inLanes(8, ready, async ([node, instance]) => {
       if (!(await nameResources(context, node, instance))) return;
       const { PrivateIpAddress: privateIp, PrivateDnsName: privateDnsName, PublicIpAddress: publicIp } = instance;
-      nodes.push({ ...node, phase: 'running', privateIp, privateDnsName, publicIp });
+      nodes.push({
+        ...node,
+        phase: 'running',
+        privateIp,
+        privateDnsName,
+        publicIp,
+        tagKeys: Object.keys(wantedTags(context.spec, node)),
+      });
     });
   } finally {
     await inventory.save({ nodes });

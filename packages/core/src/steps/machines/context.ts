@@ -5,9 +5,6 @@ import type { StepContext } from '../../workflow/worker.ts';
 
 export type MachineContext = StepContext & { readonly ec2: MachineCalls };
 
-/** How long EC2 may take to show what it has just made. */
-export const VISIBLE_WITHIN_SECONDS = 300;
-
 export const groupTags = ({ spec, owner }: StepContext, group: string): Record<string, string> => ({
   ...spec.tags,
   ...groupIn(spec, group).tags,

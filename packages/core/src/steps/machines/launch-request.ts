@@ -43,7 +43,7 @@ export function launchIntent(context: StepContext, nodes: readonly NodeRecord[],
   const { image } = required(pins.placements[first.group], `the placement of ${first.group}`);
   const network = required(pins.networks[first.group], `the network of ${first.group}`);
   const names = nodes.map(({ name, generation }) => `${name}#${generation}`);
-  const token = digest(operation.id, names, candidate.subnet.subnetId, candidate.instanceType);
+  const token = digest(operation.id, context.input.round, names, candidate.subnet.subnetId, candidate.instanceType);
   const tags = groupTags(context, first.group);
   const root = { ...ebsSettings(group.rootVolume), VolumeSize: group.rootVolume.size, DeleteOnTermination: true };
 

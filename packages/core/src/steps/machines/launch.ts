@@ -1,14 +1,15 @@
 import { batchesOf } from '../../aws/calls.ts';
+import { findVolumesById } from '../../aws/machines.ts';
 import { canonicalJson } from '../../digest.ts';
 import { DroverError } from '../../errors.ts';
 import { groupIn } from '../../plan/wanted.ts';
 import type { NodeRecord } from '../../state/records.ts';
 import { counted } from '../../workflow/failures.ts';
+import { recordVolumes } from '../begin-round.ts';
 import { awaitRunning } from './await-running.ts';
 import { candidatesFor, type Candidate } from './candidates.ts';
 import type { MachineContext } from './context.ts';
 import { launchIntent, newDisks } from './launch-request.ts';
-import { prepareRecords } from './prepare-records.ts';
 import { settleLaunch } from './settle-launch.ts';
 
 const BATCH = 100;
@@ -63,11 +64,26 @@ async function launchBatch(context: MachineContext, { nodes, candidate }: Batch)
   await progress.report(`No room for ${candidate.instanceType} in ${candidate.subnet.zone} (${refusal.code})`);
 }
 
+/** A node follows the volumes that the file brought to their zone. */
+async function placeBroughtVolumes({ ec2, inventory }: MachineContext): Promise<void> {
+  const unplaced = new Map(
+    inventory.volumes.flatMap((one) => (one.volumeId && !one.zone ? [[one.volumeId, one] as const] : [])),
+  );
+  const volumes = (await findVolumesById(ec2, [...unplaced.keys()])).flatMap(
+    ({ VolumeId = '', AvailabilityZone, Size }) => {
+      const record = unplaced.get(VolumeId);
+      return record ? [{ ...record, zone: AvailabilityZone, size: Size }] : [];
+    },
+  );
+  await inventory.save({ volumes });
+}
+
 /** Gives every node of the file a running instance. */
 export async function launchInstances(context: MachineContext): Promise<void> {
   const { inventory, progress } = context;
   for (const intent of inventory.launches) await settleLaunch(context, intent);
-  await progress.once('records', () => prepareRecords(context));
+  await recordVolumes(context);
+  await placeBroughtVolumes(context);
 
   const missing = inventory.nodes.filter(({ instanceId }) => !instanceId).length;
   if (missing > 0) await progress.once('announce', () => progress.report(`Launching ${counted(missing, 'instance')}`));

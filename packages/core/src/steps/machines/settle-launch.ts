@@ -1,17 +1,15 @@
 import type { Instance } from '@aws-sdk/client-ec2';
 import { AwsError, isAwsError } from '../../aws/errors.ts';
 import { findInstances } from '../../aws/machines.ts';
+import { isRecent } from '../../aws/observe.ts';
 import type { LaunchIntent, NodeRecord } from '../../state/records.ts';
 import { TAG } from '../../tags.ts';
 import { isTransient } from '../../workflow/failures.ts';
 import { NotYet } from '../../workflow/progress.ts';
-import { VISIBLE_WITHIN_SECONDS, type MachineContext } from './context.ts';
+import type { MachineContext } from './context.ts';
 
 export const launchedBy = ({ ec2 }: MachineContext, intent: LaunchIntent): Promise<Instance[]> =>
   findInstances(ec2, [{ Name: `tag:${TAG.launch}`, Values: [intent.token] }]);
-
-export const isRecent = ({ clock }: MachineContext, at: string): boolean =>
-  clock.now() - Date.parse(at) < VISIBLE_WITHIN_SECONDS * 1000;
 
 /** IAM takes some seconds to tell EC2 of a new profile, and the error's code is a generic one. */
 const isProfileLag = (error: AwsError): boolean =>
@@ -40,7 +38,12 @@ function assign(context: MachineContext, intent: LaunchIntent, instances: readon
     const spent = { ...node, generation: node.generation + 1 };
     if (!instance) return [spent];
     const { InstanceId: instanceId, InstanceType: instanceType, SubnetId: subnetId } = instance;
-    const launch = { launchedWith: intent.specHash, launchedAt: intent.at, zone: intent.zone };
+    const launch = {
+      launchedWith: intent.specHash,
+      launchedAt: intent.at,
+      zone: intent.zone,
+      imageId: intent.request.ImageId,
+    };
     return [{ ...spent, ...launch, phase: 'launched', instanceId, instanceType, subnetId }];
   });
 }
@@ -53,7 +56,7 @@ function assign(context: MachineContext, intent: LaunchIntent, instances: readon
 export async function settleLaunch(context: MachineContext, intent: LaunchIntent): Promise<AwsError | undefined> {
   const { inventory } = context;
   try {
-    const instances = await (isRecent(context, intent.at) ? run(context, intent) : launchedBy(context, intent));
+    const instances = await (isRecent(context.clock, intent.at) ? run(context, intent) : launchedBy(context, intent));
     await inventory.save({ nodes: assign(context, intent, instances) });
     await inventory.remove({ launches: [intent] });
     return undefined;

@@ -2,12 +2,12 @@ import type { Instance } from '@aws-sdk/client-ec2';
 import { batchesOf } from '../../aws/calls.ts';
 import { tolerate } from '../../aws/errors.ts';
 import { findInstances, isEnding } from '../../aws/machines.ts';
+import { isRecent } from '../../aws/observe.ts';
 import type { NodeRecord } from '../../state/records.ts';
 import { TAG, ownerFilters, tagValue } from '../../tags.ts';
 import { counted, someOf } from '../../workflow/failures.ts';
 import { NotYet } from '../../workflow/progress.ts';
 import type { MachineContext } from './context.ts';
-import { isRecent } from './settle-launch.ts';
 
 const DEADLINE_SECONDS = 20 * 60;
 
@@ -44,28 +44,18 @@ function unseenNodes(context: MachineContext, nodes: readonly NodeRecord[], inst
   const seen = new Set(instances.map(({ InstanceId }) => InstanceId));
   return nodes
     .filter(
-      (node) => node.phase === 'launched' && !seen.has(node.instanceId) && isRecent(context, node.launchedAt ?? ''),
+      (node) => node.phase === 'launched' && !seen.has(node.instanceId) && isRecent(context.clock, node.launchedAt),
     )
     .map(({ name }) => name);
 }
 
-/** Ends the nodes' instances. Each node keeps its name, its zone and its volumes for the next one. */
-export async function retireInstances(context: MachineContext, nodes: readonly NodeRecord[]): Promise<void> {
-  if (nodes.length === 0) return;
-  const ids = new Set(nodes.map(({ instanceId }) => instanceId));
+/** Ends the nodes' instances. */
+export async function terminateNodes(context: MachineContext, nodes: readonly NodeRecord[]): Promise<void> {
+  const byInstance = new Map(nodes.flatMap((node) => (node.instanceId ? [[node.instanceId, node] as const] : [])));
+  if (byInstance.size === 0) return;
   await terminate(context, {
-    includes: ({ InstanceId }) => ids.has(InstanceId),
+    includes: ({ InstanceId = '' }) => byInstance.has(InstanceId),
     unseen: (instances) => unseenNodes(context, nodes, instances),
-  });
-  await context.inventory.save({
-    nodes: nodes.map(({ name, group, index, generation, zone }) => ({
-      name,
-      group,
-      index,
-      generation,
-      zone,
-      phase: 'planned',
-    })),
   });
 }
 
@@ -76,7 +66,7 @@ export async function terminateInstances(context: MachineContext): Promise<void>
     includes: () => true,
     unseen(instances) {
       const tokens = new Set(instances.map(({ Tags }) => tagValue(Tags, TAG.launch)));
-      const unsettled = inventory.launches.filter(({ token, at }) => !tokens.has(token) && isRecent(context, at));
+      const unsettled = inventory.launches.filter(({ token, at }) => !tokens.has(token) && isRecent(context.clock, at));
       return [...unseenNodes(context, inventory.nodes, instances), ...unsettled.flatMap(({ nodes }) => nodes)];
     },
   });

@@ -9,9 +9,12 @@ function volumesAfter({ inventory }: Link, { task, reply }: Answer): VolumeRecor
   const volumes = new Map(inventory.volumesOf(task.node.name).map((volume) => [volume.volumeId, volume]));
   return reply.results.flatMap(({ output }, index) => {
     const action = task.actions[index];
-    const volume = (action?.do === 'mount' || action?.do === 'find-disk') && volumes.get(action.volumeId);
+    if (action?.do !== 'mount' && action?.do !== 'find-disk') return [];
+    const volume = volumes.get(action.volumeId);
     // A disk that was handed over blank may hold the user's own data from now on.
-    return volume ? [{ ...volume, path: output.trim(), formatted: true }] : [];
+    return volume
+      ? [{ ...volume, path: output.trim(), formatted: true, mount: action.do === 'mount' ? action.path : undefined }]
+      : [];
   });
 }
 
@@ -31,12 +34,17 @@ function nodeAfter({ inventory, data, operation }: Link, answer: Answer): NodeRe
     const made = outputs.find(({ action }) => action.do === 'tls-key' && action.path === path);
     return made ? [[software.name, { ...node.certificates?.[software.name], csr: made.output }] as const] : [];
   });
+  const versions = softwareOn(task.node.spec, data.spec).flatMap(({ name }) => {
+    const version = data.pins.releases[name]?.version;
+    return version ? [[name, version] as const] : [];
+  });
   const envelopeKey = outputs.find(({ action }) => action.do === 'envelope-key')?.output;
   return {
     ...node,
     phase: 'enrolled',
     enrolledBy: operation.id,
     envelopeKey,
+    versions: Object.fromEntries(versions),
     certificates: Object.fromEntries(certificates),
   };
 }

@@ -1,8 +1,10 @@
 import { DroverError } from '../../errors.ts';
+import { nodeWork } from '../../plan/work.ts';
 import { softwareIn, softwareOn } from '../../software/registry.ts';
 import type { Session, Software } from '../../software/software.ts';
-import { hasReached } from '../../state/cluster-data.ts';
 import { counted } from '../../workflow/failures.ts';
+import type { Jump } from '../../workflow/phases.ts';
+import { situationOf } from '../situation.ts';
 import { linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './context.ts';
 import { bootActions } from './enroll-actions.ts';
 import { afterFailure } from './enroll.ts';
@@ -44,8 +46,8 @@ function finishBoot(link: Link): Promise<void> {
   });
 }
 
-export async function checkHealth(context: NodeContext): Promise<void> {
-  const { inventory, progress, spec } = context;
+export async function checkHealth(context: NodeContext): Promise<Jump | undefined> {
+  const { inventory, progress, spec, operation } = context;
   const link = await linkTo(context);
   const healthy = (): Promise<void> =>
     progress.together(
@@ -60,8 +62,11 @@ export async function checkHealth(context: NodeContext): Promise<void> {
   await (waitsForCluster ? healthy().then(booted) : progress.together([healthy(), booted()]));
 
   const fresh = inventory.nodes.filter(({ phase }) => phase !== 'ready');
-  await inventory.save({ nodes: fresh.map((node) => ({ ...node, phase: 'ready' })) });
+  const readyWith = operation.specHash;
+  await inventory.save({ nodes: fresh.map((node) => ({ ...node, phase: 'ready', readyWith, drifted: undefined })) });
+  if (nodeWork(await situationOf(context)).length > 0) return 'Inspect machines';
   await progress.report(`${counted(inventory.nodes.length, 'node')} ready`);
+  return undefined;
 }
 
 export function runWorkloads(context: NodeContext): Promise<void> {
@@ -72,7 +77,7 @@ export function runWorkloads(context: NodeContext): Promise<void> {
 /** A courtesy to the workloads: a cluster that cannot answer must still be deletable. */
 export async function stopWorkloads(context: NodeContext): Promise<void> {
   const { inventory, progress, spec, secrets, owner } = context;
-  if (!inventory.nodes.some((node) => hasReached(node, 'ready')) || !(await secrets.get(owner))) return;
+  if (!inventory.nodes.some(({ readyWith }) => readyWith) || !(await secrets.get(owner))) return;
   const all = softwareIn(spec).filter((software) => software.stopWorkloads);
   await inTurn(context, all.reverse(), async (software, session) => {
     try {

@@ -1,4 +1,4 @@
-import { same } from '../../digest.ts';
+import { digest, same } from '../../digest.ts';
 import { issueCertificate } from '../../security/authority.ts';
 import { isServer, softwareOn } from '../../software/registry.ts';
 import type { Member } from '../../software/software.ts';
@@ -19,6 +19,36 @@ async function withCertificates({ data, inventory, root, clock }: Link, member: 
     certificates[software.name] = { csr: held.csr, names, ...issued };
   }
   return { ...node, certificates };
+}
+
+const serversDigest = ({ data }: Link): string =>
+  digest(data.members.filter(({ spec }) => isServer(spec)).map(({ name, privateIp }) => [name, privateIp])).slice(
+    0,
+    16,
+  );
+
+/** Join lists follow the servers as they come and go. */
+async function refreshServerLists(context: NodeContext): Promise<void> {
+  const { inventory, spec } = context;
+  const running = managedNodes(context).filter((node) => node.phase === 'ready' && node.servers !== undefined);
+  if (running.length === 0) return;
+  const link = await linkTo(context);
+  const servers = serversDigest(link);
+  const tasks = membersAmong(
+    link,
+    running.filter((node) => node.servers !== servers),
+  ).map((node) => ({
+    node,
+    actions: softwareOn(node.spec, spec).flatMap((software) => software.refresh?.(link.data, node, link.derived) ?? []),
+  }));
+  await roundTrip(link, {
+    label: 'refresh',
+    tasks: tasks.filter(({ actions }) => actions.length > 0),
+    onAnswers(answers) {
+      const told = answers.filter(({ reply }) => !reply.failure).map(({ task }) => inventory.node(task.node.name));
+      return inventory.save({ nodes: told.map((node) => ({ ...node, servers })) });
+    },
+  });
 }
 
 async function start(context: NodeContext, servers: boolean): Promise<void> {
@@ -46,10 +76,16 @@ async function start(context: NodeContext, servers: boolean): Promise<void> {
     })),
     onAnswers(answers) {
       const started = answers.filter(({ reply }) => !reply.failure).map(({ task }) => inventory.node(task.node.name));
-      return inventory.save({ nodes: started.map((node) => ({ ...node, phase: 'started' })) });
+      return inventory.save({
+        nodes: started.map((node) => ({ ...node, phase: 'started', servers: serversDigest(link) })),
+      });
     },
   });
 }
 
 export const startServers = (context: NodeContext): Promise<void> => start(context, true);
-export const startClients = (context: NodeContext): Promise<void> => start(context, false);
+
+export async function startClients(context: NodeContext): Promise<void> {
+  await refreshServerLists(context);
+  await start(context, false);
+}

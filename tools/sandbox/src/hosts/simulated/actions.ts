@@ -86,6 +86,11 @@ export const HANDLERS: Readonly<Record<Action['do'], Handler>> = {
   },
   'find-disk': findDisk,
   mount,
+  unmount: silent(({ files, mountUnits, units }, [path = '']) => {
+    for (const unit of mountUnits.get(path)?.requiredBy ?? []) units.stop(unit);
+    mountUnits.delete(path);
+    files.mounts.delete(path);
+  }),
   // Simulated files have no owners, modes or folders.
   user: () => undefined,
   directory: () => undefined,

@@ -1,0 +1,96 @@
+import { randomUUID } from 'node:crypto';
+import { observe, type ObserveCalls } from '../aws/observe.ts';
+import type { GuardedWrite } from '../aws/table.ts';
+import { digest } from '../digest.ts';
+import { InvalidSpecError, type Problem } from '../errors.ts';
+import type { ResolvePlacements } from '../placement/account-resolver.ts';
+import type { Change } from '../plan/change.ts';
+import { findDrift } from '../plan/drift.ts';
+import { planChanges } from '../plan/plan.ts';
+import { refusals } from '../plan/refusals.ts';
+import { specHashesOf, withDepartingGroups, type Situation } from '../plan/situation.ts';
+import { placementsToKeep, wantedVersions } from '../plan/versions.ts';
+import { inheritedId } from '../plan/volumes.ts';
+import { wantedNodes } from '../plan/wanted.ts';
+import type { Settings } from '../settings.ts';
+import type { Cluster } from '../software/software.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import { clusterData, ownerOf } from '../state/cluster-data.ts';
+import { ASKED_FOR, type ApplyOptions, type ClusterRecord } from '../state/records.ts';
+import { NO_PINS } from '../state/store.ts';
+import type { PlanView } from './contract.ts';
+import type { StateDeps } from './liveness.ts';
+import { checkNodeNames } from './node-names.ts';
+
+export interface WriteDeps extends StateDeps {
+  readonly settings: Settings;
+  readonly ec2: ObserveCalls;
+  readonly resolvePlacements: ResolvePlacements;
+  readonly ruleDrift: (cluster: Cluster) => Promise<Change[]>;
+}
+
+export interface Plan extends PlanView {
+  readonly clusterId: string;
+  /** Commit this with the cluster. */
+  readonly guard: GuardedWrite;
+}
+
+const problemsOf = (error: unknown): { problems: readonly Problem[] } => {
+  if (error instanceof InvalidSpecError) return error;
+  throw error;
+};
+
+/** The one planner behind `plan` and `apply`: the file, the records and what AWS reports. It changes nothing. */
+export async function makePlan(
+  deps: WriteDeps,
+  wanted: ClusterSpec,
+  cluster: ClusterRecord | undefined,
+  options: ApplyOptions,
+): Promise<Plan> {
+  const { store, settings } = deps;
+  const upgrade = options.upgrade ?? false;
+  const adopting = Object.values(wanted.groups).some(({ volumes }) => Object.keys(volumes).length > 0);
+  const [names, allKept, inventory, pins] = await Promise.all([
+    checkNodeNames(store, wanted),
+    adopting ? store.keptVolumes() : [],
+    cluster && store.inventory(cluster.id),
+    cluster ? store.pins(cluster.id) : NO_PINS,
+  ]);
+  const owner = cluster && ownerOf(settings, cluster);
+  const nodes = inventory?.nodes ?? [];
+  const [resolved, specs, observed] = await Promise.all([
+    deps
+      .resolvePlacements(wanted, { previous: placementsToKeep(pins, upgrade), owner })
+      .then((placements) => ({ placements, problems: [] }), problemsOf),
+    store.specs([cluster?.appliedSpecHash, ...specHashesOf(nodes)]),
+    owner && inventory && observe(deps, owner, inventory),
+  ]);
+  const problems = [...names.problems, ...resolved.problems];
+  if (problems.length > 0 || !('placements' in resolved)) throw new InvalidSpecError(problems);
+
+  const spec = withDepartingGroups(wanted, nodes, specs);
+  const recorded: Situation = {
+    spec,
+    specs,
+    placements: { ...pins.placements, ...resolved.placements },
+    versions: wantedVersions(settings, spec, nodes, upgrade),
+    nodes: nodes.map((node) => (node.name === options.replace ? { ...node, condemned: ASKED_FOR } : node)),
+    volumesOf: (node) => inventory?.volumesOf(node) ?? [],
+  };
+  const drift = observed && findDrift(recorded, observed);
+  const situation = { ...recorded, nodes: drift?.nodes ?? recorded.nodes };
+  const refused = refusals(situation, pins.placements);
+  if (refused.length > 0) throw new InvalidSpecError(refused);
+
+  const inherited = cluster ? undefined : inheritedId(wanted, wantedNodes(wanted), allKept);
+  const adoptable = cluster?.id ?? inherited;
+  const kept = allKept.filter((one) => one.cluster === wanted.name && (adoptable ?? one.clusterId) === one.clusterId);
+  const applied = specs.get(cluster?.appliedSpecHash ?? '');
+  const settled = cluster && applied && cluster.specHash === cluster.appliedSpecHash;
+  const changes = [
+    ...planChanges({ situation, wanted, cluster, applied, drift, kept }),
+    ...(settled ? await deps.ruleDrift(clusterData(settings, cluster, { spec: applied, pins, nodes })) : []),
+  ];
+  const id = digest(cluster?.id, cluster?.revision, wanted, changes).slice(0, 32);
+  return { id, changes, guard: names.guard, clusterId: adoptable ?? randomUUID() };
+}

@@ -1,0 +1,47 @@
+import { softwareOn } from '../software/registry.ts';
+import { isLive, type Situation } from './situation.ts';
+import { groupIn } from './wanted.ts';
+import type { Work } from './work.ts';
+
+/** Whether the cluster has a ready server of any of this node's roles, which the node would have to join. */
+function joinsQuorum({ spec, nodes }: Situation, { node }: Work): boolean {
+  const { roles } = groupIn(spec, node.group);
+  return nodes.some(
+    ({ group, readyWith }) => readyWith && spec.groups[group]?.roles.some((role) => roles.includes(role)),
+  );
+}
+
+function nextServers(situation: Situation, servers: readonly Work[], leaders: ReadonlySet<string>): Work[] {
+  const added = servers.filter(({ action }) => action === 'create');
+  const founding = added.filter((work) => !joinsQuorum(situation, work));
+  if (founding.length > 0) return founding;
+  if (added.length > 0) return added.slice(0, 1);
+  const rank = ({ action, node }: Work): number => (leaders.has(node.name) ? 2 : 0) + (action === 'remove' ? 0 : 1);
+  return servers.toSorted((a, b) => rank(a) - rank(b)).slice(0, 1);
+}
+
+function nextOthers({ spec }: Situation, work: readonly Work[]): Work[] {
+  const harmless = work.filter(
+    ({ action, node }) =>
+      action === 'create' || (action === 'update' && softwareOn(groupIn(spec, node.group), spec).length === 0),
+  );
+  if (harmless.length > 0) return harmless;
+  const removed = work.filter(({ action }) => action === 'remove');
+  const [first] = work;
+  if (removed.length > 0 || !first) return removed;
+  const { group } = first.node;
+  return work.filter(({ node }) => node.group === group).slice(0, groupIn(spec, group).maxUnavailable);
+}
+
+/**
+ * The nodes that change together next. What is down comes first, as the health gate of every round asks for all nodes.
+ * Servers follow one at a time: new ones before any leaves, and leaders last. New clients come before any is drained,
+ * so that its jobs have somewhere to go.
+ */
+export function nextRound(situation: Situation, work: readonly Work[], leaders: ReadonlySet<string>): Work[] {
+  if (!isLive(situation.nodes)) return [...work];
+  const urgent = work.filter((one) => one.urgent);
+  if (urgent.length > 0) return urgent;
+  const servers = work.filter(({ server }) => server);
+  return servers.length > 0 ? nextServers(situation, servers, leaders) : nextOthers(situation, work);
+}

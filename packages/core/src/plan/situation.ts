@@ -1,0 +1,38 @@
+import { required } from '../errors.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import type { NodeRecord, Pins, VolumeRecord } from '../state/records.ts';
+
+/** What is wanted and what is recorded: all that the planner and the steps decide by. */
+export interface Situation {
+  /** The file, with its dropped groups at a count of 0 for as long as they have nodes. */
+  readonly spec: ClusterSpec;
+  /** By hash: every spec that the nodes refer to. */
+  readonly specs: ReadonlyMap<string, ClusterSpec>;
+  readonly placements: Pins['placements'];
+  /** By software. */
+  readonly versions: Readonly<Record<string, string>>;
+  readonly nodes: readonly NodeRecord[];
+  volumesOf(node: string): readonly VolumeRecord[];
+}
+
+export const specHashesOf = (nodes: readonly NodeRecord[]): (string | undefined)[] =>
+  nodes.flatMap(({ launchedWith, readyWith }) => [launchedWith, readyWith]);
+
+export const specAt = (specs: Situation['specs'], hash: string | undefined): ClusterSpec =>
+  required(specs.get(hash ?? ''), `the stored spec ${hash}`);
+
+/** Whether the cluster has served, so that each change must go behind its guards. */
+export const isLive = (nodes: readonly NodeRecord[]): boolean => nodes.some(({ readyWith }) => readyWith);
+
+/** A dropped group needs its rules and its rights until its last node has been drained. */
+export function withDepartingGroups(
+  wanted: ClusterSpec,
+  nodes: readonly NodeRecord[],
+  specs: Situation['specs'],
+): ClusterSpec {
+  const departing = nodes.flatMap(({ group, launchedWith, readyWith }) => {
+    const last = wanted.groups[group] ? undefined : specs.get(readyWith ?? launchedWith ?? '')?.groups[group];
+    return last ? [[group, { ...last, count: 0 }] as const] : [];
+  });
+  return departing.length > 0 ? { ...wanted, groups: { ...wanted.groups, ...Object.fromEntries(departing) } } : wanted;
+}

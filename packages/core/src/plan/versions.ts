@@ -1,0 +1,41 @@
+import type { Settings } from '../settings.ts';
+import { softwareIn } from '../software/registry.ts';
+import type { ClusterSpec } from '../spec/cluster.ts';
+import type { NodeRecord, Pins } from '../state/records.ts';
+
+export const compareVersions = (a: string, b: string): number => a.localeCompare(b, 'en', { numeric: true });
+
+const newest = (versions: readonly (string | undefined)[]): string | undefined =>
+  versions
+    .filter((version) => version !== undefined)
+    .sort(compareVersions)
+    .at(-1);
+
+export const installedVersion = (nodes: readonly NodeRecord[], software: string): string | undefined =>
+  newest([...new Set(nodes.map(({ versions }) => versions?.[software]))]);
+
+/** A file that names no version keeps the one that is installed, until `--upgrade` asks for today's default. */
+export function wantedVersions(
+  settings: Settings,
+  spec: ClusterSpec,
+  nodes: readonly NodeRecord[],
+  upgrade: boolean,
+): Record<string, string> {
+  return Object.fromEntries(
+    softwareIn(spec).flatMap((software) => {
+      const release = software.release?.(spec);
+      if (!release) return [];
+      const today = settings.releases.versions[software.name] ?? release.fallback;
+      const installed = installedVersion(nodes, software.name);
+      return [[software.name, release.wanted ?? (upgrade ? newest([installed, today]) : installed) ?? today]];
+    }),
+  );
+}
+
+/** What a new resolution must keep. A pinned image holds only for the same source, so an upgrade blanks that. */
+export const placementsToKeep = ({ placements }: Pins, upgrade: boolean): Pins['placements'] =>
+  upgrade
+    ? Object.fromEntries(
+        Object.entries(placements).map(([name, one]) => [name, { ...one, image: { ...one.image, source: '' } }]),
+      )
+    : placements;

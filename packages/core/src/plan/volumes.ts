@@ -1,0 +1,77 @@
+import type { ClusterSpec } from '../spec/cluster.ts';
+import type { KeptVolume, VolumeRecord } from '../state/records.ts';
+import type { Situation } from './situation.ts';
+import { groupIn, isSameDisk, wantedVolumes, type WantedNode } from './wanted.ts';
+
+const DEVICES = [...'fghijklmnopqrstuvwxyz'].map((letter) => `/dev/sd${letter}`);
+/** sdf and xvdf are one slot. */
+const slotOf = (device: string): string => device.replace(/^\/dev\/(sd|xvd)/, '');
+
+/** The newest kept volume that was this disk of this node. */
+export const keptFor = (kept: readonly KeptVolume[], volume: VolumeRecord): KeptVolume | undefined =>
+  kept
+    .filter((one) => one.node === volume.node && isSameDisk(one, volume))
+    .sort((a, b) => a.keptAt.localeCompare(b.keptAt))
+    .at(-1);
+
+export const adopts = (spec: ClusterSpec, node: WantedNode, volume: VolumeRecord): boolean =>
+  volume.origin !== 'brought' && groupIn(spec, node.group).volumes[volume.name]?.adopt === true;
+
+const stillFits = (recorded: VolumeRecord, wanted: VolumeRecord): boolean =>
+  isSameDisk(recorded, wanted) &&
+  (recorded.origin === 'brought' || wanted.origin === 'brought' ? recorded.volumeId === wanted.volumeId : true);
+
+/** A node's recorded volumes that the file no longer has. */
+export function unwantedVolumes(
+  { spec, volumesOf }: Pick<Situation, 'spec' | 'volumesOf'>,
+  node: WantedNode,
+): VolumeRecord[] {
+  const wanted = node.index <= (spec.groups[node.group]?.count ?? 0) ? wantedVolumes(spec, node) : [];
+  return volumesOf(node.name).filter((volume) => !wanted.some((one) => stillFits(volume, one)));
+}
+
+/** The records that a node's volumes should have now. One that exists keeps its device, and new ones go around it. */
+export function volumeRecords(
+  { spec, volumesOf }: Pick<Situation, 'spec' | 'volumesOf'>,
+  node: WantedNode,
+  kept: readonly KeptVolume[],
+): VolumeRecord[] {
+  const recorded = volumesOf(node.name);
+  const taken = new Set(recorded.filter(({ volumeId }) => volumeId).map(({ device }) => slotOf(device)));
+  const freeDevice = (wish: string): string => {
+    const device = wish && [wish, ...DEVICES].find((one) => !taken.has(slotOf(one)));
+    taken.add(slotOf(device ?? wish));
+    return device ?? wish;
+  };
+  return wantedVolumes(spec, node).map((wanted) => {
+    const known = recorded.find((volume) => stillFits(volume, wanted));
+    if (known?.volumeId) return { ...known, retain: wanted.retain, device: known.device || freeDevice(wanted.device) };
+    const fresh = { ...wanted, device: freeDevice(wanted.device), generation: known?.generation ?? 0 };
+    const old = adopts(spec, node, wanted) ? keptFor(kept, wanted) : undefined;
+    if (!old) return fresh;
+    return {
+      ...fresh,
+      origin: old.origin,
+      volumeId: old.volumeId,
+      zone: old.zone,
+      size: old.size,
+      formatted: old.formatted,
+    };
+  });
+}
+
+/** A new cluster that adopts volumes takes the id of the one that left them, and so their tags and its secrets. */
+export function inheritedId(
+  spec: ClusterSpec,
+  nodes: readonly WantedNode[],
+  kept: readonly KeptVolume[],
+): string | undefined {
+  const ours = kept.filter(({ cluster }) => cluster === spec.name);
+  if (ours.length === 0) return undefined;
+  return nodes
+    .flatMap((node) =>
+      wantedVolumes(spec, node).flatMap((volume) => (adopts(spec, node, volume) && keptFor(ours, volume)) || []),
+    )
+    .sort((a, b) => a.keptAt.localeCompare(b.keptAt))
+    .at(-1)?.clusterId;
+}

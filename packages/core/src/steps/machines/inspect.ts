@@ -1,0 +1,93 @@
+import { batchesOf } from '../../aws/calls.ts';
+import { tolerate } from '../../aws/errors.ts';
+import { findInstances } from '../../aws/machines.ts';
+import { observe } from '../../aws/observe.ts';
+import { same } from '../../digest.ts';
+import { DroverError } from '../../errors.ts';
+import { findDrift, type Drift } from '../../plan/drift.ts';
+import { isLive } from '../../plan/situation.ts';
+import { volumeLabel } from '../../plan/wanted.ts';
+import { nodeWork } from '../../plan/work.ts';
+import { ASKED_FOR, type NodeRecord } from '../../state/records.ts';
+import { ownerFilters, toTagList } from '../../tags.ts';
+import { someOf } from '../../workflow/failures.ts';
+import type { Jump } from '../../workflow/phases.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import { beginRound } from '../begin-round.ts';
+import { situationOf } from '../situation.ts';
+import type { MachineContext } from './context.ts';
+import { settleLaunch } from './settle-launch.ts';
+
+async function mendTags({ ec2, inventory, progress }: MachineContext, { retagging }: Drift): Promise<void> {
+  await progress.inLanes(5, retagging, async ({ node, resources, set, remove }) => {
+    const Resources = [...resources];
+    if (remove.length > 0) await ec2.DeleteTags({ Resources, Tags: remove.map((Key) => ({ Key })) });
+    await ec2.CreateTags({ Resources, Tags: toTagList(set) });
+    await inventory.save({ nodes: [{ ...inventory.node(node), tagKeys: Object.keys(set) }] });
+  });
+}
+
+async function startStopped(
+  { ec2, inventory, owner, progress }: MachineContext,
+  nodes: readonly NodeRecord[],
+): Promise<void> {
+  if (nodes.length === 0) return;
+  const names = someOf(nodes.map(({ name }) => name));
+  await progress.report(`Starting the stopped ${names}`);
+  await progress.poll('started', 15 * 60, async () => {
+    const instances = new Map((await findInstances(ec2, ownerFilters(owner))).map((one) => [one.InstanceId, one]));
+    const stateOf = (node: NodeRecord): string | undefined => instances.get(node.instanceId)?.State?.Name;
+    const stopped = nodes.filter((node) => stateOf(node) === 'stopped').flatMap(({ instanceId }) => instanceId ?? []);
+    for (const InstanceIds of batchesOf(100, stopped)) await tolerate(ec2.StartInstances({ InstanceIds }), 'busy');
+    if (nodes.some((node) => stateOf(node) !== 'running')) {
+      return new NotYet({
+        code: 'INSTANCE_NOT_RUNNING',
+        message: `EC2 has not started ${names}.`,
+        hint: 'Use `drover replace`.',
+      });
+    }
+    // A start gives an instance another public address.
+    const publicIpOf = (node: NodeRecord): string | undefined => instances.get(node.instanceId)?.PublicIpAddress;
+    return inventory.save({
+      nodes: nodes.map((node) => ({ ...inventory.node(node.name), publicIp: publicIpOf(node) })),
+    });
+  });
+}
+
+async function forgetLost({ inventory, operation }: MachineContext, { lost }: Drift): Promise<void> {
+  const [first] = lost;
+  if (first && !operation.options?.consents?.includes('delete-volumes')) {
+    const message = `${volumeLabel(first)} (${first.volumeId}) no longer exists.`;
+    throw new DroverError({
+      code: 'CONSENT_NEEDED',
+      node: first.node,
+      message,
+      hint: 'Apply with --delete-volumes to go on with a new volume.',
+    });
+  }
+  await inventory.remove({ volumes: lost });
+}
+
+/** Brings the records up to date with EC2, and mends what needs no round. */
+async function takeStock(context: MachineContext): Promise<void> {
+  const { inventory, operation, owner, input, progress } = context;
+  for (const intent of inventory.launches) await settleLaunch(context, intent);
+  const asked = input.round === 0 ? operation.options?.replace : undefined;
+  if (asked)
+    await progress.once('asked', () => inventory.save({ nodes: [{ ...inventory.node(asked), condemned: ASKED_FOR }] }));
+  if (inventory.nodes.length === 0) return;
+  const drift = findDrift(await situationOf(context), await observe(context, owner, inventory));
+  await inventory.save({ nodes: drift.nodes.filter((node) => !same(node, inventory.node(node.name))) });
+  await forgetLost(context, drift);
+  await mendTags(context, drift);
+  await startStopped(context, drift.stopped);
+}
+
+/** A cluster that has never served is built in one round, with nothing to guard or drain. */
+export async function inspectMachines(context: MachineContext): Promise<Jump | undefined> {
+  await context.progress.once('stock', () => takeStock(context));
+  const situation = await situationOf(context);
+  if (isLive(situation.nodes)) return undefined;
+  await beginRound(context, nodeWork(situation));
+  return situation.nodes.length === 0 ? 'Launch instances' : 'Retire instances';
+}

@@ -1,0 +1,83 @@
+import { AwsError } from '../../aws/errors.ts';
+import { findVolumesById } from '../../aws/machines.ts';
+import { allPages, batchesOf } from '../../aws/calls.ts';
+import type { Volume } from '@aws-sdk/client-ec2';
+import { DroverError } from '../../errors.ts';
+import { modificationOf } from '../../plan/drift.ts';
+import { volumeLabel } from '../../plan/wanted.ts';
+import type { VolumeSpec } from '../../spec/cluster.ts';
+import type { VolumeRecord } from '../../state/records.ts';
+import { someOf } from '../../workflow/failures.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import type { MachineContext } from './context.ts';
+
+interface Disk {
+  readonly record: VolumeRecord;
+  readonly spec: VolumeSpec;
+}
+
+const notModified = (record: VolumeRecord, why: string): DroverError =>
+  new DroverError({
+    code: 'VOLUME_NOT_MODIFIED',
+    node: record.node,
+    message: `EC2 did not modify ${volumeLabel(record)}: ${why}`,
+    hint: 'EBS allows four changes a day to a volume, each once the last has completed. Apply again later.',
+  });
+
+async function statesOf(
+  { ec2 }: MachineContext,
+  ids: readonly string[],
+): Promise<Map<string | undefined, string | undefined>> {
+  const pages = batchesOf(200, ids).map((Values) =>
+    allPages(
+      (NextToken) => ec2.DescribeVolumesModifications({ Filters: [{ Name: 'volume-id', Values }], NextToken }),
+      (page) => page.VolumesModifications,
+    ),
+  );
+  return new Map(
+    (await Promise.all(pages)).flat().map(({ VolumeId, ModificationState }) => [VolumeId, ModificationState]),
+  );
+}
+
+/** Grows volumes and changes their type in place. Returns once the node can use the new size. */
+export async function modifyVolumes(context: MachineContext, disks: readonly Disk[]): Promise<void> {
+  const { ec2, inventory, progress } = context;
+  // A volume that no node has seen was made just as the file says.
+  const own = disks.filter(
+    ({ record }) => record.origin !== 'brought' && record.volumeId && (record.formatted || record.size !== undefined),
+  );
+  const used = own.filter(({ record, spec }) => record.formatted || !spec.attach || record.size !== spec.size);
+  const ids = used.flatMap(({ record }) => record.volumeId ?? []);
+  if (ids.length === 0) return;
+
+  await progress.poll('modified', 10 * 60, async () => {
+    const [found, states] = await Promise.all([findVolumesById(ec2, ids), statesOf(context, ids)]);
+    const volumes = new Map<string | undefined, Volume>(found.map((volume) => [volume.VolumeId, volume]));
+    const changeOf = ({ record, spec }: Disk): object | undefined => {
+      const volume = volumes.get(record.volumeId);
+      return volume && modificationOf(spec, volume);
+    };
+    const waiting = used.filter((disk) => changeOf(disk) || states.get(disk.record.volumeId) === 'modifying');
+    await progress.inLanes(
+      5,
+      waiting.filter(({ record }) => states.get(record.volumeId) !== 'modifying'),
+      (disk) =>
+        progress.once(`modify ${disk.record.volumeId}`, async () => {
+          await ec2.ModifyVolume({ VolumeId: disk.record.volumeId, ...changeOf(disk) }).catch((error: unknown) => {
+            throw error instanceof AwsError && ['busy', 'quota', 'rejected'].includes(error.kind)
+              ? notModified(disk.record, error.message)
+              : error;
+          });
+          await progress.report(`Modifying ${volumeLabel(disk.record)}`);
+        }),
+    );
+    const [first] = waiting;
+    if (first)
+      return new NotYet(
+        notModified(first.record, `still waiting for ${someOf(waiting.map(({ record }) => volumeLabel(record)))}.`)
+          .failure,
+      );
+    const sized = used.map(({ record }) => ({ ...record, size: volumes.get(record.volumeId)?.Size ?? record.size }));
+    return inventory.save({ volumes: sized.filter(({ size }, index) => size !== used[index]?.record.size) });
+  });
+}
