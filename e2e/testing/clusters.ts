@@ -93,3 +93,21 @@ export async function leaks(sandbox: Sandbox, secrets: readonly string[]) {
     return secrets.filter((secret) => text.includes(secret)).map((secret) => `${place}: ${secret.slice(0, 6)}…`);
   });
 }
+
+/** Applies without the CLI's start-up time. The operation must succeed. */
+export async function applyThroughApi(sandbox: Sandbox, body: { name: string }, query = '') {
+  const accepted = await sandbox.api('PUT', `/v1/clusters/${body.name}${query}`, { body });
+  expect(accepted.status, JSON.stringify(accepted.body)).toBe(202);
+  const operation = await ended(sandbox, accepted.body);
+  expect(operation.state, JSON.stringify(operation.failure)).toBe('succeeded');
+  return operation;
+}
+
+export const viewOf = async (sandbox: Sandbox, name: string) => (await sandbox.api('GET', `/v1/clusters/${name}`)).body;
+
+/** The plan, as lines such as "replace node web-app-1". */
+export async function planOf(sandbox: Sandbox, body: { name: string }): Promise<string[]> {
+  const reply = await sandbox.api('POST', `/v1/clusters/${body.name}/plan`, { body });
+  expect(reply.status, JSON.stringify(reply.body)).toBe(200);
+  return reply.body.changes.map(({ action, kind, name }) => `${action} ${kind} ${name}`);
+}

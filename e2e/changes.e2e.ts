@@ -1,0 +1,140 @@
+import { EC2 } from '@aws-sdk/client-ec2';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { applyThroughApi, ended, leftovers, planOf, viewOf } from './testing/clusters.ts';
+import { startSandbox, type Sandbox } from './testing/sandbox.ts';
+
+let sandbox: Sandbox;
+let ec2: EC2;
+beforeAll(async () => {
+  sandbox = await startSandbox({ hosts: 'simulated' });
+  ec2 = new EC2(sandbox.aws);
+});
+afterAll(() => sandbox?.stop());
+
+const fleet = (app: object = {}, more: object = {}) => ({
+  name: 'fleet',
+  groups: { app: { count: 2, volumes: { data: { size: 2, mount: '/data' } }, ...app } },
+  ...more,
+});
+const put = (body: { name: string }, query = '') => sandbox.api('PUT', `/v1/clusters/${body.name}${query}`, { body });
+const nodes = async () => (await viewOf(sandbox, 'fleet')).nodes;
+const volumeIds = (all) => all.map(({ volumes }) => volumes.map(({ volumeId }) => volumeId));
+const nodeLines = async (spec) => (await planOf(sandbox, spec)).filter((line) => !line.includes(' cluster '));
+
+describe('a fleet of plain machines', () => {
+  beforeAll(() => applyThroughApi(sandbox, fleet()));
+
+  test('is rolled one node at a time, only with consent, and its volumes follow', async () => {
+    const [before, changed] = [await nodes(), fleet({ instanceType: 'm5.large' })];
+    expect(await nodeLines(changed)).toEqual(['replace node fleet-app-1', 'replace node fleet-app-2']);
+    expect((await put(changed)).body).toMatchObject({
+      code: 'CONSENT_NEEDED',
+      hint: expect.stringContaining('--allow-replace'),
+    });
+
+    const { events } = await applyThroughApi(sandbox, changed, '?allowReplace=true');
+    expect(events.map(({ message }) => message).filter((message) => /^(Replacing|Launching)/.test(message))).toEqual([
+      'Replacing fleet-app-1: instanceType changed',
+      'Launching 1 instance',
+      'Replacing fleet-app-2: instanceType changed',
+      'Launching 1 instance',
+    ]);
+    const after = await nodes();
+    expect(after.map(({ instanceType }) => instanceType)).toEqual(['m5.large', 'm5.large']);
+    expect(volumeIds(after)).toEqual(volumeIds(before));
+    await applyThroughApi(sandbox, fleet({ maxUnavailable: 2 }), '?allowReplace=true');
+  });
+
+  test('grows, retypes, adds and removes volumes in place, and refuses to shrink one', async () => {
+    const before = await nodes();
+    const data = { size: 4, type: 'io2', iops: 200, mount: '/data' };
+    await applyThroughApi(sandbox, fleet({ volumes: { data, cache: { size: 1, mount: '/cache', retain: false } } }));
+    const { Volumes } = await ec2.describeVolumes({ VolumeIds: volumeIds(before).flat() });
+    expect(Volumes!.map(({ Size, VolumeType, Iops }) => [Size, VolumeType, Iops].join())).toEqual([
+      '4,io2,200',
+      '4,io2,200',
+    ]);
+    expect((await nodes())[0].volumes.map(({ name, device, size }) => [name, device, size].join())).toEqual([
+      'cache,/dev/sdg,1',
+      'data,/dev/sdf,4',
+    ]);
+
+    expect((await put(fleet())).body.problems).toMatchObject([{ path: ['groups', 'app', 'volumes', 'data', 'size'] }]);
+    const without = fleet({ volumes: { data: { size: 4, mount: '/data' } } });
+    expect((await put(without)).body.hint).toContain('--delete-volumes');
+    await applyThroughApi(sandbox, without, '?deleteVolumes=true');
+    expect((await nodes()).map(({ instanceId }) => instanceId)).toEqual(before.map(({ instanceId }) => instanceId));
+    expect((await leftovers(sandbox, 'fleet')).filter((id) => id!.startsWith('vol-'))).toHaveLength(4);
+  });
+
+  const grown = (app: object = {}, more: object = {}) =>
+    fleet({ volumes: { data: { size: 4, mount: '/data' } }, ...app }, more);
+
+  test('shows and mends what was changed by hand', async () => {
+    const [first, second] = await nodes();
+    const { SecurityGroups } = await ec2.describeSecurityGroups({
+      Filters: [{ Name: 'tag:drover:cluster', Values: ['fleet'] }],
+    });
+    await ec2.authorizeSecurityGroupIngress({
+      GroupId: SecurityGroups![0].GroupId,
+      IpPermissions: [{ IpProtocol: 'tcp', FromPort: 23, ToPort: 23, IpRanges: [{ CidrIp: '0.0.0.0/0' }] }],
+    });
+    await ec2.createTags({ Resources: [first.instanceId], Tags: [{ Key: 'Name', Value: 'mine' }] });
+    await ec2.stopInstances({ InstanceIds: [first.instanceId] });
+    await ec2.terminateInstances({ InstanceIds: [second.instanceId] });
+    expect(await planOf(sandbox, grown())).toEqual([
+      'update node fleet-app-1',
+      'replace node fleet-app-2',
+      'update tags fleet-app-1',
+      expect.stringMatching(/^update security group/),
+    ]);
+    await applyThroughApi(sandbox, grown());
+    expect(await planOf(sandbox, grown())).toEqual([]);
+    expect(volumeIds(await nodes())).toEqual(volumeIds([first, second]));
+  });
+
+  test('keeps the volume of a node that is scaled away, and uses it again only with adopt', async () => {
+    const [kept] = volumeIds(await nodes())[1];
+    const { kept: listed } = await applyThroughApi(sandbox, grown({ count: 1 }));
+    expect(listed).toMatchObject([{ id: kept, name: 'fleet-app-2/data' }]);
+    const { changes } = (await sandbox.api('POST', '/v1/clusters/fleet/plan', { body: grown() })).body;
+    expect(changes.at(-1).reason).toContain(`adopt: true would use the kept ${kept}`);
+    await applyThroughApi(sandbox, fleet({ volumes: { data: { size: 4, mount: '/data', adopt: true } } }));
+    expect(volumeIds(await nodes())[1]).toEqual([kept]);
+    expect((await sandbox.api('GET', '/v1/volumes')).body.volumes).toEqual([]);
+  });
+
+  test('replaces one node on request, and stops a roll between two nodes when cancelled', async () => {
+    const ids = async () => (await nodes()).map(({ instanceId }) => instanceId);
+    const before = await ids();
+    const replacing = await sandbox.api('POST', '/v1/clusters/fleet/nodes/fleet-app-2/replace?allowReplace=true');
+    expect(await ended(sandbox, replacing.body)).toMatchObject({ state: 'succeeded' });
+    const between = await ids();
+    expect(between.map((id, index) => id === before[index])).toEqual([true, false]);
+
+    const { body: rolling } = await put(grown({ instanceType: 'c5.xlarge' }), '?allowReplace=true');
+    await expect.poll(async () => (await ids())[0], { timeout: 60_000, interval: 20 }).not.toBe(between[0]);
+    await sandbox.api('POST', '/v1/clusters/fleet/cancel');
+    expect((await ended(sandbox, rolling)).failure.code).toBe('CANCELLED');
+    expect((await nodes()).map(({ state, instanceType }) => `${state} ${instanceType}`)).toEqual([
+      'ready c5.xlarge',
+      'ready t3.medium',
+    ]);
+    await applyThroughApi(sandbox, grown({}, { deletionProtection: true }), '?allowReplace=true');
+  });
+
+  test('cannot be deleted while protected; its kept volumes outlive it, to be adopted or deleted', async () => {
+    expect((await sandbox.api('DELETE', '/v1/clusters/fleet')).body.code).toBe('DELETION_PROTECTED');
+    await applyThroughApi(sandbox, grown());
+    const [[first], [second]] = volumeIds(await nodes());
+    await ended(sandbox, (await sandbox.api('DELETE', '/v1/clusters/fleet')).body);
+    expect((await sandbox.api('DELETE', `/v1/volumes/fleet/${second}`)).status).toBe(200);
+
+    await applyThroughApi(sandbox, fleet({ count: 1, volumes: { data: { size: 4, mount: '/data', adopt: true } } }));
+    expect(volumeIds(await nodes())).toEqual([[first]]);
+    await ended(sandbox, (await sandbox.api('DELETE', '/v1/clusters/fleet?deleteVolumes=true')).body);
+    expect(await leftovers(sandbox, 'fleet')).toEqual([]);
+  });
+});
+
+test('no call was denied', async () => expect(await sandbox.denials()).toEqual([]));
