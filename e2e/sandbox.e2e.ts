@@ -148,17 +148,17 @@ it('runs commands on a container host, and leaves nothing of it even after a kil
 
   const daemon = readClaim(sandbox.directory)!;
   async function traces() {
+    // A network namespace is held by a mount or by a process.
     const listings = [
       ['losetup', '--list'],
-      ['ip', 'netns'],
       ['cat', '/proc/mounts'],
       ['sh', '-c', 'cat /proc/[0-9]*/cgroup'],
     ];
     const outputs = await Promise.all(listings.map((argv) => run(argv)));
     return outputs.map(({ stdout }) => stdout.includes(`drover-${daemon.pid}-`));
   }
-  expect(await traces()).toEqual([true, true, true, true]);
+  expect(await traces()).toEqual([true, true, true]);
   process.kill(daemon.pid, 'SIGKILL');
   expect((await sandbox.drover(['sandbox', 'down'])).status).toBe(0);
-  expect(await traces()).toEqual([false, false, false, false]);
+  expect(await traces()).toEqual([false, false, false]);
 });

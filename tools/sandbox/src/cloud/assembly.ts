@@ -36,11 +36,11 @@ function sourceHash(): string {
 }
 
 function pruneAssemblies(): void {
-  for (const marker of readdirSync(cacheDirectory()).filter((name) => /^assembly-\w+\.done$/.test(name))) {
-    const entry = join(cacheDirectory(), basename(marker, '.done'));
-    const usedAt = statSync(`${entry}.done`, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+  for (const name of readdirSync(cacheDirectory()).filter((entry) => /^assembly-\w+$/.test(entry))) {
+    const folder = join(cacheDirectory(), name);
+    const usedAt = statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
     if (Date.now() - usedAt < UNUSED_FOR_MS) continue;
-    for (const ending of ['.done', '', '.lock']) rmSync(entry + ending, { recursive: true, force: true });
+    for (const ending of ['.done', '', '.lock']) rmSync(folder + ending, { recursive: true, force: true });
   }
 }
 
@@ -48,11 +48,14 @@ function pruneAssemblies(): void {
 export async function buildAssembly(log: Log): Promise<Assembly> {
   const { mirror: releaseMirror, ...signingKey } = PLACEHOLDERS;
   const settings = JSON.stringify({ releaseMirror, ...signingKey, defaultVersions: VERSIONS });
-  const folder = await cached(`assembly-${recipeKey(sourceHash(), settings)}`, (outdir, run) => {
+  const hash = sourceHash();
+  const folder = await cached(`assembly-${recipeKey(hash, settings)}`, (outdir, run) => {
     log('Building the Lambdas and synthesizing the stack');
     return run([process.execPath, join(import.meta.dirname, 'synthesize.ts'), outdir, settings]);
   });
-  utimesSync(`${folder}.done`, new Date(), new Date());
+  // A source that was saved during the build makes the result good for this one use only.
+  if (sourceHash() !== hash) rmSync(`${folder}.done`, { force: true });
+  utimesSync(folder, new Date(), new Date());
   pruneAssemblies();
 
   return {

@@ -12,7 +12,7 @@ export async function chooseHosts(wanted: HostKind | undefined, log: Log): Promi
   const { whyNoContainers } = await import('../hosts/containers/index.ts');
   const reason = whyNoContainers()?.replace(/\.$/, '');
   if (!reason) return 'containers';
-  if (wanted) throw new Error(`Container hosts cannot run here: ${reason}. Use --hosts simulated.`);
-  log(`Using simulated hosts, because container hosts cannot run here: ${reason}.`);
+  if (wanted) throw new Error(`On this machine, use --hosts simulated: ${reason}.`);
+  log(`Using simulated hosts, because ${reason}.`);
   return 'simulated';
 }
