@@ -1,4 +1,5 @@
 import type { LoadBalancer, TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { tolerate } from '../aws/errors.ts';
 import { required } from '../errors.ts';
 import type { Listener } from '../software/software.ts';
 import type { LoadBalancerRecord } from '../state/records.ts';
@@ -95,7 +96,7 @@ async function setListeners(
   });
   await forEach(
     listeners.filter(({ Port }) => !targets.has(Port)),
-    ({ ListenerArn }) => aws.deleteListener({ ListenerArn }),
+    ({ ListenerArn }) => tolerate(aws.deleteListener({ ListenerArn }), 'not-found'),
   );
 }
 

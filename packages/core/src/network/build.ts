@@ -74,7 +74,10 @@ async function buildAccess(job: ClusterJob, found: Inventory['securityGroups'], 
 }
 
 /** Twins that a retry left behind, and DHCP options that have been replaced. */
-async function sweepSurplus(job: ClusterJob, found: Inventory, inUse: ReadonlySet<unknown>): Promise<void> {
+async function sweepSurplus(job: ClusterJob, before: Inventory, inUse: ReadonlySet<unknown>): Promise<void> {
+  const known = new Set<unknown>(Object.values(before).flatMap((parts) => parts.map(({ id }) => id)));
+  // The SDK sends a call again if its answer is lost, so whatever this run made may have a twin already.
+  const found = [...inUse].every((id) => id === undefined || known.has(id)) ? before : await takeInventory(job);
   const unused = <T extends { id: string }>(parts: readonly T[]): T[] => parts.filter(({ id }) => !inUse.has(id));
   const vpcs = unused(found.vpcs);
   const surplus = {

@@ -30,10 +30,15 @@ export async function forEach<T, Result>(items: readonly T[], work: (item: T) =>
 }
 
 const isUnseen = (error: AwsError): boolean =>
-  error.kind === 'not-found' || /Invalid IAM Instance Profile|has no associated IAM Roles/i.test(error.message);
+  error.kind === 'not-found' ||
+  /InvalidSecurityGroupException|Invalid IAM Instance Profile|has no associated IAM Roles/i.test(error.message);
 
 const isAlreadyThere = (error: AwsError): boolean =>
-  error.kind === 'exists' || ['InvalidSubnet.Conflict', 'TargetGroupAssociationLimit'].includes(error.code);
+  error.kind === 'exists' ||
+  error.kind === 'busy' ||
+  /^(InvalidSubnet\.Conflict|TargetGroupAssociationLimit)/.test(error.code) ||
+  // A profile holds one role, so IAM takes adding it twice for a breach of that limit.
+  (error.call === 'addRoleToInstanceProfile' && error.kind === 'quota');
 
 /**
  * Makes a change that rests on an eventually consistent read. What was just made may not be seen yet, so the call is

@@ -127,7 +127,6 @@ describe('applying again', () => {
       const once = world.handlers[call]!;
       world.handlers[call] = (input) => once(input) && once(input);
       await world.apply(everything);
-      await world.apply(everything);
       await clean.apply(everything);
       expect(world.picture()).toEqual(clean.picture());
     },
@@ -135,6 +134,22 @@ describe('applying again', () => {
 });
 
 describe('eventual consistency', () => {
+  it.each([
+    'createSubnet',
+    'createSecurityGroup',
+    'authorizeSecurityGroupIngress',
+    'createRoute',
+    'associateRouteTable',
+    'createRole',
+    'createInstanceProfile',
+    'addRoleToInstanceProfile',
+  ])('has the step retried when a resent %s is refused', async (call) => {
+    const world = createWorld();
+    const once = world.handlers[call]!;
+    world.handlers[call] = (input) => [once(input), once(input)];
+    await expect(world.apply(everything)).rejects.toThrow(TransientError);
+  });
+
   it('waits for a new resource to be seen', async () => {
     const world = createWorld();
     const { createSubnet } = world.handlers;

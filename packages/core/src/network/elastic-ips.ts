@@ -23,19 +23,26 @@ async function ensureAddress(job: ClusterJob, found: Inventory['addresses'], { n
 /** An address belongs to a node's name, so a node that replaces another takes it over. Returns them by that name. */
 export async function connectElasticIps(job: ClusterJob): Promise<Record<string, string>> {
   const { name, spec, members } = job.cluster;
-  const found = (await ownAddresses(job)).filter(({ part }) => part.startsWith(PREFIX));
+  const list = async () => (await ownAddresses(job)).filter(({ part }) => part.startsWith(PREFIX));
+  const before = await list();
   const held = await forEach(
     members.filter((member) => member.spec.elasticIp),
-    (member) => ensureAddress(job, found, member),
+    (member) => ensureAddress(job, before, member),
   );
 
+  // An allocation whose answer was lost and that the SDK sent again has left a twin.
+  const found = held.every(({ id }) => before.some((address) => address.id === id)) ? before : await list();
   const wanted = new Set(
     Object.entries(spec.groups).flatMap(([group, { elasticIp, count }]) =>
       Array.from({ length: elasticIp ? count : 0 }, (_, index) => PREFIX + nodeName(name, group, index + 1)),
     ),
   );
   const chosen = new Map(held.map(({ part, id }) => [part, id]));
-  const addresses = found.filter(({ part, id }) => (chosen.has(part) ? chosen.get(part) !== id : !wanted.has(part)));
+  // A node of a group that has left the file may still need its address to be drained.
+  const isLeaving = (instanceId?: string) => instanceId && !members.some((member) => member.instanceId === instanceId);
+  const addresses = found.filter(({ part, id, InstanceId }) =>
+    chosen.has(part) ? chosen.get(part) !== id : !wanted.has(part) && !isLeaving(InstanceId),
+  );
   if (addresses.length > 0) await untilRemoved(job, 'unused addresses', () => sweep(job, { addresses }));
   return Object.fromEntries(held.map((address) => [address.name, address.ip]));
 }

@@ -51,11 +51,12 @@ describe('security groups', () => {
     for (const part of ['groups/server', 'groups/pool0']) expect(many.rulesOf(part)).toEqual(few.rulesOf(part));
   });
 
-  it('stay, with their roles, while nodes of a removed group still run', async () => {
+  it('stay, with roles and addresses, while nodes of a removed group still run', async () => {
     const world = createWorld();
-    await world.apply(file({ app: {}, old: { iam: RIGHTS } }));
+    await world.apply(file({ app: {}, old: { iam: RIGHTS, elasticIp: true } }));
     await world.apply(file({ app: {} }), { keepInstances: true });
     expect(['sg', 'role', 'profile'].filter((type) => !world.part(type, 'groups/old'))).toEqual([]);
+    expect(world.store.of('eipalloc')).toMatchObject([{ InstanceId: world.instanceOf('shop-old-1').id }]);
   });
 });
 

@@ -19,7 +19,9 @@ export async function removeNetwork(
     if (parts.natGateways.length > 0) await progress.report('Removing NAT gateways, which takes AWS about a minute');
     return [...(await removeBalancer(job, balancer)), ...(await sweep(job, parts))];
   };
-  await untilRemoved(job, 'network', async () =>
-    (await together([removeParts(), ownRoles(job).then((roles) => removeRoles(job, roles))])).flat(),
-  );
+  // Apart, so that waiting for EC2 does not list the roles again: IAM may still show them, and then deny their removal.
+  await together([
+    untilRemoved(job, 'network', removeParts),
+    untilRemoved(job, 'roles', async () => removeRoles(job, await ownRoles(job))),
+  ]);
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { tolerate } from '../aws/errors.ts';
 import { softwareOn } from '../software/registry.ts';
 import type { GroupSpec } from '../spec/cluster.ts';
 import { change, forEach, together } from './calling.ts';
@@ -83,7 +84,8 @@ async function ensureProfile(job: ClusterJob, found: RoleInventory, name: string
   }
   const [held] = profile?.Roles ?? [];
   if (held?.RoleName !== InstanceProfileName) {
-    if (held) await aws.removeRoleFromInstanceProfile({ InstanceProfileName, RoleName: held.RoleName });
+    if (held)
+      await tolerate(aws.removeRoleFromInstanceProfile({ InstanceProfileName, RoleName: held.RoleName }), 'not-found');
     await change(job, () => aws.addRoleToInstanceProfile({ InstanceProfileName, RoleName: InstanceProfileName }));
   }
   return `arn:${settings.partition}:iam::${settings.account}:instance-profile${Path}${InstanceProfileName}`;

@@ -82,10 +82,12 @@ async function chosenSubnets(lookup: GroupLookup, around: Surroundings): Promise
   // A fixed address or a brought volume decides the subnet, and may be in any of them.
   if (group.privateIps || Object.values(group.volumes).some((volume) => volume.volumeIds)) return usable;
   const before = lookup.previous[lookup.name]?.subnets ?? [];
+  const wantsPublic = tierOf(group) === 'public';
+  const fitting = usable.filter((subnet) => !wantsPublic || isPublic(subnet, around.tables));
   const choices = [
-    before.flatMap(({ subnetId }) => usable.filter((subnet) => subnet.SubnetId === subnetId)),
-    usable.filter((subnet) => subnet.DefaultForAz),
-    usable.filter((subnet) => isPublic(subnet, around.tables) === (tierOf(group) === 'public')),
+    before.flatMap(({ subnetId }) => fitting.filter((subnet) => subnet.SubnetId === subnetId)),
+    fitting.filter((subnet) => subnet.DefaultForAz),
+    fitting.filter((subnet) => isPublic(subnet, around.tables) === wantsPublic),
   ];
   return choices.find((choice) => choice.length > 0) ?? usable;
 }

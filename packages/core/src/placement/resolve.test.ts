@@ -138,8 +138,9 @@ describe('a file is refused', () => {
 describe('subnets', () => {
   it('that the file leaves open are the private ones that reach SSM, or the public ones for a public group', async () => {
     const { resolve } = fakeAccount();
-    expect(subnetsOf((await resolve(inCorp({}))).app)).toEqual(['subnet-private-a', 'subnet-private-b']);
-    expect(subnetsOf((await resolve(inCorp({ publicIp: true }))).app)).toEqual(['subnet-public-a']);
+    const previous = await resolve(inCorp({}));
+    expect(subnetsOf(previous.app)).toEqual(['subnet-private-a', 'subnet-private-b']);
+    expect(subnetsOf((await resolve(inCorp({ publicIp: true }), { previous })).app)).toEqual(['subnet-public-a']);
   });
 
   it('with no route out serve through a proxy, through both endpoints, or without an agent', async () => {
