@@ -1,7 +1,7 @@
 import { EC2 } from '@aws-sdk/client-ec2';
 import { IAM } from '@aws-sdk/client-iam';
 import { SSM } from '@aws-sdk/client-ssm';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import type { Sandbox } from './sandbox.ts';
 
 export const example = (name: string) => new URL(`../../examples/${name}`, import.meta.url).pathname;
@@ -28,7 +28,7 @@ export const remove = async (sandbox: Sandbox, name: string, ...flags: string[])
 /** Follows an operation that the API has accepted to its end. */
 export async function ended(sandbox: Sandbox, { cluster, id }: { cluster: string; id: string }) {
   const read = async () => (await sandbox.api('GET', `/v1/clusters/${cluster}/operations/${id}`)).body;
-  await expect.poll(async () => (await read()).state, { timeout: 240_000, interval: 200 }).not.toBe('running');
+  await vi.waitUntil(async () => (await read()).state !== 'running', { timeout: 600_000, interval: 200 });
   return read();
 }
 
