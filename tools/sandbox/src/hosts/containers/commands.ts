@@ -28,6 +28,7 @@ export function commandLine(machine: Machine, argv: readonly string[], env: Envi
     'nsenter',
     `--target=${init}`,
     ...namespaces,
+    '--no-fork',
     '/usr/bin/env',
     '-i',
     ...variables,
@@ -43,7 +44,7 @@ export function exec(
   env?: Environment,
 ): Promise<CommandResult> {
   return new Promise((resolve, reject) => {
-    // The limit is kept inside the host, where `timeout` ends the whole process group and nsenter lives to collect it.
+    // The limit is kept inside the host, where `timeout` ends the whole process group and enter-host lives to collect it.
     const [file = '', ...args] = commandLine(machine, ['timeout', '--signal=KILL', `${timeoutSeconds}`, ...argv], env);
     const deadline = performance.now() + timeoutSeconds * 1000;
     const child = spawn(file, args, { env: { PATH: searchPath() }, detached: true });
@@ -55,11 +56,8 @@ export function exec(
     // A process left in the background may hold the output open for ever.
     const giveUp = setTimeout(() => [child.stdout, child.stderr].map((s) => s.destroy()), (timeoutSeconds + 1) * 1000);
     giveUp.unref();
-    // A shutdown stops every process for a moment. nsenter then stops itself too, and the host could never end.
-    const wake = setInterval(() => child.kill('SIGCONT'), 250).unref();
     child.on('error', reject).on('close', (code, signal) => {
       clearTimeout(giveUp);
-      clearInterval(wake);
       const exitCode = code ?? 128 + constants.signals[signal ?? 'SIGKILL'];
       resolve({ exitCode, stdout, stderr, timedOut: exitCode !== 0 && performance.now() >= deadline });
     });

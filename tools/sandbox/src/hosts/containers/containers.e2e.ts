@@ -103,6 +103,13 @@ describe.skipIf(whyNoContainers() && !process.env.CI)('container hosts', () => {
     expect(spawnSync(file, args, { input })).toMatchObject({ status: 3, stdout: input });
   });
 
+  test('a command that is stopped and then killed, as in a shutdown, still ends', async () => {
+    const [file, ...args] = hosts.commandLine(FAR, ['sh', '-c', 'echo $$ >/stopped; kill -STOP $$']);
+    const stopped = once(spawn(file, args, { stdio: 'ignore' }), 'exit');
+    await eventually(() => sh(FAR, 'grep -q stopped /proc/$(cat /stopped)/status; kill -KILL $(cat /stopped)'));
+    expect(await stopped).toEqual([137, null]);
+  });
+
   test('user services run', async () => {
     const script =
       'loginctl enable-linger debian; systemctl start user@1000; systemd-run --user -M debian@ --wait --pipe -q id -un';
@@ -207,7 +214,7 @@ describe.skipIf(whyNoContainers() && !process.env.CI)('container hosts', () => {
     await hosts.snapshotDisk('vol-0a', 'snap-0a');
     await hosts.createDisk('vol-0c', 3, 'snap-0a');
     await hosts.attachDisk(BARE, 'vol-0c', '/dev/sdh');
-    expect(await sh(BARE, 'mount /dev/xvdh /mnt; cat /mnt/file; ls /dev/disk/by-id')).toBe('kept');
+    expect(await sh(BARE, 'mount -t xfs -o noatime /dev/xvdh /mnt; cat /mnt/file; ls /dev/disk/by-id')).toBe('kept');
   });
 
   test('a disk detaches only once it is unmounted, and takes its links along', async () => {
@@ -228,7 +235,7 @@ describe.skipIf(whyNoContainers() && !process.env.CI)('container hosts', () => {
     expect(await sh(FAR, 'cat /file')).toBe('kept');
 
     const before = await bootId();
-    await run(FAR, 'systemctl reboot');
+    await run(FAR, 'systemctl reboot; sleep 777');
     await eventually(async () => expect(await bootId()).not.toBe(before));
   });
 

@@ -45,7 +45,8 @@ export interface Machine {
   consoleOutput(): string;
 }
 
-function writeInstanceData(folder: string, { instanceId, privateIp, userData, region, credentials }: HostSpec): void {
+function writeInstanceData(folder: string, spec: HostSpec): void {
+  const { instanceId, privateIp, userData, region, zone, credentials } = spec;
   const seed = join(folder, 'upper/var/lib/cloud/seed/nocloud');
   const metadata = { 'instance-id': instanceId, 'local-hostname': `ip-${privateIp.replaceAll('.', '-')}` };
   putFile(join(seed, 'meta-data'), JSON.stringify(metadata));
@@ -57,6 +58,7 @@ function writeInstanceData(folder: string, { instanceId, privateIp, userData, re
   };
   const variables = Object.entries({ AWS_REGION: region, AWS_EC2_METADATA_DISABLED: 'true', ...keys });
   putFile(join(folder, 'shared/aws.env'), variables.map(([name, value]) => `${name}=${value}\n`).join(''));
+  putFile(join(folder, 'shared/instance.env'), `INSTANCE_ID=${instanceId}\nZONE=${zone}\n`);
 }
 
 function pressPowerButton(init: number): void {

@@ -1,5 +1,6 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { INSTANCE_SOCKET } from '../../csi/instance-socket.ts';
 import { REGISTRIES } from '../../mirror/registry.ts';
 import { MIRROR_ADDRESS, MIRROR_NAME } from '../../mirror/site.ts';
 import { makeFolder, putFile, scriptPath } from './files.ts';
@@ -54,6 +55,17 @@ Type=oneshot
 RemainAfterExit=yes
 ExecStart=/usr/local/sbin/link-disks`,
 
+  [`${UNITS}/instance-facts.socket`]: `[Unit]
+Description=Stand-in for the metadata service
+
+[Socket]
+ListenStream=@${INSTANCE_SOCKET}
+Accept=yes`,
+
+  [`${UNITS}/instance-facts@.service`]: `[Service]
+ExecStart=cat /run/sandbox/instance.env /run/sandbox/aws.env
+StandardOutput=socket`,
+
   [`${UNITS}/amazon-ssm-agent.service`]: `[Unit]
 Description=Stand-in for the SSM agent
 Wants=network-online.target
@@ -92,6 +104,7 @@ const MASKED = [
 ];
 
 const LINKS = {
+  '/etc/systemd/system/sockets.target.wants/instance-facts.socket': `${UNITS}/instance-facts.socket`,
   '/etc/systemd/system/sysinit.target.wants/link-disks.service': `${UNITS}/link-disks.service`,
   '/etc/systemd/system/multi-user.target.wants/amazon-ssm-agent.service': `${UNITS}/amazon-ssm-agent.service`,
   ...Object.fromEntries(MASKED.map((unit) => [`/etc/systemd/system/${unit}`, '/dev/null'])),
