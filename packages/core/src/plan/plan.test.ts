@@ -1,0 +1,117 @@
+import { describe, expect, test } from 'vitest';
+import { planChanges } from './plan.ts';
+import { refusals } from './refusals.ts';
+import { nextRound } from './rounds.ts';
+import { editing } from './testing/situations.ts';
+import { nodeWork } from './work.ts';
+
+const file = (server: object = {}, client: object = {}, more: object = {}) => ({
+  groups: {
+    s: { count: 3, roles: ['consul-server'], volumes: { state: { size: 8, mount: '/data' } }, ...server },
+    c: { count: 3, roles: ['consul-client'], ...client },
+  },
+  ...more,
+});
+
+function rounds(situation, leaders: string[] = []) {
+  const lines = [];
+  for (let work = nodeWork(situation); work.length > 0;) {
+    const round = nextRound(situation, work, new Set(leaders));
+    lines.push(round.map(({ action, node }) => `${action} ${node.name}`).join(', '));
+    work = work.filter((one) => !round.includes(one));
+  }
+  return lines;
+}
+
+describe('rounds', () => {
+  test('an unchanged file, a new tag or a new rule disturbs no node', () => {
+    expect(rounds(editing(file(), file()))).toEqual([]);
+    expect(
+      rounds(editing(file(), file({ tags: { a: 'b' } }, {}, { network: { allowedInboundCidrs: ['10.0.0.0/8'] } }))),
+    ).toEqual([]);
+  });
+
+  test('servers go one at a time with the leader last, then clients by maxUnavailable', () => {
+    const type = { instanceType: 'c5.xlarge' };
+    expect(rounds(editing(file(), file(type, { ...type, maxUnavailable: 2 })), ['c-s-1'])).toEqual([
+      'replace c-s-2',
+      'replace c-s-3',
+      'replace c-s-1',
+      'replace c-c-1, replace c-c-2',
+      'replace c-c-3',
+    ]);
+  });
+
+  test('a dropped group leaves only after its successor has come', () => {
+    const { s, c } = file().groups;
+    expect(rounds(editing(file(), { groups: { t: s, d: c } }))).toEqual([
+      ...['create c-t-1', 'create c-t-2', 'create c-t-3', 'remove c-s-1', 'remove c-s-2', 'remove c-s-3'],
+      'create c-d-1, create c-d-2, create c-d-3',
+      'remove c-c-1, remove c-c-2, remove c-c-3',
+    ]);
+  });
+
+  test('dead nodes are replaced before a healthy server is touched', () => {
+    const dead = { 'c-s-3': { broken: 'gone' }, 'c-c-1': { broken: 'gone' } };
+    expect(rounds(editing(file(), file({}, {}, { consul: { version: '1.10.0' } }), dead)).slice(0, 2)).toEqual([
+      'replace c-s-3, replace c-c-1',
+      'restart c-s-1',
+    ]);
+  });
+});
+
+describe('refusals', () => {
+  const state = (more: object) => ({ volumes: { state: { size: 8, mount: '/data', ...more } } });
+  const gone = { broken: 'gone' };
+  test.each([
+    ['groups.s.volumes.state.size', editing(file(), file(state({ size: 4 })))],
+    ['groups.s.volumes.state.filesystem', editing(file(), file(state({ filesystem: 'ext4' })))],
+    ['groups.s.volumes.state', editing(file(), file({ volumes: {} }))],
+    ['groups.c.roles', editing(file(), file({}, { roles: [] }))],
+    ['consul.version', editing(file(), file({}, {}, { consul: { version: '1.8.7' } }))],
+    ['groups.s', editing(file(), file(), { 'c-s-1': gone, 'c-s-2': gone })],
+  ])('%s', (path, situation) => {
+    expect(refusals(situation, situation.placements).map((problem) => problem.path.join('.'))).toEqual([path]);
+  });
+
+  test('another VPC, or no subnet in the zone of a volume', () => {
+    const situation = editing(file(), file());
+    const { s } = situation.placements;
+    const moved = (change: object) =>
+      refusals({ ...situation, placements: { ...situation.placements, s: { ...s, ...change } } }, situation.placements);
+    expect(moved({ vpcId: 'vpc-2' })).toMatchObject([{ path: ['groups', 's', 'vpc'] }]);
+    expect(moved({ subnets: [{ ...s.subnets[0], zone: 'b' }] })).toMatchObject([{ path: ['groups', 's', 'subnets'] }]);
+  });
+
+  test('1.10 is newer than 1.9, and one dead server of three leaves a quorum', () => {
+    const situation = editing(file(), file({}, {}, { consul: { version: '1.10.0' } }), { 'c-s-1': gone });
+    expect(refusals(situation, situation.placements)).toEqual([]);
+  });
+});
+
+describe('consent', () => {
+  const needs = (before: object, after: object) => {
+    const situation = editing({ groups: { g: before } }, { groups: { g: { ...before, ...after } } });
+    return planChanges({ situation, wanted: situation.spec, kept: [] }).flatMap((change) => change.needs ?? []);
+  };
+  const lone = { count: 1, roles: ['consul-server'] };
+  const type = { instanceType: 'c5.xlarge' };
+  test.each([
+    ['a machine with no roles', { count: 1 }, type, ['allow-replace']],
+    [
+      'a lone server with a state volume',
+      { ...lone, volumes: { state: { size: 8, mount: '/d' } } },
+      type,
+      ['allow-downtime'],
+    ],
+    ['a lone server without one', lone, type, ['allow-downtime', 'delete-volumes']],
+    ['one of three servers', { ...lone, count: 3 }, type, []],
+    ['a retained volume', { count: 1, volumes: { d: { size: 1 } } }, { count: 0 }, []],
+    [
+      'a volume with retain: false',
+      { count: 1, volumes: { d: { size: 1, retain: false } } },
+      { count: 0 },
+      ['delete-volumes'],
+    ],
+  ])('for %s', (_name, before, after, expected) => expect(needs(before, after)).toEqual(expected));
+});

@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest';
+import { openJournal } from './journal.ts';
+import { NotYet, Suspended } from './progress.ts';
+import { StepProgress } from './step-progress.ts';
+import { memoryTable } from './testing/memory-table.ts';
+
+const waiting = new NotYet({ code: 'TOO_SLOW', message: 'too slow', hint: '' });
+
+/** Calls a step again after each pause, as the state machine does. */
+async function drive(step: (progress: StepProgress) => Promise<unknown>) {
+  let now = 0;
+  const clock = { now: () => now, sleep: async (milliseconds: number) => void (now += milliseconds) };
+  const table = memoryTable();
+  for (let runs = 1; ; runs++) {
+    const progress = new StepProgress({
+      table,
+      clock,
+      journal: await openJournal(table, 'op', 'step'),
+      operation: 'op',
+      step: 'step',
+    });
+    const error = await step(progress).then(
+      () => undefined,
+      (thrown) => thrown,
+    );
+    if (!(error instanceof Suspended))
+      return { error, runs, seconds: now / 1000, events: await table.list('events#op') };
+    now += (await progress.suspend()) * 1000;
+  }
+}
+
+test('a deadline counts across pauses, and finished work and reports are not repeated', async () => {
+  let [works, attempts] = [0, 0];
+  const { error, runs, seconds, events } = await drive(async (progress) => {
+    await progress.report('Waiting');
+    await progress.once('work', async () => void works++);
+    await progress.poll('never', 600, async () => (attempts++, waiting));
+  });
+  expect(error.failure.code).toBe('TOO_SLOW');
+  expect(runs).toBeGreaterThan(10);
+  expect(seconds).toBeGreaterThanOrEqual(600);
+  expect(seconds).toBeLessThanOrEqual(610);
+  expect(attempts).toBeLessThan(150);
+  expect([works, events.length]).toEqual([1, 1]);
+});
+
+test('a failure stops the work beside it, and is the error that is thrown', async () => {
+  const { error, seconds } = await drive((progress) =>
+    progress.together([progress.poll('never', 600, async () => waiting), Promise.reject(new Error('the cause'))]),
+  );
+  expect(error.message).toBe('the cause');
+  expect(seconds).toBeLessThan(1);
+});
