@@ -8,6 +8,8 @@ import { startMirror, type Mirror } from '../mirror/mirror.ts';
 import type { Log } from '../programs/execute.ts';
 import { pathsIn, type DaemonOptions } from './directory.ts';
 
+const CSI_DRIVER = 'public.ecr.aws/ebs-csi-driver/aws-ebs-csi-driver:v1.64.0';
+
 export interface Parts {
   readonly gateway: Gateway;
   readonly cloud: Cloud;
@@ -49,6 +51,12 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
   const [assembly, gateway, { mirror, containers }, { startCloud }] = await Promise.all(starting);
 
   await containers?.expose(gateway.port);
+  if (containers) {
+    mirror.addImage(CSI_DRIVER, async () => {
+      const { csiDriverImage } = await import('../csi/image.ts');
+      return csiDriverImage(`http://127.0.0.1:${gateway.port}`, log);
+    });
+  }
   const folders = { codeFolder: paths.code, logFolder: paths.lambdaLogs };
   const cloud = keep(await startCloud({ gateway, releases: mirror.releases, ...folders }), 0);
   await cloud.deploy(assembly);

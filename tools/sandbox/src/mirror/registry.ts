@@ -9,12 +9,16 @@ export interface Image {
   readonly layer: Buffer;
   readonly entrypoint?: readonly string[];
   readonly command?: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
 }
 
 export interface Registry {
   readonly site: Site;
-  /** `name` is as a job gives it, with a tag: `busybox:1.37` or `public.ecr.aws/team/image:v1`. */
-  readonly add: (name: string, image: Image) => void;
+  /**
+   * `name` is as a job gives it, with a tag: `busybox:1.37` or `public.ecr.aws/team/image:v1`. An image that is given
+   * as a function is built when a host first asks for it.
+   */
+  readonly add: (name: string, image: Image | (() => Promise<Image>)) => void;
 }
 
 const OCI = 'application/vnd.oci.image';
@@ -31,6 +35,7 @@ function locate(name: string): { base: string; tag: string } {
 /** The pulling half of the OCI distribution API. */
 export function createRegistry(): Registry {
   const resources = new Map<string, Resource>();
+  const unbuilt = new Map<string, () => Promise<void>>();
 
   function put(folder: string, mediaType: string, body: Buffer, tag?: string) {
     const digest = `sha256:${sha256(body)}`;
@@ -40,20 +45,30 @@ export function createRegistry(): Registry {
   }
   const json = (value: unknown) => Buffer.from(JSON.stringify(value));
 
+  function store(base: string, tag: string, image: Image): void {
+    const layer = put(`${base}/blobs`, `${OCI}.layer.v1.tar`, image.layer);
+    const Env = Object.entries({ PATH: '/usr/local/bin:/usr/bin:/bin', ...image.env }).map((pair) => pair.join('='));
+    const settings = {
+      architecture: process.arch === 'arm64' ? 'arm64' : 'amd64',
+      os: 'linux',
+      config: { Env, Entrypoint: image.entrypoint, Cmd: image.command },
+      rootfs: { type: 'layers', diff_ids: [layer.digest] },
+    };
+    const config = put(`${base}/blobs`, `${OCI}.config.v1+json`, json(settings));
+    const mediaType = `${OCI}.manifest.v1+json`;
+    put(`${base}/manifests`, mediaType, json({ schemaVersion: 2, mediaType, config, layers: [layer] }), tag);
+  }
+
   return {
     add(name, image) {
       const { base, tag } = locate(name);
-      const layer = put(`${base}/blobs`, `${OCI}.layer.v1.tar`, image.layer);
-      const settings = {
-        architecture: process.arch === 'arm64' ? 'arm64' : 'amd64',
-        os: 'linux',
-        config: { Env: ['PATH=/usr/local/bin:/usr/bin:/bin'], Entrypoint: image.entrypoint, Cmd: image.command },
-        rootfs: { type: 'layers', diff_ids: [layer.digest] },
-      };
-      const config = put(`${base}/blobs`, `${OCI}.config.v1+json`, json(settings));
-      const mediaType = `${OCI}.manifest.v1+json`;
-      put(`${base}/manifests`, mediaType, json({ schemaVersion: 2, mediaType, config, layers: [layer] }), tag);
+      if (typeof image !== 'function') return store(base, tag, image);
+      let building: Promise<void> | undefined;
+      unbuilt.set(`${base}/manifests/${tag}`, () => (building ??= image().then((built) => store(base, tag, built))));
     },
-    site: ({ host, path }) => Promise.resolve(path === '/v2/' ? { body: json({}) } : resources.get(host + path)),
+    async site({ host, path }) {
+      await unbuilt.get(host + path)?.();
+      return path === '/v2/' ? { body: json({}) } : resources.get(host + path);
+    },
   };
 }
