@@ -10,10 +10,11 @@ function access(cluster: Cluster, isPublic: boolean): string {
 }
 
 export function apiEndpoint(agent: Agent, cluster: Cluster, servers: readonly Member[]): Endpoint[] {
-  const balancer = cluster.pins.loadBalancer?.dnsName;
   const [first] = servers;
-  // A public address is of no use while no block may connect to it.
-  const publicIp = cluster.spec.network.allowedInboundCidrs.length > 0 ? first?.publicIp : undefined;
+  // Neither the load balancer nor a public address is of any use while no block may connect to it.
+  const isOpen = cluster.spec.network.allowedInboundCidrs.length > 0;
+  const balancer = isOpen ? cluster.pins.loadBalancer?.dnsName : undefined;
+  const publicIp = isOpen ? first?.publicIp : undefined;
   const host = balancer ?? publicIp ?? first?.privateIp;
   if (host === undefined) return [];
   const isPublic = balancer ? cluster.spec.loadBalancer === 'public' : publicIp !== undefined;

@@ -96,6 +96,12 @@ describe('the way in', () => {
     expect(consul.credentials(cluster, secrets).env.CONSUL_HTTP_ADDR).toBe('https://lb.example.com:8501');
   });
 
+  it('is a server while no block may reach the load balancer', () => {
+    const plain = clusterOf({ loadBalancer: 'internal' });
+    const cluster = { ...plain, pins: { ...plain.pins, loadBalancer: { arn: 'arn', dnsName: 'lb.example.com' } } };
+    expect(consul.endpoints(cluster)).toMatchObject([{ url: 'https://10.0.0.1:8501' }]);
+  });
+
   it('opens only the API to operators', () => {
     const open = consul.ports(clusterOf().spec).filter((rule) => rule.sources === 'operators');
     expect(open).toMatchObject([{ ports: { from: 8501, to: 8501 }, groups: ['server'] }]);
