@@ -10,13 +10,13 @@ const pack = (action: Action) => packTask({ id: 'a', deadline: 0 }, [action]);
 const disk = { volumeId: 'vol-0abc', device: '/dev/sdf', bus: 'nvme' } as const;
 const mount: MountAction = { do: 'mount', ...disk, path: '/data', filesystem: 'xfs', options: [], requiredBy: [] };
 
-test('any text but NUL reaches the node as one field', () => {
+test('any text but NUL reaches the node as one field', async () => {
   const text = fc.string({ unit: 'binary' }).filter((value) => !value.includes('\0'));
   const unchanged = fc.property(text, (content) => {
     const fields = unpackFields(pack({ do: 'file', path: '/a', mode: '0644', content }));
     expect(fields.slice(5)).toEqual(['file', '6', '/a', '0644', '', '', '', content]);
   });
-  fc.assert(unchanged, { seed: 1 });
+  await fc.assert(unchanged, { seed: 1 });
 });
 
 test.each<Action>([

@@ -7,11 +7,11 @@ import { createReplyKey, loadReplyKey } from './reply-key.ts';
 const { privateKey, certificate } = loadReplyKey(await createReplyKey());
 const publicKey = createPublicKey(privateKey);
 
-test('any bytes come out of an envelope as they went in', () => {
+test('any bytes come out of an envelope as they went in', async () => {
   const roundTrip = fc.property(fc.uint8Array({ minLength: 1, maxLength: 400, size: 'max' }), (bytes) => {
     expect(unseal(seal(bytes, publicKey), privateKey)).toEqual(Buffer.from(bytes));
   });
-  fc.assert(roundTrip, { seed: 1, numRuns: 30 });
+  await fc.assert(roundTrip, { seed: 1, numRuns: 30 });
 });
 
 test("a message may be larger than the ASN.1 parser's default limit", () => {
