@@ -69,6 +69,7 @@ export class Drover extends Construct {
         signingKeyFingerprint: chosen.signingKeyFingerprint,
         versions: chosen.defaultVersions,
       },
+      mirrors: chosen.mirrors,
     };
 
     const contents = ssmDocuments();

@@ -38,6 +38,13 @@ const schema = z.strictObject({
   defaultVersions: jsonOrText(z.record(z.string(), z.string().regex(/^\d+\.\d+\.\d+/, 'must be like 1.2.3'))).default(
     {},
   ),
+  /** Replacements for the sites that k3s and the Helm charts come from. */
+  mirrors: jsonOrText(
+    z.partialRecord(
+      z.enum(['k3s', 'rancher-charts', 'aws-cloud-controller-manager', 'aws-ebs-csi-driver']),
+      webAddress.transform((url) => url.replace(/\/+$/, '')),
+    ),
+  ).default({}),
   logRetentionDays: jsonOrText(z.enum(RetentionDays)).default(RetentionDays.THREE_MONTHS),
   /** Takes up what a destroyed stack of the same name left behind. */
   retainedState: jsonOrText(retainedState).optional(),

@@ -33,6 +33,8 @@ export const settingsSchema = z.object({
     /** Overrides, by program, of the default versions that are built in. */
     versions: z.record(z.string(), z.string()),
   }),
+  /** Replacements for other download sites, by name. */
+  mirrors: z.record(z.string(), z.string()).optional(),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;

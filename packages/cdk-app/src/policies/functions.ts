@@ -7,6 +7,7 @@ import { nodesStatements } from './nodes.ts';
 import { pinsStatements } from './pins.ts';
 import { readStatements } from './read.ts';
 import { recordsStatements } from './records.ts';
+import { resourceStatements } from './resources.ts';
 import type { PolicyScope } from './scope.ts';
 import { putObjects, readBucket, writeTable } from './state.ts';
 import { writeStatements } from './write.ts';
@@ -25,5 +26,10 @@ export const FUNCTION_POLICIES: Record<FunctionName, (scope: PolicyScope) => Pol
 
 /** Further rights, in a managed policy, for a role that would outgrow IAM's 10,240 characters of inline policy. */
 export const OVERFLOW_POLICIES: Partial<typeof FUNCTION_POLICIES> = {
-  network: (scope) => [writeTable(scope), ...readBucket(scope), ...putObjects(scope, 'clusters')],
+  network: (scope) => [
+    writeTable(scope),
+    ...readBucket(scope),
+    ...putObjects(scope, 'clusters'),
+    ...resourceStatements(scope),
+  ],
 };

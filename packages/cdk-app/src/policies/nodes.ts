@@ -1,7 +1,8 @@
 import { TAG } from '@drover/core/tags';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { readReferences } from './references.ts';
 import { ec2Arn, type PolicyScope } from './scope.ts';
-import { deleteObjects, putObjects, readBucket, readSecrets, writeTable } from './state.ts';
+import { deleteObjects, keepIssuedSecrets, putObjects, readBucket, readSecrets, writeTable } from './state.ts';
 
 export const nodesStatements = (scope: PolicyScope): PolicyStatement[] => [
   writeTable(scope),
@@ -9,6 +10,8 @@ export const nodesStatements = (scope: PolicyScope): PolicyStatement[] => [
   ...putObjects(scope, 'transfers'),
   deleteObjects(scope, 'transfers'),
   ...readSecrets(scope),
+  ...keepIssuedSecrets(scope),
+  ...readReferences(scope),
   // SendCommand is judged once for the document and once for each instance.
   new PolicyStatement({ actions: ['ssm:SendCommand'], resources: [...scope.documentArns] }),
   new PolicyStatement({

@@ -57,6 +57,12 @@ export const createSecrets = (scope: PolicyScope): PolicyStatement[] => [
   keyThrough(scope, 'ssm', 'kms:Encrypt'),
 ];
 
+/** The one parameter of a cluster that changes. Beyond 4 KB, Parameter Store encrypts it with a data key. */
+export const keepIssuedSecrets = (scope: PolicyScope): PolicyStatement[] => [
+  ...createSecrets({ ...scope, secretsArn: `${scope.secretsArn}/issued` }),
+  keyThrough(scope, 'ssm', 'kms:GenerateDataKey'),
+];
+
 export const deleteSecrets = (scope: PolicyScope): PolicyStatement =>
   allow(['ssm:DeleteParameter'], [scope.secretsArn]);
 

@@ -1,5 +1,6 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { lookupStatements } from './lookup.ts';
+import { checkReferences } from './references.ts';
 import { ec2Arn, ownedByStack, type PolicyScope } from './scope.ts';
 import { deleteSecrets, describeExecutions, putObjects, readBucket, writeTable } from './state.ts';
 
@@ -10,6 +11,7 @@ export const writeStatements = (scope: PolicyScope): PolicyStatement[] => [
   new PolicyStatement({ actions: ['states:StartExecution'], resources: [...scope.workflowArns] }),
   describeExecutions(scope),
   ...lookupStatements(scope),
+  checkReferences(scope),
   // For kept volumes, and the secrets that were kept with them.
   new PolicyStatement({
     actions: ['ec2:DeleteVolume'],

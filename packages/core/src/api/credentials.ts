@@ -24,10 +24,13 @@ export function createApi(runtime: Runtime): Api<'credentials'> {
         const hint = 'Wait for its apply to end, or apply it again.';
         throw new Refusal(409, 'CLUSTER_NOT_READY', `Cluster ${record.name} has no credentials yet.`, hint);
       }
-      const all = software.map((one) => one.credentials(cluster, deriveSecrets(root)));
+      const issued = await secrets.issued(ownerOf(settings, record));
+      const all = software.map((one) => one.credentials(cluster, deriveSecrets(root), issued));
+      const kubeconfigs = all.flatMap((one) => Object.entries(one.kubeconfigs ?? {}));
       const body: Credentials = {
         env: Object.fromEntries(all.flatMap(({ env }) => Object.entries(env))),
         files: Object.fromEntries(all.flatMap(({ files }) => Object.entries(files))),
+        ...(kubeconfigs.length > 0 && { kubeconfigs: Object.fromEntries(kubeconfigs) }),
       };
       return { status: 200, body };
     },

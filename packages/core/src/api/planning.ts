@@ -12,6 +12,7 @@ import { specHashesOf, withDepartingGroups, type Situation } from '../plan/situa
 import { placementsToKeep, wantedVersions } from '../plan/versions.ts';
 import { inheritedId } from '../plan/volumes.ts';
 import { wantedNodes } from '../plan/wanted.ts';
+import type { ReferencedSecrets } from '../secrets/referenced.ts';
 import type { Settings } from '../settings.ts';
 import type { Cluster } from '../software/software.ts';
 import type { ClusterSpec } from '../spec/cluster.ts';
@@ -26,6 +27,7 @@ export interface WriteDeps extends StateDeps {
   readonly settings: Settings;
   readonly ec2: ObserveCalls;
   readonly resolvePlacements: ResolvePlacements;
+  readonly references: Pick<ReferencedSecrets, 'check'>;
   readonly ruleDrift: (cluster: Cluster) => Promise<Change[]>;
 }
 
@@ -65,7 +67,7 @@ export async function makePlan(
     store.specs([cluster?.appliedSpecHash, ...specHashesOf(nodes)]),
     owner && inventory && observe(deps, owner, inventory),
   ]);
-  const problems = [...names.problems, ...resolved.problems];
+  const problems = [...names.problems, ...resolved.problems, ...(await deps.references.check(wanted))];
   if (problems.length > 0 || !('placements' in resolved)) throw new InvalidSpecError(problems);
 
   const spec = withDepartingGroups(wanted, nodes, specs);

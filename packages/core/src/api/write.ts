@@ -1,4 +1,5 @@
 import { DescribeSecurityGroupsCommand, EC2Client } from '@aws-sdk/client-ec2';
+import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { SFNClient } from '@aws-sdk/client-sfn';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import { bindCalls } from '../aws/calls.ts';
@@ -9,6 +10,7 @@ import type { NetworkCalls } from '../network/calls.ts';
 import { ruleDrift } from '../network/drift.ts';
 import { accountResolver } from '../placement/account-resolver.ts';
 import type { Runtime } from '../runtime.ts';
+import { referencedSecrets } from '../secrets/referenced.ts';
 import { parameterSecrets } from '../secrets/secret-store.ts';
 import { openStore } from '../state/open-store.ts';
 import { changingRoutes } from './changing.ts';
@@ -26,6 +28,7 @@ export function createApi(runtime: Runtime): Api<'write'> {
     store: openStore(runtime),
     ec2: machineCalls(ec2),
     secrets: parameterSecrets(new SSMClient(options), settings),
+    references: referencedSecrets({ ssm: new SSMClient(options), secretsManager: new SecretsManagerClient(options) }),
     executions: stepFunctionsExecutions(new SFNClient(options), settings.workflows),
     resolvePlacements: accountResolver(settings),
     ruleDrift: (cluster) => ruleDrift({ aws, settings, clock }, cluster),

@@ -15,7 +15,10 @@ export type AwsErrorKind =
 
 const KINDS: readonly (readonly [AwsErrorKind, RegExp])[] = [
   ['throttled', /^(Throttling|RequestLimitExceeded|RequestResourceCountExceeded|TooMany(Requests|Updates)|SlowDown)/],
-  ['throttled', /^(ProvisionedThroughputExceeded|TransactionConflict|TransactionInProgress|ConcurrentModification)/],
+  [
+    'throttled',
+    /^(ProvisionedThroughputExceeded|TransactionConflict|TransactionInProgress|ConcurrentModification|PriorRequestNotComplete)/,
+  ],
   ['capacity', /^(Insufficient\w*Capacity|InsufficientFreeAddressesInSubnet|UnfulfillableCapacity|Unsupported)$/],
   ['capacity', /^(ReservationCapacityExceeded|SpotMaxPriceTooLow)$/],
   ['quota', /LimitExceeded|CountExceeded$|^PendingVerification$|^TooMany/],

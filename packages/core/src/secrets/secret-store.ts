@@ -1,12 +1,14 @@
 import { DeleteParameterCommand, GetParameterCommand, PutParameterCommand } from '@aws-sdk/client-ssm';
 import { bindCalls, type Sender } from '../aws/calls.ts';
-import { tolerate } from '../aws/errors.ts';
+import { isAwsError, tolerate } from '../aws/errors.ts';
+import { TransientError } from '../errors.ts';
 import type { Authority } from '../security/authority.ts';
 import type { ReplyKey } from '../security/reply-key.ts';
 import { secretsPath, type Settings } from '../settings.ts';
+import type { IssuedSecrets } from '../software/software.ts';
 import { ownerTags, toTagList, type Owner } from '../tags.ts';
 
-/** A cluster's only stored secrets, in one parameter. All others are derived from the seed. */
+/** A cluster's own secrets, in one parameter. All others that Drover makes are derived from the seed. */
 export interface RootSecrets {
   readonly format: number;
   readonly seed: string;
@@ -19,6 +21,9 @@ export interface SecretStore {
   get(owner: Owner): Promise<RootSecrets | undefined>;
   /** The first write wins, so a step that runs twice cannot replace secrets that are in use. */
   create(owner: Owner, secrets: RootSecrets): Promise<void>;
+  issued(owner: Owner): Promise<IssuedSecrets>;
+  /** Only for the holder of the cluster's lock: it reads, merges and writes. */
+  keepIssued(owner: Owner, secrets: IssuedSecrets): Promise<void>;
   remove(owner: Owner): Promise<void>;
 }
 
@@ -28,9 +33,33 @@ export function parameterSecrets(client: Sender, settings: Settings): SecretStor
     PutParameter: PutParameterCommand,
     DeleteParameter: DeleteParameterCommand,
   });
-  const nameOf = (owner: Owner): string => `${secretsPath(owner.stack)}/${owner.cluster}/${owner.clusterId}/root`;
+  const nameOf = (owner: Owner, part = 'root'): string =>
+    `${secretsPath(owner.stack)}/${owner.cluster}/${owner.clusterId}/${part}`;
+  async function storedIssued(owner: Owner): Promise<IssuedSecrets | undefined> {
+    const found = await tolerate(
+      ssm.GetParameter({ Name: nameOf(owner, 'issued'), WithDecryption: true }),
+      'not-found',
+    );
+    return found?.Parameter?.Value === undefined ? undefined : (JSON.parse(found.Parameter.Value) as IssuedSecrets);
+  }
   return {
     nameOf,
+    issued: async (owner) => (await storedIssued(owner)) ?? {},
+    async keepIssued(owner, secrets) {
+      const stored = await storedIssued(owner);
+      const put = ssm.PutParameter({
+        Name: nameOf(owner, 'issued'),
+        Type: 'SecureString',
+        KeyId: settings.keyArn,
+        Tier: 'Intelligent-Tiering',
+        Value: JSON.stringify({ ...stored, ...secrets }),
+        // Parameter Store takes tags only with a parameter's first value.
+        ...(stored ? { Overwrite: true } : { Tags: toTagList(ownerTags(owner)) }),
+      });
+      await put.catch((error: unknown) => {
+        throw isAwsError(error, 'exists') ? new TransientError(error.message, { cause: error }) : error;
+      });
+    },
     async get(owner) {
       const found = await tolerate(ssm.GetParameter({ Name: nameOf(owner), WithDecryption: true }), 'not-found');
       return found?.Parameter?.Value === undefined ? undefined : (JSON.parse(found.Parameter.Value) as RootSecrets);
@@ -46,6 +75,7 @@ export function parameterSecrets(client: Sender, settings: Settings): SecretStor
       await tolerate(put, 'exists');
     },
     async remove(owner) {
+      await tolerate(ssm.DeleteParameter({ Name: nameOf(owner, 'issued') }), 'not-found');
       await tolerate(ssm.DeleteParameter({ Name: nameOf(owner) }), 'not-found');
     },
   };

@@ -2,16 +2,20 @@ import type * as z from 'zod';
 import type { Problem } from '../errors.ts';
 import type { Action, ActionResult } from '../nodes/actions.ts';
 import type { Change } from '../plan/change.ts';
+import type { PlacedReference, SecretReference } from '../secrets/reference.ts';
 import type { ClusterSpec, GroupSpec } from '../spec/cluster.ts';
 import type { Architecture, Pins } from '../state/records.ts';
 import type { Progress } from '../workflow/progress.ts';
 import type { Lifecycle } from './lifecycle.ts';
+import type { Resource } from './resources.ts';
 
 export interface Role {
   /** Servers hold a quorum: an odd number, never spot, and started before all other nodes. */
   readonly server: boolean;
   readonly defaultCount: number;
   readonly defaultInstanceType: string;
+  /** Where a file can hold several quorums of this role: the one that a group belongs to. */
+  quorumOf?(group: GroupSpec): string | undefined;
 }
 
 export interface PortRule {
@@ -30,6 +34,8 @@ export interface Listener {
   readonly groups: readonly string[];
   /** An HTTPS path that answers 200 without a token while the node should get traffic. */
   readonly healthPath: string;
+  /** Hides clients' addresses from the nodes, so that a node can reach itself through the balancer. */
+  readonly hairpin?: boolean;
 }
 
 export interface PolicyStatement {
@@ -49,6 +55,7 @@ export interface Member {
   readonly architecture: Architecture;
   readonly zone: string;
   readonly privateIp: string;
+  readonly privateDnsName?: string;
   readonly publicIp?: string;
 }
 
@@ -62,6 +69,8 @@ export interface Cluster {
   readonly spec: ClusterSpec;
   readonly pins: Pins;
   readonly members: readonly Member[];
+  /** The stack's replacements for download sites, by name. */
+  readonly mirrors?: Readonly<Record<string, string>>;
 }
 
 /** Secrets are derived from the cluster's stored seed, so the same words always give the same value. */
@@ -70,7 +79,12 @@ export interface ClusterSecrets {
   /** 32 bytes, as base64. */
   key(...purpose: string[]): string;
   uuid(...purpose: string[]): string;
+  /** The value of one of `Software.references`. Only during an operation. */
+  referenced(reference: SecretReference): string;
 }
+
+/** Secrets that software has issued itself, and that therefore cannot be derived. Names start with the software's. */
+export type IssuedSecrets = Readonly<Record<string, string | undefined>>;
 
 export interface Task {
   readonly node: Member;
@@ -88,11 +102,16 @@ export interface Session extends Cluster, Progress {
    * returned, the same label runs the tasks anew. At most one task for each node.
    */
   run(label: string, tasks: readonly Task[]): Promise<ActionResult[][]>;
-  /** Whether SSM has the node's agent online. */
+  /** The nodes that have enrolled, and whose agent SSM has online. */
   reachable(nodes: readonly Member[]): Promise<Member[]>;
   /** What this software recorded in earlier operations: JSON of up to 300 KB, and never a secret. */
   recall<T>(key: string, schema: z.ZodType<T>): Promise<T | undefined>;
   record(key: string, value: unknown): Promise<void>;
+  issued(): Promise<IssuedSecrets>;
+  /** Stores these beside the others, in one parameter of up to 8 KB. Undefined removes one. Not for `awaitHealthy`. */
+  keepIssued(secrets: IssuedSecrets): Promise<void>;
+  /** Milliseconds since the epoch. */
+  now(): number;
 }
 
 export interface Endpoint {
@@ -107,6 +126,32 @@ export interface Credentials {
   readonly env: Readonly<Record<string, string>>;
   /** Variables that the CLI sets to the path of a file that it writes. */
   readonly files: Readonly<Record<string, { readonly name: string; readonly content: string }>>;
+  /** By the name of a Kubernetes cluster. */
+  readonly kubeconfigs?: Readonly<Record<string, string>>;
+}
+
+/** Bare programs beside an unsigned list of their checksums, in place of signed archives on the release mirror. */
+export interface ReleaseSite {
+  locate(
+    version: string,
+    architecture: Architecture,
+    mirrors: Cluster['mirrors'],
+  ): { readonly url: string; readonly checksums: string };
+}
+
+/** What a group's instances need from EC2. It takes effect at launch. */
+export interface MachineNeeds {
+  /** On the instances only, not on their volumes. */
+  readonly tags?: Readonly<Record<string, string>>;
+  /** Lets containers that have a network of their own reach the metadata service, and so use the node's role. */
+  readonly metadataForContainers?: boolean;
+}
+
+/** A further security group on some groups' nodes, whose rules Drover leaves to the software. */
+export interface DelegatedGroup {
+  readonly name: string;
+  readonly groups: readonly string[];
+  readonly tags: Readonly<Record<string, string>>;
 }
 
 /** All that steps know of Consul, Nomad or any other software. Methods are called only if it `runsOn` some group. */
@@ -121,11 +166,23 @@ export interface Software extends Lifecycle {
   runsOn(group: GroupSpec, spec: ClusterSpec): boolean;
   /** Checks across fields. Called for every file, also one that does not use this software. */
   check(spec: ClusterSpec): Problem[];
+  /** Fills in what its roles imply for other fields. It must leave its own output as it is. */
+  complete?(spec: ClusterSpec): ClusterSpec;
+  /** The user's secrets that it needs. A plan checks their tags; `ClusterSecrets.referenced` gives their values. */
+  references?(spec: ClusterSpec): PlacedReference[];
 
   /** The release to verify and pin under its name: what the file asks for, and today's default. */
-  release?(spec: ClusterSpec): { readonly wanted?: string; readonly fallback: string };
+  release?(spec: ClusterSpec): { readonly wanted?: string; readonly fallback: string } | undefined;
+  readonly releaseSite?: ReleaseSite;
   ports(spec: ClusterSpec): PortRule[];
   listeners?(spec: ClusterSpec): Listener[];
+  delegatedGroups?(cluster: Cluster): DelegatedGroup[];
+  /**
+   * Further AWS resources, by a key that is unique among all software. What is under a key that goes away is removed,
+   * so the key must hold whatever cannot be changed in place.
+   */
+  resources?(cluster: Cluster): Record<string, Resource>;
+  machine?(cluster: Pick<Cluster, 'name' | 'id' | 'spec'>, group: GroupSpec): MachineNeeds;
   /** AWS rights that a group's nodes need. */
   rights?(cluster: Cluster, group: GroupSpec): PolicyStatement[];
 
@@ -148,6 +205,8 @@ export interface Software extends Lifecycle {
   runWorkloads?(session: Session): Promise<void>;
   /** Before a delete. The delete goes on if this fails. */
   stopWorkloads?(session: Session): Promise<void>;
+  /** Whether it leaves traces outside the cluster, so that `stopWorkloads` must run even if no node was ever ready. */
+  reachesOutside?(spec: ClusterSpec): boolean;
   /**
    * Volumes that the software's own workloads make carry the cluster's owner tags, and their name in this tag. Status
    * lists them, and delete keeps each unless `retain` says otherwise.
@@ -158,5 +217,5 @@ export interface Software extends Lifecycle {
   };
 
   endpoints(cluster: Cluster): Endpoint[];
-  credentials(cluster: Cluster, secrets: ClusterSecrets): Credentials;
+  credentials(cluster: Cluster, secrets: ClusterSecrets, issued: IssuedSecrets): Credentials;
 }

@@ -12,11 +12,11 @@ export const ownerOf = (settings: Settings, cluster: ClusterRecord): Owner => ({
 });
 
 function membersOf(spec: ClusterSpec, pins: Pins, nodes: readonly NodeRecord[]): Member[] {
-  return nodes.flatMap(({ name, group, index, instanceId, privateIp, publicIp, zone }) => {
+  return nodes.flatMap(({ name, group, index, instanceId, privateIp, privateDnsName, publicIp, zone }) => {
     const [groupSpec, placement] = [spec.groups[group], pins.placements[group]];
     if (!instanceId || !privateIp || !groupSpec || !placement) return [];
     const { architecture } = placement.image;
-    const place = { zone: required(zone, `the zone of ${name}`), privateIp, publicIp };
+    const place = { zone: required(zone, `the zone of ${name}`), privateIp, privateDnsName, publicIp };
     return [{ name, group, index, spec: groupSpec, instanceId, architecture, ...place }];
   });
 }
@@ -35,5 +35,6 @@ export function clusterData(
     spec,
     pins,
     members: membersOf(spec, pins, nodes),
+    mirrors: settings.mirrors,
   };
 }

@@ -1,6 +1,7 @@
 import type { RunInstancesRequest } from '@aws-sdk/client-ec2';
 import type { Failure } from '../errors.ts';
 import type { Consent } from '../plan/change.ts';
+import type { Resource } from '../software/resources.ts';
 
 /** Stored with every item. Raise it only together with a migration. */
 export const FORMAT_VERSION = 1;
@@ -84,6 +85,8 @@ export interface Pins {
   readonly releases: Readonly<Record<string, ReleasePin>>;
   readonly networks: Readonly<Record<string, GroupNetwork>>;
   readonly loadBalancer?: LoadBalancerRecord;
+  /** What software has asked for, recorded before it is made. */
+  readonly resources?: Readonly<Record<string, { readonly wanted: Resource; readonly id?: string }>>;
 }
 
 /** A node moves through these in order. */

@@ -1,20 +1,18 @@
 import { same } from '../digest.ts';
 import { buildNetwork } from '../network/build.ts';
-import type { NetworkCalls } from '../network/calls.ts';
 import { connectNodes } from '../network/connect.ts';
 import { removeNetwork } from '../network/remove.ts';
 import type { Cluster } from '../software/software.ts';
 import { clusterData } from '../state/cluster-data.ts';
-import type { StepContext } from '../workflow/worker.ts';
-
-type Context = StepContext & { readonly aws: NetworkCalls };
+import { connectResources, prepareResources, removeResources, type ResourceContext as Context } from './resources.ts';
 
 const dataOf = ({ settings, cluster, spec, pins, inventory }: Context): Cluster =>
   clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
 
 export async function buildNetworkStep(context: Context): Promise<void> {
-  const { pins, store, owner, progress } = context;
-  const { networks, loadBalancer } = await buildNetwork(context, dataOf(context), progress);
+  const { store, owner, progress } = context;
+  const pins = await prepareResources(context);
+  const { networks, loadBalancer } = await buildNetwork(context, dataOf({ ...context, pins }), progress);
   const built = { ...pins, networks, loadBalancer };
   if (!same(built, pins)) await store.savePins(owner.clusterId, built);
 }
@@ -24,7 +22,10 @@ export async function connectNodesStep(context: Context): Promise<void> {
   const addresses = await connectNodes(context, dataOf(context), progress);
   const moved = Object.entries(addresses).filter(([name, address]) => inventory.node(name).publicIp !== address);
   await inventory.save({ nodes: moved.map(([name, publicIp]) => ({ ...inventory.node(name), publicIp })) });
+  await connectResources(context);
 }
 
-export const removeNetworkStep = (context: Context): Promise<void> =>
-  removeNetwork(context, context.owner, context.progress);
+export async function removeNetworkStep(context: Context): Promise<void> {
+  await removeResources(context);
+  await removeNetwork(context, context.owner, context.progress);
+}

@@ -1,8 +1,10 @@
 import { S3Client } from '@aws-sdk/client-s3';
+import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import { clientOptions } from '../aws/client-options.ts';
 import { nodeChannel, runCommandCalls, s3Transfers } from '../nodes/channel.ts';
 import type { Runtime } from '../runtime.ts';
+import { referencedSecrets } from '../secrets/referenced.ts';
 import { parameterSecrets } from '../secrets/secret-store.ts';
 import { openStore } from '../state/open-store.ts';
 import type { NodeDeps } from '../steps/nodes/context.ts';
@@ -35,6 +37,7 @@ export function createWorker(runtime: Runtime): RunStep {
     ...runtime,
     store: openStore(runtime),
     secrets: parameterSecrets(client, settings),
+    references: referencedSecrets({ ssm: client, secretsManager: new SecretsManagerClient(options) }),
     openChannel: (replyKey) => nodeChannel({ ssm, transfers, clock, settings, replyKey }),
   };
   return runSteps(deps, STEPS);

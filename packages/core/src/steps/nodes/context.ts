@@ -1,6 +1,7 @@
 import { required } from '../../errors.ts';
 import type { NodeChannel } from '../../nodes/channel.ts';
 import { deriveSecrets } from '../../secrets/derive.ts';
+import type { ReferencedSecrets } from '../../secrets/referenced.ts';
 import type { RootSecrets, SecretStore } from '../../secrets/secret-store.ts';
 import type { ReplyKey } from '../../security/reply-key.ts';
 import type { Cluster, ClusterSecrets, Member } from '../../software/software.ts';
@@ -10,6 +11,7 @@ import type { StepContext } from '../../workflow/worker.ts';
 
 export interface NodeDeps {
   readonly secrets: SecretStore;
+  readonly references: ReferencedSecrets;
   readonly openChannel: (replyKey: ReplyKey) => NodeChannel;
 }
 
@@ -17,6 +19,7 @@ export type NodeContext = StepContext & NodeDeps;
 
 /** A step's way to its cluster's nodes. */
 export interface Link extends StepContext {
+  readonly secrets: SecretStore;
   readonly data: Cluster;
   readonly root: RootSecrets;
   readonly derived: ClusterSecrets;
@@ -27,7 +30,8 @@ export async function linkTo(context: NodeContext): Promise<Link> {
   const { settings, cluster, spec, pins, inventory, owner } = context;
   const root = required(await context.secrets.get(owner), `the parameter ${context.secrets.nameOf(owner)}`);
   const data = clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
-  return { ...context, data, root, derived: deriveSecrets(root), channel: context.openChannel(root.replyKey) };
+  const derived = deriveSecrets(root, await context.references.resolve(spec));
+  return { ...context, data, root, derived, channel: context.openChannel(root.replyKey) };
 }
 
 /** The nodes that have an agent, and so take commands. */

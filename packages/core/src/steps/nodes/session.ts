@@ -13,6 +13,9 @@ export function sessionFor(link: Link, software: Software): Session {
     ...data,
     secrets: link.derived,
     operationId: link.operation.id,
+    now: () => link.clock.now(),
+    issued: () => link.secrets.issued(link.owner),
+    keepIssued: (secrets) => link.secrets.keepIssued(link.owner, secrets),
     report: progress.report,
     once: (label, work) => progress.once(own(label), work),
     poll: (label, seconds, attempt) => progress.poll(own(label), seconds, attempt),
@@ -29,7 +32,10 @@ export function sessionFor(link: Link, software: Software): Session {
 
     async reachable(nodes) {
       const online = await link.channel.online(nodes.map(({ instanceId }) => instanceId));
-      return nodes.filter(({ instanceId }) => online.has(instanceId));
+      return nodes.filter(
+        ({ name, instanceId }) =>
+          online.has(instanceId) && link.inventory.nodes.some((node) => node.name === name && node.envelopeKey),
+      );
     },
 
     async recall(key, schema) {

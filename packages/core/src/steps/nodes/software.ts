@@ -77,8 +77,9 @@ export function runWorkloads(context: NodeContext): Promise<void> {
 /** A courtesy to the workloads: a cluster that cannot answer must still be deletable. */
 export async function stopWorkloads(context: NodeContext): Promise<void> {
   const { inventory, progress, spec, secrets, owner } = context;
-  if (!inventory.nodes.some(({ readyWith }) => readyWith) || !(await secrets.get(owner))) return;
-  const all = softwareIn(spec).filter((software) => software.stopWorkloads);
+  const served = inventory.nodes.some(({ readyWith }) => readyWith);
+  const all = softwareIn(spec).filter((one) => one.stopWorkloads && (served || one.reachesOutside?.(spec)));
+  if (all.length === 0 || !(await secrets.get(owner))) return;
   await inTurn(context, all.reverse(), async (software, session) => {
     try {
       await software.stopWorkloads?.(session);

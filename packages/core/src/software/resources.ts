@@ -1,0 +1,15 @@
+/** The AWS resources that software can ask for, by kind. core/network/resources makes and removes them. */
+export interface ResourceKinds {
+  /** A private hosted zone, in which `name` is the private addresses of `groups` for the VPCs of `clients`. */
+  'private-name': { readonly name: string; readonly groups: readonly string[]; readonly clients: readonly string[] };
+  /** A record in the user's zone, for the load balancer or else the nodes of `groups`. With no zone it is printed. */
+  'public-name': { readonly name: string; readonly groups: readonly string[]; readonly zoneId?: string };
+  /** Tags on the subnets of a network that Drover created. For an existing network they are printed. */
+  'subnet-tags': Readonly<Record<'public' | 'private', Readonly<Record<string, string>>>>;
+  /** Makes nothing. On removal, lists the load balancers and volumes that have this tag, as made by `maker`. */
+  'made-by-workloads': { readonly tagKey: string; readonly maker: string };
+}
+
+export type Resource = {
+  [Kind in keyof ResourceKinds]: { readonly kind: Kind } & ResourceKinds[Kind];
+}[keyof ResourceKinds];

@@ -1,0 +1,69 @@
+import { same } from '../digest.ts';
+import type { NetworkDeps } from '../network/job.ts';
+import type { ResourceCalls } from '../network/resources/calls.ts';
+import { kindOf } from '../network/resources/kinds.ts';
+import { softwareIn } from '../software/registry.ts';
+import type { Resource } from '../software/resources.ts';
+import type { Cluster } from '../software/software.ts';
+import { clusterData } from '../state/cluster-data.ts';
+import type { Pins } from '../state/records.ts';
+import type { StepContext } from '../workflow/worker.ts';
+import { listAsKept } from './kept.ts';
+
+export type ResourceContext = StepContext & NetworkDeps & { readonly resourceCalls: ResourceCalls };
+
+function jobOf(context: ResourceContext) {
+  const { settings, cluster, spec, pins, inventory, operation } = context;
+  const data = clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
+  return { ...context, operationId: operation.id, cluster: data };
+}
+
+const wantedBy = (cluster: Cluster): Map<string, Resource> =>
+  new Map(softwareIn(cluster.spec).flatMap((software) => Object.entries(software.resources?.(cluster) ?? {})));
+
+async function remove(context: ResourceContext, key: string, resource: Resource): Promise<void> {
+  await context.progress.once(`remove ${key}`, async () => {
+    const kept = await kindOf(resource).remove(jobOf(context), resource);
+    await listAsKept(context, kept);
+    // Also said at once: a load balancer that stays can keep the network, and so the delete, from ending.
+    for (const { kind, id, reason } of kept.slice(0, 20))
+      await context.progress.report(`Leaving ${kind} ${id}: ${reason}`);
+  });
+}
+
+/** Records what the software wants before any of it is made, so that a delete knows of it. Returns the new pins. */
+export async function prepareResources(context: ResourceContext): Promise<Pins> {
+  let { pins } = context;
+  const job = jobOf(context);
+  for (const [key, wanted] of wantedBy(job.cluster)) {
+    const record = async (id: string | undefined): Promise<void> => {
+      if (same(pins.resources?.[key], { wanted, id })) return;
+      pins = { ...pins, resources: { ...pins.resources, [key]: { wanted, id } } };
+      await context.store.savePins(context.owner.clusterId, pins);
+    };
+    await record(pins.resources?.[key]?.id);
+    await record(await kindOf(wanted).prepare?.(job, wanted));
+  }
+  return pins;
+}
+
+/** Removes what is no longer wanted, then points the rest at the nodes. */
+export async function connectResources(context: ResourceContext): Promise<void> {
+  const { pins, store, owner, progress } = context;
+  const job = jobOf(context);
+  const wanted = wantedBy(job.cluster);
+  const recorded = Object.entries(pins.resources ?? {});
+  const dropped = recorded.filter(([key]) => !wanted.has(key));
+  for (const [key, old] of dropped) await remove(context, key, old.wanted);
+  if (dropped.length > 0) {
+    const resources = Object.fromEntries(recorded.filter(([key]) => wanted.has(key)));
+    await store.savePins(owner.clusterId, { ...pins, resources });
+  }
+  for (const [key, resource] of wanted) {
+    await progress.once(`connect ${key}`, async () => kindOf(resource).connect?.(job, resource));
+  }
+}
+
+export async function removeResources(context: ResourceContext): Promise<void> {
+  for (const [key, { wanted }] of Object.entries(context.pins.resources ?? {})) await remove(context, key, wanted);
+}
