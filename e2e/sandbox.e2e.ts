@@ -160,5 +160,6 @@ it('runs commands on a container host, and leaves nothing of it even after a kil
   expect(await traces()).toEqual([true, true, true]);
   process.kill(daemon.pid, 'SIGKILL');
   expect((await sandbox.drover(['sandbox', 'down'])).status).toBe(0);
-  expect(await traces()).toEqual([false, false, false]);
+  // An orphan that has ended is listed until init collects it.
+  await expect.poll(traces, { timeout: 30_000 }).toEqual([false, false, false]);
 });
