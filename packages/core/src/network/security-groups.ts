@@ -102,7 +102,7 @@ async function setRules(job: ClusterJob, group: Part<SecurityGroup>, permissions
   );
   await send(
     aws.revokeSecurityGroupIngress,
-    [...actual].filter(([key]) => !wanted.has(key)).map(([, entry]) => entry.permission()),
+    [...actual].filter(([key]) => !wanted.has(key)).map(([, entry]) => entry.permission(entry.description)),
   );
   if (!reachesOut(group)) await send(aws.authorizeSecurityGroupEgress, [ALL_OUTBOUND]);
 }

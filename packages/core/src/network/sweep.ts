@@ -40,7 +40,12 @@ const idOf = ({ id }: { id: string }): string => id;
 async function removeSecurityGroups({ aws }: Job, groups: Inventory['securityGroups'] = []): Promise<string[]> {
   const unlink = async ({ id, IpPermissions = [] }: Part<SecurityGroup>): Promise<void> => {
     const links = IpPermissions.flatMap(({ IpProtocol, FromPort, ToPort, UserIdGroupPairs = [] }) =>
-      UserIdGroupPairs.map(({ GroupId }) => ({ IpProtocol, FromPort, ToPort, UserIdGroupPairs: [{ GroupId }] })),
+      UserIdGroupPairs.map(({ GroupId, Description }) => ({
+        IpProtocol,
+        FromPort,
+        ToPort,
+        UserIdGroupPairs: [{ GroupId, Description }],
+      })),
     );
     if (links.length > 0) await aws.revokeSecurityGroupIngress({ GroupId: id, IpPermissions: links });
   };
