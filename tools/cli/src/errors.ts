@@ -1,6 +1,6 @@
 import type { ProblemDocument } from '@drover/core/api/contract';
 
-export const EXIT = { done: 0, failed: 1, badInput: 2, interrupted: 130 } as const;
+export const EXIT = { done: 0, failed: 1, badInput: 2, hasChanges: 3, interrupted: 130 } as const;
 
 /** Ends the command with a message and no stack trace. */
 export class CliError extends Error {

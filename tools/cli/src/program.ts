@@ -25,6 +25,12 @@ function defineCommands(program: Command, context: Context): void {
   });
   const json = ['--json', 'print the result as JSON'] as const;
   const yes = ['-y, --yes', 'do not ask for confirmation'] as const;
+  const upgrade = ['--upgrade', "move pinned images and versions to today's defaults"] as const;
+  const withConsent = (command: Command): Command =>
+    command
+      .option('--allow-replace', 'allow losing the root disk of a node with no roles')
+      .option('--allow-downtime', 'allow stopping a lone server')
+      .option('--delete-volumes', 'allow the loss of data that the plan marks');
 
   onFile('validate', 'check a cluster file, offline')
     .option('--json', 'print the spec with its defaults filled in')
@@ -38,15 +44,43 @@ function defineCommands(program: Command, context: Context): void {
       (await import('./commands/user-data.ts')).userData(context, file, given),
     );
   onFile('plan', 'show what apply would change')
+    .option(...upgrade)
+    .option('--out <plan>', 'save the plan, for apply --plan')
+    .option('--detailed-exit-code', 'exit with 3 if there are changes')
     .option(...json)
     .action(async (file: string, given: Options) =>
       (await import('./commands/plan.ts')).plan(context, file, options(given)),
     );
-  onFile('apply', 'create, change, repair or resume a cluster')
+  withConsent(onFile('apply', 'create, change, repair or resume a cluster'))
+    .option(...upgrade)
+    .option('--plan <plan>', 'carry out a saved plan, if it still holds, without asking')
     .option(...yes)
     .option(...json)
     .action(async (file: string, given: Options) =>
       (await import('./commands/apply.ts')).apply(context, file, options(given)),
+    );
+  withConsent(onCluster('replace', 'give one node a new instance'))
+    .argument('<node>', "the node's name", pathSegment)
+    .option(...yes)
+    .option(...json)
+    .action(async (name: string, node: string, given: Options) =>
+      (await import('./commands/replace.ts')).replace(context, name, node, options(given)),
+    );
+  onCluster('cancel', 'stop the running operation at a safe point')
+    .option('--now', 'do not wait until every node serves again')
+    .option(...json)
+    .action(async (name: string, given: Options) =>
+      (await import('./commands/cancel.ts')).cancel(context, name, options(given)),
+    );
+  program
+    .command('volumes')
+    .description('list or delete the volumes that outlived their nodes')
+    .argument('[name]', 'only those of this cluster', pathSegment)
+    .option('--delete <ids...>', 'delete these')
+    .option(...yes)
+    .option(...json)
+    .action(async (name: string | undefined, given: Options) =>
+      (await import('./commands/volumes.ts')).volumes(context, name, options(given)),
     );
   program
     .command('list')
@@ -114,7 +148,7 @@ export async function run(args: readonly string[], context: Context): Promise<nu
       terminal.note(error instanceof Error ? (error.stack ?? error.message) : String(error), 'red');
       return EXIT.failed;
     }
-    terminal.note(error.message, 'red');
+    if (error.message) terminal.note(error.message, 'red');
     if (error.hint) terminal.note(error.hint);
     return error.exitStatus;
   }

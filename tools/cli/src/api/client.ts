@@ -2,6 +2,8 @@ import type {
   ClusterList,
   ClusterSummary,
   ClusterView,
+  KeptVolumeList,
+  KeptVolumeView,
   OperationDetail,
   OperationList,
   OperationView,
@@ -9,14 +11,19 @@ import type {
 } from '@drover/core/api/contract';
 import type { Credentials } from '@drover/core/software/software';
 import type { ClusterSpec } from '@drover/core/spec/cluster';
+import { queryOf, type ChangeFlags } from '../change-flags.ts';
 import type { Context, Target } from '../context.ts';
 import { connect } from './connection.ts';
 import { send, type Request } from './request.ts';
 
 export interface Client {
   readonly endpoint: URL;
-  plan(spec: ClusterSpec): Promise<PlanView>;
-  apply(spec: ClusterSpec, plan: string): Promise<OperationView>;
+  plan(spec: ClusterSpec, flags?: ChangeFlags): Promise<PlanView>;
+  apply(spec: ClusterSpec, plan: string, flags?: ChangeFlags): Promise<OperationView>;
+  replace(name: string, node: string, flags: ChangeFlags): Promise<OperationView>;
+  cancel(name: string, now: boolean): Promise<OperationView>;
+  keptVolumes(): Promise<KeptVolumeView[]>;
+  deleteVolume(volume: KeptVolumeView): Promise<KeptVolumeView>;
   delete(name: string, deleteVolumes: boolean): Promise<OperationView>;
   clusters(): Promise<ClusterSummary[]>;
   cluster(name: string): Promise<ClusterView>;
@@ -43,8 +50,20 @@ export async function createClient({ env, clock }: Context, target: Target): Pro
 
   return {
     endpoint: connection.endpoint,
-    plan: (spec) => call({ method: 'POST', path: `${clusterPath(spec.name)}/plan`, body: spec }),
-    apply: (spec, plan) => call({ method: 'PUT', path: clusterPath(spec.name), query: { plan }, body: spec }),
+    plan: (spec, flags = {}) =>
+      call({ method: 'POST', path: `${clusterPath(spec.name)}/plan`, query: queryOf(flags), body: spec }),
+    apply: (spec, plan, flags = {}) =>
+      call({ method: 'PUT', path: clusterPath(spec.name), query: { plan, ...queryOf(flags) }, body: spec }),
+    replace: (name, node, flags) =>
+      call({
+        method: 'POST',
+        path: `${clusterPath(name)}/nodes/${encodeURIComponent(node)}/replace`,
+        query: queryOf(flags),
+      }),
+    cancel: (name, now) =>
+      call({ method: 'POST', path: `${clusterPath(name)}/cancel`, query: now ? { now: 'true' } : {} }),
+    keptVolumes: async () => (await pages<KeptVolumeList>('/v1/volumes')).flatMap((page) => page.volumes),
+    deleteVolume: ({ cluster, volumeId }) => call({ method: 'DELETE', path: `/v1/volumes/${cluster}/${volumeId}` }),
     delete: (name, deleteVolumes) =>
       call({ method: 'DELETE', path: clusterPath(name), query: deleteVolumes ? { deleteVolumes: 'true' } : {} }),
     clusters: async () => (await pages<ClusterList>('/v1/clusters')).flatMap((page) => page.clusters),

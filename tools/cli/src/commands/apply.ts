@@ -1,32 +1,44 @@
 import type { ClusterView, OperationDetail } from '@drover/core/api/contract';
 import { createClient } from '../api/client.ts';
+import { requireFlags, type ChangeFlags } from '../change-flags.ts';
 import { withClusterFile } from '../cluster-file.ts';
 import type { Context, Options } from '../context.ts';
 import { follow, startOperation } from '../follow.ts';
+import { readPlan } from '../saved-plan.ts';
 import { summaryText } from '../views/cluster.ts';
+import { keptText } from '../views/operation.ts';
 import { failedOperation } from '../views/outcome.ts';
 import { planText } from '../views/plan.ts';
 
-export function apply(context: Context, path: string, options: Options): Promise<void> {
+export function apply(
+  context: Context,
+  path: string,
+  given: Options & ChangeFlags & { readonly plan?: string },
+): Promise<void> {
   const { terminal } = context;
+  const saved = given.plan === undefined ? undefined : readPlan(given.plan);
+  // Whoever saved the plan has seen it.
+  const options = saved ? { ...given, upgrade: saved.upgrade, yes: true } : given;
   return withClusterFile(path, async ({ spec }) => {
     const client = await createClient(context, options);
-    const { id: planId, changes } = await client.plan(spec);
+    const { id: planId, changes } = saved ?? (await client.plan(spec, options));
     const show = (cluster: ClusterView, operation?: OperationDetail): void =>
       options.json
         ? terminal.printJson({ changes, operation, cluster })
         : terminal.print(summaryText(cluster, options));
 
     terminal.note(`${planText(changes)}\n`);
-    if (changes.length === 0) {
+    if (changes.length === 0 && !saved) {
       const cluster = await client.cluster(spec.name);
       if (cluster.state === 'ready') return show(cluster);
       terminal.note(`${spec.name} is ${cluster.state}, so apply carries on from where it is.`);
     }
+    requireFlags(changes, options);
     if (!options.yes) await terminal.confirm(`Apply this to ${spec.name}?`);
 
-    const started = await startOperation(context, options, spec.name, () => client.apply(spec, planId));
+    const started = await startOperation(context, options, spec.name, () => client.apply(spec, planId, options));
     const operation = await follow(context, client, options, started);
+    if (operation.kept?.length) terminal.note(keptText(operation));
     if (operation.state === 'succeeded') return show(await client.cluster(spec.name), operation);
     if (options.json) terminal.printJson({ changes, operation });
     throw failedOperation(operation, options, path);

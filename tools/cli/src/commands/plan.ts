@@ -1,13 +1,23 @@
 import { createClient } from '../api/client.ts';
 import { withClusterFile } from '../cluster-file.ts';
 import type { Context, Options } from '../context.ts';
+import { CliError, EXIT } from '../errors.ts';
+import { savePlan } from '../saved-plan.ts';
 import { planText } from '../views/plan.ts';
 
-export function plan(context: Context, path: string, options: Options): Promise<void> {
+export interface PlanOptions extends Options {
+  readonly upgrade?: boolean;
+  readonly out?: string;
+  readonly detailedExitCode?: boolean;
+}
+
+export function plan(context: Context, path: string, options: PlanOptions): Promise<void> {
   return withClusterFile(path, async ({ spec }) => {
     const client = await createClient(context, options);
-    const result = await client.plan(spec);
+    const result = await client.plan(spec, options);
+    if (options.out) savePlan(options.out, result, options.upgrade ?? false);
     if (options.json) context.terminal.printJson(result);
     else context.terminal.print(planText(result.changes));
+    if (options.detailedExitCode && result.changes.length > 0) throw new CliError(EXIT.hasChanges, '');
   });
 }

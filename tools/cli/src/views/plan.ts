@@ -1,4 +1,5 @@
 import type { Change } from '@drover/core/plan/change';
+import { neededFlags } from '../change-flags.ts';
 import { table } from './table.ts';
 
 export function planText(changes: readonly Change[]): string {
@@ -14,5 +15,7 @@ export function planText(changes: readonly Change[]): string {
   );
   const losses = changes.filter((change) => change.losesData).length;
   const warning = losses > 0 ? ` Data is lost in ${losses} of these.` : '';
-  return `${table(['ACTION', 'KIND', 'NAME', 'REASON'], rows)}\n\nPlan: ${counts.join(', ')}.${warning}`;
+  const flags = neededFlags(changes);
+  const consent = flags.length > 0 ? ` It needs ${flags.join(' ')}.` : '';
+  return `${table(['ACTION', 'KIND', 'NAME', 'REASON'], rows)}\n\nPlan: ${counts.join(', ')}.${warning}${consent}`;
 }

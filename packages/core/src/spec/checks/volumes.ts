@@ -37,6 +37,9 @@ function* checkMount(group: GroupSpec, volume: VolumeSpec): Findings {
     yield problem(['mount'], 'needs a file system, but `filesystem` is none', 'Use xfs or ext4, or remove `mount`.');
   } else if (!group.ssm && volume.attach) {
     yield problem(['mount'], 'needs the SSM agent, but `ssm` is false', 'Remove `mount`, and mount the disk yourself.');
+  } else if (volume.snapshot && volume.count > 1) {
+    const message = 'is above 1, but copies of one snapshot share a UUID and cannot be mounted side by side';
+    yield problem(['count'], message, 'Use a count of 1, or remove `mount`.');
   } else if (volume.count === 1 && SYSTEM.test(volume.mount)) {
     yield problem(['mount'], `would hide the system's ${volume.mount}`, 'Mount it elsewhere, or enlarge `rootVolume`.');
   }

@@ -1,0 +1,29 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import type { PlanView } from '@drover/core/api/contract';
+import { CliError, EXIT, reasonOf } from './errors.ts';
+
+/** What `plan --out` writes. The id covers the cluster file, so the plan holds none of its content. */
+export interface SavedPlan extends PlanView {
+  readonly format: 1;
+  readonly upgrade: boolean;
+}
+
+export function savePlan(path: string, plan: PlanView, upgrade: boolean): void {
+  try {
+    writeFileSync(path, `${JSON.stringify({ format: 1, upgrade, ...plan } satisfies SavedPlan, undefined, 2)}\n`);
+  } catch (error) {
+    throw new CliError(EXIT.badInput, `Could not write ${path}: ${reasonOf(error)}`, 'Give --out another path.');
+  }
+}
+
+export function readPlan(path: string): SavedPlan {
+  const hint = 'Make one with `drover plan FILE --out PLAN`.';
+  let plan: Partial<SavedPlan> | null;
+  try {
+    plan = JSON.parse(readFileSync(path, 'utf8')) as Partial<SavedPlan> | null;
+  } catch (error) {
+    throw new CliError(EXIT.badInput, `Could not read the plan ${path}: ${reasonOf(error)}`, hint);
+  }
+  if (plan?.format === 1 && typeof plan.id === 'string' && Array.isArray(plan.changes)) return plan as SavedPlan;
+  throw new CliError(EXIT.badInput, `${path} is not a saved plan.`, hint);
+}
