@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { Socket as UdpSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { connect, type AddressInfo, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
@@ -14,29 +15,34 @@ function relay(inner: Socket, { address, port }: AddressInfo): void {
 
 /**
  * Makes loopback endpoints of this machine, each `address:port`, answer at the same place inside a network namespace.
- * Returns the function that undoes it.
+ * An endpoint on port 53 is not relayed: its UDP socket goes to `onDns`. Returns the function that undoes it.
  */
-export async function forward(namespacePath: string, endpoints: readonly string[]): Promise<() => void> {
-  const servers: Server[] = [];
+export async function forward(
+  namespacePath: string,
+  endpoints: readonly string[],
+  onDns?: (socket: UdpSocket) => void,
+): Promise<() => void> {
+  const servers: (Server | UdpSocket)[] = [];
   const sockets = new Set<Socket>();
   const close = () => {
     for (const server of servers) server.close();
     for (const socket of sockets) socket.destroy();
   };
 
-  const program = [process.execPath, join(import.meta.dirname, 'listen.ts')];
+  const program = [process.execPath, join(import.meta.dirname, 'listen.mjs')];
   const child = spawn('nsenter', [`--net=${namespacePath}`, ...program, ...endpoints], {
     env: { PATH: searchPath() },
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
   });
   child.on('message', (_endpoint, handle) => {
-    const server = handle as Server;
+    const server = handle as Server | UdpSocket;
+    if (servers.push(server) === endpoints.length) child.disconnect();
+    if (server instanceof UdpSocket) return onDns?.(server);
     const target = server.address() as AddressInfo;
     server.on('connection', (socket) => {
       sockets.add(socket.on('close', () => sockets.delete(socket)));
       relay(socket, target);
     });
-    if (servers.push(server) === endpoints.length) child.disconnect();
   });
   await once(child, 'exit');
   if (servers.length === endpoints.length) return close;

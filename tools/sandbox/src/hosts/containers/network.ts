@@ -2,10 +2,11 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MIRROR_ADDRESS } from '../../mirror/site.ts';
 import { execute } from '../../programs/execute.ts';
-import type { HostNetwork, HostSpec } from '../hosts.ts';
+import { RESOLVER_ADDRESS, type HostNetwork, type HostSpec } from '../hosts.ts';
 import { CLOSED, localRanges, ruleset } from './firewall.ts';
 import { forward } from './forward.ts';
 import { createQueue } from './queue.ts';
+import { serveNames } from './resolver.ts';
 import type { Run } from './runs.ts';
 
 /** Programs find their interface by the default route, so hosts have one. Nothing has this address. */
@@ -82,7 +83,9 @@ export async function createNetwork(run: Run, mirrorPort: number): Promise<Netwo
       ...localRanges(privateIp).map((range) => `route replace ${range} dev eth0`),
       `route add default via ${NO_GATEWAY} dev eth0 onlink`,
     ]);
-    connection.forwards.push(await forward(pathOf(instanceId), [...endpoints]));
+    const zones = () => wanted.get(instanceId)?.zones ?? [];
+    const listeners = [...endpoints, `${RESOLVER_ADDRESS}:53`];
+    connection.forwards.push(await forward(namespace, listeners, (socket) => serveNames(socket, zones)));
     return connection;
   }
 

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { INSTANCE_SOCKET } from '../../csi/instance-socket.ts';
 import { REGISTRIES } from '../../mirror/registry.ts';
 import { MIRROR_ADDRESS, MIRROR_NAME } from '../../mirror/site.ts';
+import { RESOLVER_ADDRESS } from '../hosts.ts';
 import { makeFolder, putFile, scriptPath } from './files.ts';
 
 const UNITS = '/usr/lib/systemd/system';
@@ -43,6 +44,16 @@ client {
   // As flags, so that daemon.json is free for whoever manages the host.
   [`${UNITS}/docker.service.d/00-sandbox.conf`]: `[Service]
 Environment="DOCKER_OPTS=--bridge=none --iptables=false --ip-forward=false --registry-mirror=http://${MIRROR_NAME}"`,
+
+  // For the link, as DHCP would set it. A global server would compete with those that a node adds.
+  [`${UNITS}/vpc-resolver.service`]: `[Unit]
+Description=Stand-in for the name server that DHCP gives
+After=systemd-resolved.service
+Before=amazon-ssm-agent.service
+
+[Service]
+Type=oneshot
+ExecStart=resolvectl dns eth0 ${RESOLVER_ADDRESS}`,
 
   [`${UNITS}/link-disks.service`]: `[Unit]
 Description=Stand-in for udev
@@ -104,6 +115,7 @@ const MASKED = [
 ];
 
 const LINKS = {
+  '/etc/systemd/system/multi-user.target.wants/vpc-resolver.service': `${UNITS}/vpc-resolver.service`,
   '/etc/systemd/system/sockets.target.wants/instance-facts.socket': `${UNITS}/instance-facts.socket`,
   '/etc/systemd/system/sysinit.target.wants/link-disks.service': `${UNITS}/link-disks.service`,
   '/etc/systemd/system/multi-user.target.wants/amazon-ssm-agent.service': `${UNITS}/amazon-ssm-agent.service`,
