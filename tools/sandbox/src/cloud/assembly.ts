@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { cpSync, globSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import type { StackSettings } from '@drover/cdk-app/stack-settings';
 import type { Settings } from '@drover/core/settings';
 import { cached, cacheDirectory, recipeKey } from '../programs/cache.ts';
 import type { Log } from '../programs/execute.ts';
@@ -18,6 +19,16 @@ const PLACEHOLDERS: ReleaseSource = {
   mirror: 'http://mirror.invalid',
   signingKeyUrl: 'http://signing-key.invalid',
   signingKeyFingerprint: 'F1'.repeat(20),
+};
+
+type Site = keyof Exclude<StackSettings['mirrors'], string | undefined>;
+
+/** Names every site, since one that is left out would be fetched from the internet. */
+const MIRRORS: Readonly<Record<Site, string>> = {
+  k3s: `${PLACEHOLDERS.mirror}/k3s`,
+  'rancher-charts': `${PLACEHOLDERS.mirror}/rancher-charts`,
+  'aws-cloud-controller-manager': `${PLACEHOLDERS.mirror}/aws-cloud-controller-manager`,
+  'aws-ebs-csi-driver': `${PLACEHOLDERS.mirror}/aws-ebs-csi-driver`,
 };
 
 export interface Assembly {
@@ -47,7 +58,7 @@ function pruneAssemblies(): void {
 /** The stack's template and Lambda bundles, as `cdk deploy` would send them. Built only when a source has changed. */
 export async function buildAssembly(log: Log): Promise<Assembly> {
   const { mirror: releaseMirror, ...signingKey } = PLACEHOLDERS;
-  const settings = JSON.stringify({ releaseMirror, ...signingKey, defaultVersions: VERSIONS });
+  const settings = JSON.stringify({ releaseMirror, ...signingKey, defaultVersions: VERSIONS, mirrors: MIRRORS });
   const hash = sourceHash();
   const folder = await cached(`assembly-${recipeKey(hash, settings)}`, (outdir, run) => {
     log('Building the Lambdas and synthesizing the stack');
