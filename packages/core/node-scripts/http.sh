@@ -15,12 +15,16 @@ answer_fits() {
 do_http() {
   local method=$1 url=$2 headers=$3 has_body=$4 body=$5 ca=$6 expected=$7 discard=$8
   local awaited=$9 text=${10} times=${11} deadline=$((SECONDS + ${12})) tries=0 limit=120
+  local body_file=${13-} save_to=${14-} output=$WORK/output
   need curl curl
   # Only the names of files are arguments: the URL, the headers and the body may all hold secrets.
   printf 'url = "%s"\n' "$url" >"$WORK/request"
   printf %s "$headers" >"$WORK/headers"
   printf %s "$body" >"$WORK/input"
-  local options=(--config "$WORK/request" --request "$method" --header "@$WORK/headers" --output "$WORK/output")
+  if [[ -n $body_file$save_to ]]; then limit=880; fi
+  if [[ -n $save_to ]]; then make_private "$save_to" && output=$save_to; fi
+  local options=(--config "$WORK/request" --request "$method" --header "@$WORK/headers" --output "$output")
+  if [[ -n $body_file ]]; then options+=(--upload-file "$body_file"); fi
   if [[ -n $has_body ]]; then options+=(--data-binary "@$WORK/input"); fi
   if [[ -n $ca ]]; then options+=(--cacert "$ca"); fi
 
@@ -30,6 +34,7 @@ do_http() {
     if [[ -n $awaited ]]; then limit=$((deadline - SECONDS < 10 ? 10 : deadline - SECONDS)); fi
     STATUS=$(curl -q --silent --show-error --globoff --noproxy '*' --connect-timeout 5 --max-time "$limit" \
       --write-out '%{http_code}' "${options[@]}") || STATUS=0
+    if [[ -n $save_to && $STATUS != 2?? ]]; then head -c 4000 "$save_to" >"$WORK/output" && : >"$save_to"; fi
     # With no answer, the output is curl's reason.
     if ((STATUS == 0)); then slurp "$WORK/log"; else slurp "$WORK/output"; fi
     OUTPUT=$TEXT

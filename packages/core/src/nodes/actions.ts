@@ -42,6 +42,10 @@ export interface HttpAction {
   readonly expect?: readonly number[];
   /** Leaves the body out of the reply when the status is 2xx. */
   readonly discardBody?: boolean;
+  /** Sends this file, of any size, in place of `body`. */
+  readonly bodyFile?: string;
+  /** Writes the body of a 2xx answer to this file, for root alone, and leaves it out of the reply. */
+  readonly saveTo?: string;
 }
 
 /** All that Drover can ask of a node. Every action is safe to repeat; a task stops at the first that fails. */
@@ -94,6 +98,10 @@ export type Action =
   /** `started` also enables the unit, and `stopped` disables it. */
   | { readonly do: 'unit'; readonly name: string; readonly state: 'started' | 'restarted' | 'stopped' }
   | HttpAction
+  /** Seals a file to a certificate, given as base64 DER, and puts it in S3. Output: the SHA-256 of what was put. */
+  | { readonly do: 'upload'; readonly path: string; readonly url: string; readonly recipient: string }
+  /** The reverse, with the recipient's private key as PEM. */
+  | { readonly do: 'download'; readonly path: string; readonly url: string; readonly key: string }
   /** Runs a program with no shell. Secrets belong in `env` or `stdin`: arguments can be read by any process. */
   | {
       readonly do: 'exec';

@@ -64,7 +64,8 @@ function mount(action: MountAction): string[] {
   ];
 }
 
-function http({ method, url, headers = {}, body, caFile, until, expect, discardBody }: HttpAction): string[] {
+function http(action: HttpAction): string[] {
+  const { method, url, headers = {}, body, caFile, until, expect, discardBody, bodyFile, saveTo } = action;
   const untyped = body !== undefined && !Object.keys(headers).some((name) => /^content-type$/i.test(name));
   const allHeaders = Object.entries({ ...(untyped && { 'Content-Type': 'application/json' }), ...headers });
   return [
@@ -80,6 +81,8 @@ function http({ method, url, headers = {}, body, caFile, until, expect, discardB
     line(until?.contains?.text ?? ''),
     whole(until?.contains?.times ?? 1),
     whole(until?.seconds ?? 0),
+    bodyFile ? path(bodyFile) : '',
+    saveTo ? path(saveTo) : '',
   ];
 }
 
@@ -124,6 +127,10 @@ export function argumentsOf(action: Action): string[] {
       return [unit(action.name), action.state];
     case 'http':
       return http(action);
+    case 'upload':
+      return [path(action.path), curlUrl(action.url), action.recipient];
+    case 'download':
+      return [path(action.path), curlUrl(action.url), action.key];
     case 'exec': {
       const env = Object.entries(action.env ?? {}).map(([name, value]) => `${variable(name)}=${value}`);
       const [first = '', ...rest] = action.argv;

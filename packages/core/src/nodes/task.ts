@@ -33,7 +33,11 @@ function secondsForAction(action: Action): number {
     case 'await-stage':
     case 'exec':
       return action.seconds + 5;
+    case 'upload':
+    case 'download':
+      return 900;
     case 'http':
+      if (action.bodyFile || action.saveTo) return 900;
       return action.until ? action.until.seconds + 15 : 5;
     case 'packages':
     case 'release':

@@ -8,6 +8,7 @@ import type { Architecture, Pins } from '../state/records.ts';
 import type { Progress } from '../workflow/progress.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { Resource } from './resources.ts';
+import type { Upkeep } from './upkeep.ts';
 
 export interface Role {
   /** Servers hold a quorum: an odd number, never spot, and started before all other nodes. */
@@ -57,6 +58,8 @@ export interface Member {
   readonly privateIp: string;
   readonly privateDnsName?: string;
   readonly publicIp?: string;
+  /** The cluster's rotation when the node last enrolled. Absent before the first. */
+  readonly rotation?: number;
 }
 
 /** A cluster as plain data. */
@@ -76,6 +79,8 @@ export interface Cluster {
 /** Secrets are derived from the cluster's stored seed, so the same words always give the same value. */
 export interface ClusterSecrets {
   readonly caCertificate: string;
+  /** Counts `drover rotate`. Absent before the first. */
+  readonly rotation?: number;
   /** 32 bytes, as base64. */
   key(...purpose: string[]): string;
   uuid(...purpose: string[]): string;
@@ -155,7 +160,7 @@ export interface DelegatedGroup {
 }
 
 /** All that steps know of Consul, Nomad or any other software. Methods are called only if it `runsOn` some group. */
-export interface Software extends Lifecycle {
+export interface Software extends Upkeep, Lifecycle {
   /** Also its key in the cluster file. */
   readonly name: string;
   /** The schema of that key. It must accept its own output. */

@@ -7,6 +7,7 @@ import { Failure } from './failure.ts';
 import type { Host } from './host.ts';
 import { http } from './http-action.ts';
 import { certificateRequest, createTlsKey, weakEnvelopeKey } from './keys.ts';
+import { download, upload } from './large-files.ts';
 import { fetchLocally } from './world.ts';
 
 /** For an action with no output. */
@@ -108,6 +109,8 @@ export const HANDLERS: Readonly<Record<Action['do'], Handler>> = {
   release,
   unit: silent(changeUnit),
   http,
+  upload,
+  download,
   exec,
   logs: ({ host }, [lines, ...units]) => ({ output: host.units.journal(units, Number(lines)) }),
 };

@@ -24,9 +24,10 @@ function ask(host: Host, request: HttpRequest): HttpResponse {
 }
 
 export const http: Handler = async (turn, given) => {
-  const [method = '', url = '', headerLines = '', , body = '', caFile, expected, discard, ...until] = given;
-  const [awaited, text = '', times, seconds] = until;
+  const [method = '', url = '', headerLines = '', , inline = '', caFile, expected, discard, ...until] = given;
+  const [awaited, text = '', times, seconds, bodyFile, saveTo] = until;
   const { host } = turn;
+  const body = bodyFile ? (host.files.read(bodyFile) ?? '') : inline;
   const named = [...headerLines.matchAll(/^([^:]+): (.*)\n/gm)];
   const headers = Object.fromEntries(named.map(([, name = '', value = '']) => [name.toLowerCase(), value]));
   const isAmong = (statuses: string) => statuses.split(' ').includes(String(answer.status));
@@ -49,5 +50,6 @@ export const http: Handler = async (turn, given) => {
     const outcome = status === 0 ? 'got no answer' : `answered ${status}`;
     throw new Failure('HTTP_FAILED', `${method} ${url.split('?')[0]} ${outcome}.`, succeeded ? '' : output);
   }
-  return { status, output: discard && succeeded ? '' : output };
+  if (saveTo && succeeded) host.files.write(saveTo, output);
+  return { status, output: (discard || saveTo) && succeeded ? '' : output };
 };

@@ -1,0 +1,24 @@
+import { seal, unseal } from '@drover/core/security/envelope';
+import { createPrivateKey, hash, X509Certificate } from 'node:crypto';
+import type { Handler } from './action.ts';
+import { Failure } from './failure.ts';
+import { fetchLocally } from './world.ts';
+
+export const upload: Handler = async ({ host }, [path = '', url = '', recipient = '']) => {
+  const content = host.files.read(path);
+  if (content === undefined) throw new Failure('ACTION_FAILED', 'The action upload failed.', `No such file: ${path}`);
+  const sealed = seal(Buffer.from(content), new X509Certificate(Buffer.from(recipient, 'base64')).publicKey);
+  await fetchLocally(url, { method: 'PUT', body: new Uint8Array(sealed) }).catch((error: unknown) => {
+    throw new Failure('TRANSFER_FAILED', `The node could not put ${path} in the stack's S3 bucket.`, String(error));
+  });
+  return { output: hash('sha256', sealed) };
+};
+
+export const download: Handler = async ({ host }, [path = '', url = '', key = '']) => {
+  try {
+    host.files.write(path, unseal(await fetchLocally(url), createPrivateKey(key)).toString());
+    return undefined;
+  } catch (error) {
+    throw new Failure('TRANSFER_FAILED', `The node could not fetch ${path} from the stack's S3 bucket.`, String(error));
+  }
+};
