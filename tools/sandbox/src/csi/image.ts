@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, globSync } from 'node:fs';
 import { cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build } from 'esbuild';
@@ -42,14 +42,16 @@ async function copyPrograms(debian: Debian, root: string, run: Execute): Promise
 
 /** A stand-in for the EBS CSI driver's image, whose EC2 calls go to `endpoint`. Needs root. */
 export async function csiDriverImage(endpoint: string, log: Log): Promise<Image> {
-  const [debian, code, proto] = await Promise.all([ensureDebian(log), bundle(), readFile(join(DRIVER, 'csi.proto'))]);
-  const key = recipeKey(debian.key, process.version, TOOLS, code, proto.toString());
+  const debian = await ensureDebian(log);
+  const sources = globSync(['**/*.{ts,proto}', '../../package.json'], { cwd: import.meta.dirname }).sort();
+  const texts = await Promise.all(sources.map((path) => readFile(join(import.meta.dirname, path), 'utf8')));
+  const key = recipeKey(debian.key, process.version, texts);
   const entry = await cached(`csi-driver-${key}`, async (folder, run) => {
     const root = join(folder, 'root');
     for (const name of ['driver', 'run', 'tmp']) await mkdir(join(root, name), { recursive: true });
     await copyPrograms(debian, root, run);
-    await writeFile(join(root, 'driver/main.mjs'), code);
-    await writeFile(join(root, 'driver/csi.proto'), proto);
+    await writeFile(join(root, 'driver/main.mjs'), await bundle());
+    await cp(join(DRIVER, 'csi.proto'), join(root, 'driver/csi.proto'));
     await run(['tar', '--create', '--file', join(folder, 'layer.tar'), '--directory', root, '.']);
     await rm(root, { recursive: true });
   });

@@ -25,7 +25,7 @@ const volume = z.object({
 const schema = z.object({
   jobs: z.array(job).default([]),
   volumes: z.array(volume).default([]),
-  plugin: z.object({ defaultVersion: z.string(), deregisterOnDestroy: z.boolean() }).optional(),
+  plugin: z.object({ id: z.string(), defaultVersion: z.string(), deregisterOnDestroy: z.boolean() }).optional(),
   /** A digest of the namespaces and node pools. */
   scopes: z.string().optional(),
 });

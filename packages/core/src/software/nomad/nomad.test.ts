@@ -139,7 +139,7 @@ it('plans what changed among the workloads, and warns of a volume that will be d
   expect(nomad.planWorkloads(before, before)).toEqual([]);
   expect(nomad.planWorkloads(before, after)).toMatchObject([
     { action: 'update', kind: 'CSI plugin', reason: 'pluginId changed' },
-    { action: 'remove', name: 'cache', losesData: true },
+    { action: 'remove', name: 'cache', losesData: true, needs: ['delete-volumes'] },
     { action: 'create', name: 'c' },
     { action: 'update', name: 'a', reason: 'vars changed' },
     { action: 'remove', name: 'b' },

@@ -36,7 +36,7 @@ export function planWorkloads(applied: ClusterSpec | undefined, wanted: ClusterS
   function compare<T extends object>(
     kind: string,
     items: Items<T>,
-    removal: (item: T) => Pick<Change, 'reason' | 'losesData'>,
+    removal: (item: T) => Pick<Change, 'reason' | 'losesData' | 'needs'>,
   ): Change[] {
     const before = new Map(applied ? items(nomadSettings(applied)) : []);
     const after = new Map(items(nomadSettings(wanted)));
@@ -71,7 +71,9 @@ export function planWorkloads(applied: ClusterSpec | undefined, wanted: ClusterS
       left(ebs.deregisterOnDestroy ? 'its jobs are stopped' : 'its jobs are left alone'),
     ),
     ...compare('CSI volume', volumes, ({ retain }) =>
-      retain ? left('is kept') : { ...left('is deleted'), losesData: true },
+      retain || !nomadSettings(wanted).csi.ebs
+        ? left('is kept')
+        : { ...left('is deleted'), losesData: true, needs: ['delete-volumes'] },
     ),
     ...compare('job', jobs, () => left('is stopped')),
   ];

@@ -15,6 +15,7 @@ const DEFAULT_VERSION = 'v1.64.0';
 const MODES = ['controller', 'node'] as const;
 
 const instances = z.record(z.string(), z.object({ AllocID: z.string(), Healthy: z.boolean() })).nullish();
+const clients = z.array(z.object({ ID: z.string(), SchedulingEligibility: z.string().nullish() }));
 const pluginStatus = z.object({ Controllers: instances, Nodes: instances });
 
 const jobOf = (ebs: EbsSettings, mode: PluginMode): Scoped => ({ namespace: 'default', id: pluginJobName(ebs, mode) });
@@ -24,9 +25,12 @@ async function checkPlugin(api: ServerApi, ebs: EbsSettings, submitted: readonly
   const { session } = api;
   const answers = await api.sendSurely('plugin health', [
     ...MODES.flatMap((mode) => observation(jobOf(ebs, mode))),
+    { what: 'list its clients', path: '/v1/nodes' },
     { what: 'show the plugin', path: `/v1/plugin/csi/${ebs.pluginId}` },
   ]);
   const observed = { controller: takeObserved(api, answers), node: takeObserved(api, answers) };
+  // Nomad places nothing on a client that an operator has drained.
+  const resting = api.read(answers.shift(), clients).filter((one) => one.SchedulingEligibility === 'ineligible');
   const status = answers[0]?.status === 404 ? {} : api.read(answers[0], pluginStatus);
 
   // An instance of the job's earlier version proves nothing about this one.
@@ -37,7 +41,12 @@ async function checkPlugin(api: ServerApi, ebs: EbsSettings, submitted: readonly
   const healthyOn = (mode: PluginMode): Set<string> => {
     const known = mode === 'node' ? status.Nodes : status.Controllers;
     const running = current(mode).filter(({ ClientStatus }) => ClientStatus === 'running');
-    return new Set(running.map(({ NodeID }) => NodeID).filter((id) => known?.[id]?.Healthy));
+    // Nor does the instance of a job that this one replaces.
+    const isNew = submitted.some(same(jobOf(ebs, mode)));
+    const healthy = running.filter(
+      ({ ID, NodeID }) => known?.[NodeID]?.Healthy && (!isNew || known[NodeID].AllocID === ID),
+    );
+    return new Set(healthy.map(({ NodeID }) => NodeID));
   };
   const waitFor = (mode: PluginMode, where: string, suspect?: Allocation): NotYet => {
     const reason = whyUnplaced(observed[mode]);
@@ -50,8 +59,8 @@ async function checkPlugin(api: ServerApi, ebs: EbsSettings, submitted: readonly
   };
 
   if (healthyOn('controller').size === 0) return waitFor('controller', 'controller', current('controller')[0]);
-  const healthy = healthyOn('node');
-  const missing = membersWhere(session, runsPlugin(session.spec)).find((node) => !healthy.has(clientId(session, node)));
+  const served = new Set([...healthyOn('node'), ...resting.map(({ ID }) => ID)]);
+  const missing = membersWhere(session, runsPlugin(session.spec)).find((node) => !served.has(clientId(session, node)));
   if (!missing) return true;
   return waitFor(
     'node',
@@ -65,7 +74,7 @@ export async function startPlugin(api: ServerApi, ledger: Ledger, ebs: EbsSettin
   const { session } = api;
   const submitted = await session.once('nomad: submit plugin', async () => {
     const defaultVersion = ledger.plugin?.defaultVersion ?? DEFAULT_VERSION;
-    ledger.plugin = { defaultVersion, deregisterOnDestroy: ebs.deregisterOnDestroy };
+    ledger.plugin = { id: ebs.pluginId, defaultVersion, deregisterOnDestroy: ebs.deregisterOnDestroy };
     await ledger.save();
     const jobs = await submitJobs(api, ledger, 'plugin', pluginJobs(session, ebs, ebs.version ?? defaultVersion));
     if (ebs.detach) await settle(ledger, jobs, 'done');

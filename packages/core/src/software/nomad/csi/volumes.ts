@@ -6,7 +6,7 @@ import { reasonIn, succeeded, type ServerApi } from '../../agents/api.ts';
 import type { Cluster } from '../../software.ts';
 import { nameOf, pathOf, same, type Ledger, type Scoped } from '../ledger.ts';
 import { nomadSettings } from '../settings.ts';
-import type { EbsSettings } from './settings.ts';
+import { pluginJobName, type EbsSettings } from './settings.ts';
 
 const stubs = z.array(
   z.object({
@@ -50,12 +50,16 @@ export function describeVolume(spec: ClusterSpec, tagValue: string): { name: str
 export const refusal = (volume: Scoped, message: string, hint: string): DroverError =>
   new DroverError({ code: 'CSI_VOLUME_FAILED', message: `The CSI volume ${nameOf(volume)} ${message}`, hint });
 
-/** Before the plugin is touched: a volume can move to a new plugin id only while no job holds it. */
+/** Before the plugin is touched: a volume that a job holds can neither move to a new plugin id nor lose the old one. */
 export async function checkVolumesCanMove(api: ServerApi, ledger: Ledger, ebs: EbsSettings): Promise<void> {
-  const declared = ledger.volumes.filter(({ id, namespace }) => ebs.volumes[id]?.namespace === namespace);
-  if (declared.length === 0) return;
-  const present = await listVolumes(api, 'volumes in use');
-  const held = present.find((one) => one.claimed && one.plugin !== ebs.pluginId && declared.some(same(one)));
+  const oldId = ledger.plugin?.id;
+  if (oldId === undefined || oldId === ebs.pluginId) return;
+  const keepsName = ledger.jobs.some(({ role, id }) => role !== 'job' && id === pluginJobName(ebs, role));
+  const oldPluginEnds = ebs.deregisterOnIdChange || keepsName;
+  const held = (await listVolumes(api, 'volumes in use')).find(
+    ({ claimed, plugin, id, namespace }) =>
+      claimed && plugin === oldId && (oldPluginEnds || ebs.volumes[id]?.namespace === namespace),
+  );
   if (!held) return;
   throw refusal(
     held,
@@ -64,7 +68,7 @@ export async function checkVolumesCanMove(api: ServerApi, ledger: Ledger, ebs: E
   );
 }
 
-/** A volume that has left the file stays as it is, unless it had `retain: false`. */
+/** A volume that has left the file stays as it is, unless it had `retain: false` and the plugin stays. */
 export async function deleteDroppedVolumes(
   api: ServerApi,
   ledger: Ledger,
@@ -74,6 +78,12 @@ export async function deleteDroppedVolumes(
     ({ id, namespace, retain }) => !retain && ebs?.volumes[id]?.namespace !== namespace,
   );
   for (const volume of dropped) {
+    if (!ebs) {
+      volume.retain = true;
+      await ledger.save();
+      await api.session.report(`Kept the CSI volume ${nameOf(volume)}, as only the plugin could have deleted it`);
+      continue;
+    }
     await api.session.poll(`nomad: delete volume ${nameOf(volume)}`, 180, async () => {
       const found = (await listVolumes(api, 'dropped volumes')).find(same(volume));
       const hint = 'Stop the jobs that use it, and apply again.';
