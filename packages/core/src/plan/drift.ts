@@ -94,8 +94,12 @@ export function findDrift(situation: Situation, observed: Observed): Drift {
     const instance = observed.instances.get(node.instanceId);
     const gone = node.instanceId && whyGone(node, instance, observed);
     const volumes = situation.volumesOf(node.name);
-    // Only a volume that a node has seen is sure to have been listed by now.
-    drift.lost.push(...volumes.filter(({ volumeId, path }) => path && volumeId && !observed.volumes.has(volumeId)));
+    // Only a volume that has been in use is sure to be listed by now.
+    drift.lost.push(
+      ...volumes.filter(
+        ({ volumeId, path }) => (path ?? node.phase === 'ready') && volumeId && !observed.volumes.has(volumeId),
+      ),
+    );
     if (gone || !instance) {
       drift.nodes.push(gone ? { ...node, broken: gone } : node);
       continue;

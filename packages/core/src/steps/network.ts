@@ -1,9 +1,11 @@
+import { findInstances } from '../aws/machines.ts';
 import { same } from '../digest.ts';
 import { buildNetwork } from '../network/build.ts';
 import { connectNodes } from '../network/connect.ts';
 import { removeNetwork } from '../network/remove.ts';
 import type { Cluster } from '../software/software.ts';
 import { clusterData } from '../state/cluster-data.ts';
+import { ownerFilters } from '../tags.ts';
 import { connectResources, prepareResources, removeResources, type ResourceContext as Context } from './resources.ts';
 
 const dataOf = ({ settings, cluster, spec, pins, inventory }: Context): Cluster =>
@@ -17,10 +19,23 @@ export async function buildNetworkStep(context: Context): Promise<void> {
   if (!same(built, pins)) await store.savePins(owner.clusterId, built);
 }
 
+/** A live node that gives up its Elastic IP gets another public address from EC2, or none. */
+async function ownAddresses({ aws, inventory, owner, spec }: Context): Promise<[string, string | undefined][]> {
+  const nodes = inventory.nodes.filter(
+    ({ group, readyWith, publicIp }) => readyWith && publicIp && !spec.groups[group]?.elasticIp,
+  );
+  if (nodes.length === 0) return [];
+  const instances = await findInstances({ DescribeInstances: aws.describeInstances }, ownerFilters(owner));
+  const addresses = new Map(instances.map(({ InstanceId, PublicIpAddress }) => [InstanceId, PublicIpAddress]));
+  return nodes.map(({ name, instanceId }) => [name, addresses.get(instanceId)]);
+}
+
 export async function connectNodesStep(context: Context): Promise<void> {
   const { inventory, progress } = context;
   const addresses = await connectNodes(context, dataOf(context), progress);
-  const moved = Object.entries(addresses).filter(([name, address]) => inventory.node(name).publicIp !== address);
+  const moved = [...Object.entries(addresses), ...(await ownAddresses(context))].filter(
+    ([name, address]) => inventory.node(name).publicIp !== address,
+  );
   await inventory.save({ nodes: moved.map(([name, publicIp]) => ({ ...inventory.node(name), publicIp })) });
   await connectResources(context);
 }
