@@ -1,4 +1,5 @@
 import type { Clock } from './clock.ts';
+import type { Measure } from './metrics.ts';
 import type { Settings } from './settings.ts';
 
 type LogMethod = (message: string, fields?: Record<string, unknown>) => void;
@@ -14,4 +15,5 @@ export interface Runtime {
   readonly settings: Settings;
   readonly clock: Clock;
   readonly log: Log;
+  readonly measure?: Measure;
 }
