@@ -1,13 +1,13 @@
-import { softwareOn } from '../software/registry.ts';
+import { isInQuorum, quorumsOf, softwareOn } from '../software/registry.ts';
 import { isLive, type Situation } from './situation.ts';
 import { groupIn } from './wanted.ts';
 import type { Work } from './work.ts';
 
 /** Whether the cluster has a ready server of any of this node's roles, which the node would have to join. */
 function joinsQuorum({ spec, nodes }: Situation, { node }: Work): boolean {
-  const { roles } = groupIn(spec, node.group);
+  const quorums = quorumsOf(groupIn(spec, node.group));
   return nodes.some(
-    ({ group, readyWith }) => readyWith && spec.groups[group]?.roles.some((role) => roles.includes(role)),
+    ({ group, readyWith }) => readyWith && quorums.some(({ key }) => isInQuorum(spec.groups[group], key)),
   );
 }
 
@@ -16,7 +16,7 @@ function nextServers(situation: Situation, servers: readonly Work[], leaders: Re
   const founding = added.filter((work) => !joinsQuorum(situation, work));
   if (founding.length > 0) return founding;
   if (added.length > 0) return added.slice(0, 1);
-  const rank = ({ action, node }: Work): number => (leaders.has(node.name) ? 2 : 0) + (action === 'remove' ? 0 : 1);
+  const rank = ({ action, node }: Work): number => (action === 'remove' ? 2 : 0) + (leaders.has(node.name) ? 1 : 0);
   return servers.toSorted((a, b) => rank(a) - rank(b)).slice(0, 1);
 }
 
@@ -35,8 +35,8 @@ function nextOthers({ spec }: Situation, work: readonly Work[]): Work[] {
 
 /**
  * The nodes that change together next. What is down comes first, as the health gate of every round asks for all nodes.
- * Servers follow one at a time: new ones before any leaves, and leaders last. New clients come before any is drained,
- * so that its jobs have somewhere to go.
+ * Servers follow one at a time: new ones first and removals last, so that the others change while the quorum is at its
+ * largest, and of each kind the leaders last. New clients come before any is drained, so that its jobs have somewhere to go.
  */
 export function nextRound(situation: Situation, work: readonly Work[], leaders: ReadonlySet<string>): Work[] {
   if (!isLive(situation.nodes)) return [...work];

@@ -33,8 +33,8 @@ export interface PortRule {
 export interface Listener {
   readonly port: number;
   readonly groups: readonly string[];
-  /** An HTTPS path that answers 200 without a token while the node should get traffic. */
-  readonly healthPath: string;
+  /** An HTTPS path that answers 200 without a token while the node should get traffic. Default: a TCP check. */
+  readonly healthPath?: string;
   /** Hides clients' addresses from the nodes, so that a node can reach itself through the balancer. */
   readonly hairpin?: boolean;
 }
@@ -58,6 +58,8 @@ export interface Member {
   readonly privateIp: string;
   readonly privateDnsName?: string;
   readonly publicIp?: string;
+  /** `new` until this instance has been ready, `leaving` once a round has chosen to disturb it, `dead` when broken. */
+  readonly standing?: 'new' | 'serving' | 'leaving' | 'dead';
   /** The cluster's rotation when the node last enrolled. Absent before the first. */
   readonly rotation?: number;
 }
@@ -196,7 +198,10 @@ export interface Software extends Upkeep, Lifecycle {
   /** Users, binaries and units. Sent in the clear, before the node has a key. */
   install(cluster: Cluster, node: Member): Action[];
   /** Where the node makes its TLS key, and the DNS names and addresses that its certificate needs. */
-  tls?(cluster: Cluster, node: Member): { readonly keyPath: string; readonly owner: string; readonly names: string[] };
+  tls?(
+    cluster: Cluster,
+    node: Member,
+  ): { readonly keyPath: string; readonly owner: string; readonly names: string[] } | undefined;
   /** Writes the node's settings and starts its units. Servers get this before `bootstrap`, other nodes after it. */
   configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[];
   /** Makes the running servers ready for all members: ACLs, tokens, auth methods. Safe to repeat from any point. */

@@ -11,13 +11,20 @@ export const ownerOf = (settings: Settings, cluster: ClusterRecord): Owner => ({
   clusterId: cluster.id,
 });
 
+function standingOf({ broken, readyWith, leaving }: NodeRecord): Member['standing'] {
+  if (broken !== undefined) return 'dead';
+  if (readyWith === undefined) return 'new';
+  return leaving === undefined || leaving === 'update' ? 'serving' : 'leaving';
+}
+
 function membersOf(spec: ClusterSpec, pins: Pins, nodes: readonly NodeRecord[]): Member[] {
-  return nodes.flatMap(({ name, group, index, instanceId, privateIp, privateDnsName, publicIp, zone }) => {
+  return nodes.flatMap((node) => {
+    const { name, group, index, instanceId, privateIp, privateDnsName, publicIp, zone } = node;
     const [groupSpec, placement] = [spec.groups[group], pins.placements[group]];
     if (!instanceId || !privateIp || !groupSpec || !placement) return [];
     const { architecture } = placement.image;
     const place = { zone: required(zone, `the zone of ${name}`), privateIp, privateDnsName, publicIp };
-    return [{ name, group, index, spec: groupSpec, instanceId, architecture, ...place }];
+    return [{ name, group, index, spec: groupSpec, instanceId, architecture, ...place, standing: standingOf(node) }];
   });
 }
 

@@ -72,24 +72,24 @@ export function certificateFiles(agent: Agent, caCertificate: string, certificat
   ];
 }
 
+const settingsFile = (agent: Agent, name: string, content: object): Action & { do: 'file' } => ({
+  do: 'file',
+  path: `${configDirectory(agent)}/${name}.json`,
+  content: `${JSON.stringify(content, undefined, 2)}\n`,
+  mode: '0600',
+  owner: agent.user,
+});
+
 /**
  * `joining` matters only to an agent that is starting, so it has a file of its own, whose changes restart nothing:
  * servers can come and go without a restart of all the others.
  */
-export function configFiles(agent: Agent, settings: object, joining: object): Action[] {
-  const file = (name: string, content: object) =>
-    ({
-      do: 'file',
-      path: `${configDirectory(agent)}/${name}.json`,
-      content: `${JSON.stringify(content, undefined, 2)}\n`,
-      mode: '0600',
-      owner: agent.user,
-    }) as const;
-  return [
-    { ...file('drover', settings), onChange: { unit: unitOf(agent), then: 'restart' } },
-    file('drover-join', joining),
-  ];
-}
+export const joinFile = (agent: Agent, joining: object): Action => settingsFile(agent, 'drover-join', joining);
+
+export const configFiles = (agent: Agent, settings: object, joining: object): Action[] => [
+  { ...settingsFile(agent, 'drover', settings), onChange: { unit: unitOf(agent), then: 'restart' } },
+  joinFile(agent, joining),
+];
 
 /** A unit counts as started even if its agent then exits, so settings from the cluster file are checked first. */
 export function validation(agent: Agent, extra: object): Action[] {

@@ -3,8 +3,8 @@ import { DroverError, TransientError, type Failure } from '../../errors.ts';
 import type { ActionResult, HttpAction } from '../../nodes/actions.ts';
 import { NotYet } from '../../workflow/progress.ts';
 import type { Member, Session } from '../software.ts';
-import { CONSUL, localUrl, tlsFiles, unitOf, type Agent } from './agent.ts';
-import { isConsulServer, isNomadServer, membersWhere } from './roles.ts';
+import { localUrl, tlsFiles, unitOf, type Agent } from './agent.ts';
+import { serversOf } from './servers.ts';
 
 /** One call of an agent's HTTP API. */
 export interface Request extends Pick<HttpAction, 'until' | 'discardBody'> {
@@ -60,7 +60,7 @@ export class ServerApi {
   }
 
   get servers(): Member[] {
-    return membersWhere(this.session, this.agent === CONSUL ? isConsulServer : isNomadServer);
+    return serversOf(this.agent, this.session);
   }
 
   /** Makes the calls in order, in one round trip, whatever each of them answers. */
@@ -114,8 +114,7 @@ export class ServerApi {
   waitingFor(node: Member | undefined, code: string, message: string, units = [unitOf(this.agent)]): NotYet {
     const hint = "Read the log, check that the nodes can reach each other on the agents' ports, and apply again.";
     const failure: Failure = { code, message, hint, ...(node && { node: node.name }) };
-    this.#suspect = this.#server;
-    this.#server = undefined;
+    this.tryAnother();
     return new NotYet(async () => {
       if (!node || (await this.session.reachable([node])).length === 0) return failure;
       const task = { node, actions: [{ do: 'logs', units, lines: 40 } as const] };
@@ -124,11 +123,19 @@ export class ServerApi {
     });
   }
 
+  tryAnother(): void {
+    this.#suspect = this.#server;
+    this.#server = undefined;
+  }
+
   #suspect: Member | undefined;
 
   async #pickServer(): Promise<Member> {
     if (this.#server) return this.#server;
-    const online = await this.session.reachable(this.servers);
+    // SSM shows a terminated instance as online for some minutes, and a new server may not have joined yet.
+    const all = await this.session.reachable(this.servers.filter(({ standing }) => standing !== 'dead'));
+    const best = ['serving', 'leaving'].map((wanted) => all.filter(({ standing }) => standing === wanted));
+    const online = best.find((some) => some.length > 0) ?? all;
     const next = online.findIndex((server) => server.name === this.#suspect?.name) + 1;
     this.#server = online[next % online.length];
     if (this.#server) return this.#server;

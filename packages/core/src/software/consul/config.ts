@@ -2,6 +2,7 @@ import { CONSUL, dataDirectory, tlsFiles } from '../agents/agent.ts';
 import { managementToken } from '../agents/api.ts';
 import { mergeConfig, type Config } from '../agents/extra-config.ts';
 import { isConsulServer, membersWhere } from '../agents/roles.ts';
+import { founding, serverId } from '../agents/servers.ts';
 import { atLeast, pinnedVersion } from '../agents/versions.ts';
 import type { Cluster, ClusterSecrets, Member } from '../software.ts';
 import { consulSettings } from './settings.ts';
@@ -14,6 +15,7 @@ const SINCE = {
   initialManagement: '1.11.0',
   tlsBlock: '1.12.0',
   grpcTls: '1.14.0',
+  transferLeader: '1.15.0',
   dnsToken: '1.17.0',
 };
 
@@ -45,7 +47,7 @@ export function consulConfig(cluster: Cluster, node: Member, secrets: ClusterSec
     datacenter,
     primary_datacenter: datacenter,
     node_name: node.name,
-    node_id: secrets.uuid('consul', 'node-id', node.name),
+    node_id: serverId(CONSUL, secrets, node),
     node_meta: { 'drover-group': node.group, 'drover-zone': node.zone },
     data_dir: dataDirectory(CONSUL, node.spec),
     server,
@@ -72,6 +74,6 @@ export function consulJoining(cluster: Cluster, node: Member): Config {
   const servers = membersWhere(cluster, isConsulServer).map((server) => server.name);
   return {
     retry_join: servers.filter((name) => name !== node.name),
-    ...(isConsulServer(node.spec) && { bootstrap_expect: servers.length }),
+    ...(isConsulServer(node.spec) && founding(CONSUL, cluster)),
   };
 }

@@ -11,20 +11,20 @@ import {
   localUrl,
   stateMount,
   tlsFiles,
-  unitOf,
   validation,
 } from '../agents/agent.ts';
 import { managementToken } from '../agents/api.ts';
 import { apiEndpoint } from '../agents/endpoints.ts';
 import { groupsWhere, isConsulServer, membersWhere, runsConsul } from '../agents/roles.ts';
+import { loneServerAddress, startAgent } from '../agents/servers.ts';
 import { tokenFileField, tokenFileOf, writeTokenFile } from '../agents/token-file.ts';
 import { unitFile } from '../agents/unit.ts';
-import { jwksHosts } from '../nomad/consul-access.ts';
 import type { Cluster, ClusterSecrets, Endpoint, Member, PortRule, Software } from '../software.ts';
 import { reconcileAcls } from './acls.ts';
 import { consulConfig, consulJoining } from './config.ts';
 import { forwardConsulNames } from './dns.ts';
 import { awaitConsul } from './health.ts';
+import { consulHosts, consulLifecycle } from './lifecycle.ts';
 import { checkConsul, consulSection, consulSettings } from './settings.ts';
 import { nodeToken } from './wanted-acls.ts';
 
@@ -57,18 +57,18 @@ const install = (cluster: Cluster, node: Member): Action[] => [
 
 function configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[] {
   const data = dataDirectory(CONSUL, node.spec);
-  const servers = membersWhere(cluster, isConsulServer).map(({ name, privateIp }) => ({ ip: privateIp, name }));
   const tokenFile = tokenFileOf(CONSUL, node.spec);
   // A volume from an earlier instance holds files under that instance's numeric id for the user.
   const takeOver: Action = { do: 'exec', argv: ['chown', '-hR', `${CONSUL.user}:`, data], seconds: 60, mayFail: true };
   return [
-    { do: 'hosts', block: 'consul', entries: [...servers, ...jwksHosts(cluster, node)] },
+    consulHosts(cluster, node),
     { do: 'directory', path: data, mode: '0700', owner: CONSUL.user },
+    ...loneServerAddress(CONSUL, cluster, node, secrets),
     ...(stateMount(node.spec) === undefined ? [] : [takeOver]),
     ...certificateFiles(CONSUL, secrets.caCertificate, certificate),
     ...configFiles(CONSUL, consulConfig(cluster, node, secrets), consulJoining(cluster, node)),
     ...validation(CONSUL, consulSettings(cluster.spec).config),
-    { do: 'unit', name: unitOf(CONSUL), state: 'started' },
+    ...startAgent(CONSUL, cluster, node),
     ...(tokenFile ? [writeTokenFile(CONSUL, tokenFile, nodeToken(secrets, 'file', node).secret)] : []),
   ];
 }
@@ -76,6 +76,7 @@ function configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, cert
 const endpoints = (cluster: Cluster): Endpoint[] => apiEndpoint(CONSUL, cluster, membersWhere(cluster, isConsulServer));
 
 export const consul: Software = {
+  ...consulLifecycle,
   name: 'consul',
   section: consulSection,
   groupFields: {

@@ -23,6 +23,8 @@ const MANAGED = {
     'client.state_dir',
   ]),
   ...managed("Remove it: it follows from the groups' names and roles.", [
+    'leave_on_terminate',
+    'leave_on_interrupt',
     ...['name', 'server.enabled', 'server.bootstrap_expect', 'server.server_join', 'server.retry_join'],
     ...['server.start_join', 'server.non_voting_server', 'client.enabled', 'client.servers', 'client.server_join'],
   ]),

@@ -2,6 +2,7 @@ import { mountPath, type GroupSpec } from '../../spec/cluster.ts';
 import { CONSUL, dataDirectory, NOMAD, tlsFiles } from '../agents/agent.ts';
 import { mergeConfig, type Config } from '../agents/extra-config.ts';
 import { isNomadClient, isNomadServer, membersWhere } from '../agents/roles.ts';
+import { founding } from '../agents/servers.ts';
 import { consulHas } from '../consul/config.ts';
 import { nodeToken } from '../consul/wanted-acls.ts';
 import type { Cluster, ClusterSecrets, Member } from '../software.ts';
@@ -67,6 +68,8 @@ export function nomadConfig(cluster: Cluster, node: Member, secrets: ClusterSecr
     // Consul cannot show a client certificate when it fetches the keys of workload identities. RPC stays mutual.
     tls: { http: true, rpc: true, ...tlsFiles(NOMAD), verify_server_hostname: true, verify_https_client: false },
     consul: consul(cluster, node, secrets),
+    // The unit stops the agent with SIGINT. Only a server that leaves for good gets SIGTERM.
+    ...(isNomadServer(node.spec) && { leave_on_terminate: true }),
     ...(isNomadServer(node.spec) && { server: { enabled: true, encrypt: secrets.key('nomad', 'gossip') } }),
     ...(isNomadClient(node.spec) && client(cluster, node)),
   };
@@ -79,5 +82,5 @@ export function nomadJoining(cluster: Cluster, node: Member): Config {
   const others = servers.filter((name) => name !== node.name);
   if (!isNomadServer(node.spec)) return { client: { servers } };
   const joining = others.length > 0 && { server_join: { retry_join: others, retry_interval: '1s' } };
-  return { server: { bootstrap_expect: servers.length, ...joining } };
+  return { server: { ...founding(NOMAD, cluster), ...joining } };
 }

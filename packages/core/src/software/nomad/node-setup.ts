@@ -12,6 +12,7 @@ import {
 } from '../agents/agent.ts';
 import { httpAction } from '../agents/api.ts';
 import { isConsulServer, isNomadClient, isNomadServer, membersWhere } from '../agents/roles.ts';
+import { hasServed, loneServerAddress, startAgent } from '../agents/servers.ts';
 import { unitFile } from '../agents/unit.ts';
 import { consulSettings } from '../consul/settings.ts';
 import { nodeToken } from '../consul/wanted-acls.ts';
@@ -20,6 +21,7 @@ import { hostVolumes, nomadConfig, nomadJoining } from './config.ts';
 import { nomadSettings } from './settings.ts';
 
 const DOCKER = 'docker.service';
+export const LEAVE_DROP_IN = '/etc/systemd/system/nomad.service.d/drover-leave.conf';
 
 /** Linked rather than written, so that a daemon.json from the image or the cluster file stays as it is. */
 function dockerDns(node: Member): Action[] {
@@ -81,16 +83,24 @@ function awaitDependencies(node: Member, secrets: ClusterSecrets): Action[] {
   ];
 }
 
+export const nomadHosts = (cluster: Cluster): Action => ({
+  do: 'hosts',
+  block: 'nomad',
+  entries: membersWhere(cluster, isNomadServer).map(({ name, privateIp }) => ({ ip: privateIp, name })),
+});
+
 export function configureNomad(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[] {
-  const servers = membersWhere(cluster, isNomadServer).map(({ name, privateIp }) => ({ ip: privateIp, name }));
   return [
-    { do: 'hosts', block: 'nomad', entries: servers },
+    nomadHosts(cluster),
+    // From a departure that was abandoned.
+    ...(isNomadServer(node.spec) && hasServed(node) ? [{ do: 'remove', path: LEAVE_DROP_IN } as const] : []),
     { do: 'directory', path: dataDirectory(NOMAD, node.spec), mode: '0700' },
     ...nodeIds(node, secrets),
+    ...loneServerAddress(NOMAD, cluster, node, secrets),
     ...certificateFiles(NOMAD, secrets.caCertificate, certificate),
     ...configFiles(NOMAD, nomadConfig(cluster, node, secrets), nomadJoining(cluster, node)),
     ...validation(NOMAD, nomadSettings(cluster.spec).config),
     ...awaitDependencies(node, secrets),
-    { do: 'unit', name: unitOf(NOMAD), state: 'started' },
+    ...startAgent(NOMAD, cluster, node),
   ];
 }

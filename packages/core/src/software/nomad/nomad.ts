@@ -1,6 +1,6 @@
 import type { ClusterSpec } from '../../spec/cluster.ts';
 import { addressesOf, localUrl, NOMAD, tlsFiles } from '../agents/agent.ts';
-import { managementToken } from '../agents/api.ts';
+import { managementToken, ServerApi } from '../agents/api.ts';
 import { apiEndpoint } from '../agents/endpoints.ts';
 import { groupsWhere, isNomadClient, isNomadServer, membersWhere, runsConsul, runsNomad } from '../agents/roles.ts';
 import type { Cluster, Endpoint, PortRule, Software } from '../software.ts';
@@ -8,7 +8,9 @@ import { bootstrapAcls } from './bootstrap.ts';
 import { checkNomad } from './check.ts';
 import { csiRights } from './csi/rights.ts';
 import { describeVolume } from './csi/volumes.ts';
+import { endDrains } from './drain.ts';
 import { awaitNomad } from './health.ts';
+import { nomadLifecycle } from './lifecycle.ts';
 import { configureNomad, installNomad } from './node-setup.ts';
 import { planWorkloads, WORKLOAD_PATHS } from './plan.ts';
 import { nomadGroupFields, nomadSection, nomadSettings } from './settings.ts';
@@ -42,6 +44,7 @@ function ports(spec: ClusterSpec): PortRule[] {
 const endpoints = (cluster: Cluster): Endpoint[] => apiEndpoint(NOMAD, cluster, membersWhere(cluster, isNomadServer));
 
 export const nomad: Software = {
+  ...nomadLifecycle,
   name: 'nomad',
   section: nomadSection,
   groupFields: nomadGroupFields,
@@ -76,6 +79,7 @@ export const nomad: Software = {
   configure: configureNomad,
   async bootstrap(session) {
     await session.once('nomad: bootstrap', () => bootstrapAcls(session).then(() => true));
+    await endDrains(new ServerApi(session, NOMAD));
     await session.once('nomad: token files', () => deliverTokenFiles(session).then(() => true));
   },
   async awaitHealthy(session) {

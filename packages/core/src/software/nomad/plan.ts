@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Change } from '../../plan/change.ts';
 import type { ClusterSpec } from '../../spec/cluster.ts';
-import { ebsFields, type CsiVolume } from './csi/settings.ts';
+import type { CsiVolume } from './csi/settings.ts';
 import { nameOf } from './ledger.ts';
 import { nomadSettings, sourceOf, type NomadSettings } from './settings.ts';
 
-/** Turning the CSI plugin on or off is not among them, as it also changes the clients' settings and rights. */
-export const WORKLOAD_PATHS = [
-  ...['jobs', 'namespaces', 'nodePools'].map((field) => ['nomad', field]),
-  ...Object.keys(ebsFields).map((field) => ['nomad', 'csi', 'ebs', field]),
-];
+/** What restarts no agent by itself. Turning the CSI plugin on or off restarts the clients, through `restartsFor`. */
+export const WORKLOAD_PATHS = ['jobs', 'namespaces', 'nodePools', 'csi', 'drainTimeout'].map((field) => [
+  'nomad',
+  field,
+]);
 
 type Items<T> = (settings: NomadSettings) => [name: string, item: T][];
 

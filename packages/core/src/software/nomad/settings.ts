@@ -61,6 +61,9 @@ export const nomadSection = section({
   dynamicPorts: dynamicPorts
     .prefault({})
     .describe("The ports that Nomad gives to jobs, open between the cluster's nodes."),
+  drainTimeout: integer(1, 36_000)
+    .default(900)
+    .describe('Seconds that jobs get to move off a client which is replaced or removed. Nomad then stops them.'),
   config: extraConfig.describe("Further settings for every agent, under Nomad's own keys."),
   namespaces: mapOf(namespaceName, namespace).default({}).describe('Namespaces to make, by name.'),
   nodePools: mapOf(poolName, nodePool).default({}).describe('Node pools to make, by name.'),

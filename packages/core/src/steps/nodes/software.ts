@@ -1,7 +1,9 @@
+import { digest } from '../../digest.ts';
 import { DroverError } from '../../errors.ts';
 import { nodeWork } from '../../plan/work.ts';
 import { softwareIn, softwareOn } from '../../software/registry.ts';
 import type { Session, Software } from '../../software/software.ts';
+import { KEY } from '../../state/keys.ts';
 import { counted } from '../../workflow/failures.ts';
 import type { Jump } from '../../workflow/phases.ts';
 import { situationOf } from '../situation.ts';
@@ -21,9 +23,17 @@ async function inTurn(context: NodeContext, all: readonly Software[], work: Work
   }
 }
 
+/** Runs when a node has changed, and when one has gone, whose tokens must then be revoked. */
 export async function bootstrap(context: NodeContext): Promise<void> {
-  if (context.inventory.nodes.every(({ phase }) => phase === 'ready')) return;
-  await inTurn(context, softwareIn(context.spec), (software, session) => software.bootstrap(session));
+  const { inventory, spec, store, owner } = context;
+  const all = softwareIn(spec);
+  if (all.length === 0) return;
+  const key = KEY.software(owner.clusterId, 'drover', 'bootstrapped');
+  const instances = digest(inventory.nodes.map(({ instanceId }) => instanceId).sort());
+  if (inventory.nodes.every(({ phase }) => phase === 'ready') && (await store.table.get(key))?.data === instances)
+    return;
+  await inTurn(context, all, (software, session) => software.bootstrap(session));
+  await store.table.write([{ ...key, data: instances }]);
 }
 
 /** Lets user-data run endcmd, and waits for its end. */

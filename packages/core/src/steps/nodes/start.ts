@@ -13,7 +13,7 @@ async function withCertificates({ data, inventory, root, clock }: Link, member: 
   const node = inventory.node(member.name);
   const certificates = { ...node.certificates };
   for (const software of softwareOn(member.spec, data.spec)) {
-    const [held, names] = [certificates[software.name], software.tls?.(data, member).names];
+    const [held, names] = [certificates[software.name], software.tls?.(data, member)?.names];
     if (!held || !names || (held.pem && same(held.names, names))) continue;
     const issued = await issueCertificate(root.authority, { csr: held.csr, names, now: clock.now() });
     certificates[software.name] = { csr: held.csr, names, ...issued };
@@ -27,17 +27,18 @@ const serversDigest = ({ data }: Link): string =>
     16,
   );
 
-/** Join lists follow the servers as they come and go. */
+/** Join lists follow the servers as they come and go. A node that is offline gets them in a later operation. */
 async function refreshServerLists(context: NodeContext): Promise<void> {
   const { inventory, spec } = context;
   const running = managedNodes(context).filter((node) => node.phase === 'ready' && node.servers !== undefined);
   if (running.length === 0) return;
   const link = await linkTo(context);
   const servers = serversDigest(link);
-  const tasks = membersAmong(
-    link,
-    running.filter((node) => node.servers !== servers),
-  ).map((node) => ({
+  const stale = running.filter((node) => node.servers !== servers);
+  if (stale.length === 0) return;
+  const online = await link.channel.online(stale.flatMap(({ instanceId }) => instanceId ?? []));
+  const reached = membersAmong(link, stale).filter(({ instanceId }) => online.has(instanceId));
+  const tasks = reached.map((node) => ({
     node,
     actions: softwareOn(node.spec, spec).flatMap((software) => software.refresh?.(link.data, node, link.derived) ?? []),
   }));
@@ -83,9 +84,10 @@ async function start(context: NodeContext, servers: boolean): Promise<void> {
   });
 }
 
-export const startServers = (context: NodeContext): Promise<void> => start(context, true);
-
-export async function startClients(context: NodeContext): Promise<void> {
+/** The lists come before the bootstrap, for which one program's servers may have to find another's. */
+export async function startServers(context: NodeContext): Promise<void> {
+  await start(context, true);
   await refreshServerLists(context);
-  await start(context, false);
 }
+
+export const startClients = (context: NodeContext): Promise<void> => start(context, false);

@@ -39,7 +39,7 @@ const volume = section({
   retain: boolean.default(true).describe('With false, it is deleted with the cluster, or when it leaves the file.'),
 });
 
-export const ebsFields = {
+const ebsFields = {
   pluginId: identifier('the id of a plugin').default('aws-ebs').describe('The id by which volumes name the plugin.'),
   mountDir: absolutePath
     .refine(

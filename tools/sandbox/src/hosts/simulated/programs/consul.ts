@@ -133,6 +133,8 @@ export class Consul implements Program {
         () => members().map(({ name, host }) => ({ Name: name, Addr: host.privateIp, Status: 1 })),
       ],
       ['GET /v1/operator/autopilot/health', () => need('operator', '', 'read') && autopilotHealth(quorum())],
+      ['PUT /v1/agent/leave', () => need('agent', agent.name, 'write') && this.agents.leave(agent)],
+      ...this.agents.routes(request.url, () => need('operator', '', 'write') && quorum()),
       ['GET /v1/health/state/passing', () => members().map(({ name }) => ({ Node: name, CheckID: 'serfHealth' }))],
       ['GET /v1/health/service/(.+)', (name) => (may('service', name, 'read') ? this.#instances(name, members()) : [])],
       ['GET /v1/acl/policies', () => list('policy')],

@@ -73,6 +73,7 @@ export class Workloads {
       ['GET /v1/job/(.+)/allocations', (id) => job(id).allocations.map((one) => allocationStub(job(id), one))],
       ['GET /v1/job/(.+)', (id) => stub(job(id))],
       ['DELETE /v1/job/(.+)', (id) => ({ Stopped: (job(id).stopped = true) })],
+      ['GET /v1/allocations', () => this.#allocations(request.url.searchParams.get('filter') ?? '')],
       ['GET /v1/plugin/csi/(.+)', (id) => this.#plugin(id)],
       [
         'GET /v1/volumes',
@@ -80,8 +81,17 @@ export class Workloads {
       ],
       ['GET /v1/volume/csi/([^/]+)', (id) => this.#claimed(volume(id))],
       ['PUT|POST /v1/volume/csi/([^/]+)(?:/create)?', () => this.#create(request.body)],
+      ['DELETE /v1/volume/csi/([^/]+)/detach', (id) => void volume(id)],
       ['DELETE /v1/volume/csi/([^/]+)(?:/delete)?', (id) => this.#remove(volume(id))],
     ];
+  }
+
+  /** Of filters, only `matches` joined by `and` is modelled. */
+  #allocations(filter: string): object[] {
+    const tests = [...filter.matchAll(/(\w+) matches "([^"]*)"/g)];
+    return [...this.jobs.values()]
+      .flatMap((entry) => entry.allocations.map((one) => allocationStub(entry, one) as Record<string, string>))
+      .filter((one) => tests.every(([, field = '', pattern = '']) => new RegExp(pattern).test(one[field] ?? '')));
   }
 
   #register(given: Job): object {

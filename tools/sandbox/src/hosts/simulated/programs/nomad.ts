@@ -3,6 +3,7 @@ import type { ExecRequest, ExecResponse, HostView, HttpRequest, HttpResponse, Pr
 import { Identity, loadConfig, refuse, resolveName, route, validateOnly, type TlsFiles } from './agent.ts';
 import type { Consul } from './consul.ts';
 import { NomadAcls } from './nomad-acl.ts';
+import { Nodes } from './nomad-nodes.ts';
 import { servicesOf, type Allocation, type Client } from './nomad-scheduler.ts';
 import { Workloads } from './nomad-workloads.ts';
 import { Agents, autopilotHealth, type Peer, type Quorum } from './raft.ts';
@@ -14,6 +15,7 @@ interface NomadConfig {
   region: string;
   datacenter: string;
   data_dir: string;
+  leave_on_terminate?: boolean;
   tls: TlsFiles;
   acl?: { enabled?: boolean };
   consul?: { token?: string };
@@ -37,6 +39,7 @@ interface NomadAgent extends Peer {
 
 interface State {
   readonly acls: NomadAcls;
+  readonly nodes: Nodes;
   readonly workloads: Workloads;
 }
 
@@ -59,7 +62,7 @@ export class Nomad implements Program {
     rpcPort: 4647,
     gossipPort: 4648,
     clientsGossip: false,
-    newState: () => ({ acls: new NomadAcls(), workloads: new Workloads() }),
+    newState: () => ({ acls: new NomadAcls(), nodes: new Nodes(), workloads: new Workloads() }),
   });
 
   constructor(consul: Consul) {
@@ -98,6 +101,9 @@ export class Nomad implements Program {
   }
 
   stop(host: HostView): void {
+    const agent = this.#agents.on(host);
+    const dropIns = host.listFiles('/etc/systemd/system/nomad.service.d').map((path) => host.readFile(path));
+    if (agent?.config.leave_on_terminate && dropIns.join().includes('KillSignal=SIGTERM')) this.#agents.leave(agent);
     this.#agents.remove(host);
   }
 
@@ -121,13 +127,6 @@ export class Nomad implements Program {
     const permitted = !agent.config.acl?.enabled || caller?.Type === 'management';
     const denied = (): never => refuse(403, 'Permission denied');
     const clients = this.#clients(region);
-    const node = ({ id, name, host }: Client): object => {
-      const docker = {
-        Healthy: host.isActive('docker'),
-        HealthDescription: host.isActive('docker') ? 'Healthy' : 'Failed to connect to docker daemon',
-      };
-      return { ID: id, Name: name, Address: host.privateIp, Status: 'ready', Drivers: { docker } };
-    };
     this.#settle(region, clients);
     const response = route(request, [
       ['GET /.well-known/jwks.json', () => ({ keys: [{ kid: region.id, alg: 'RS256' }] })],
@@ -137,7 +136,8 @@ export class Nomad implements Program {
       ['GET /v1/acl/token/self', () => caller ?? denied()],
       ...(permitted ? [] : [['GET|PUT|POST|PATCH|DELETE .*', denied] as const]),
       ['GET /v1/operator/autopilot/health', () => autopilotHealth(region)],
-      ['GET /v1/nodes', () => clients.map(node)],
+      ...this.#agents.routes(request.url, () => region),
+      ...region.state.nodes.routes(request),
       ...acls.routes(request),
       ...workloads.routes(request),
     ]);
@@ -147,7 +147,7 @@ export class Nomad implements Program {
 
   #settle(region: Region, clients: readonly Client[]): void {
     const { workloads } = region.state;
-    workloads.schedule(clients);
+    workloads.schedule(region.state.nodes.schedulable(clients));
     const running = [...workloads.jobs.values()]
       .flatMap((entry) => entry.allocations)
       .filter(({ failure }) => !failure);

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { HostView } from '../program.ts';
-import { refuse, resolveName, type Identity } from './agent.ts';
+import { refuse, resolveName, type Identity, type Route } from './agent.ts';
 
 /** A running agent, as the others see it. */
 export interface Peer {
@@ -22,9 +22,12 @@ interface Log<State> {
   readonly state: State;
   /** By node id. */
   readonly voters: Map<string, { name: string; ip: string }>;
+  /** The node id of the server that leads for as long as it is there. */
+  readonly term: { leader?: string };
 }
 
 export interface Quorum<P, State> extends Log<State> {
+  /** The leader is first. */
   readonly servers: readonly P[];
 }
 
@@ -43,6 +46,8 @@ export class Agents<P extends Peer, State> {
   readonly #running = new Map<string, P>();
   readonly #servers = new Map<string, P>();
   readonly #logs = new Map<string, Log<State>>();
+  /** Once an agent has joined, it looks no name up again, and knows only the servers that it has heard of. */
+  readonly #heardOf = new WeakMap<P, readonly string[]>();
 
   constructor(protocol: Protocol<State>) {
     this.#protocol = protocol;
@@ -50,7 +55,49 @@ export class Agents<P extends Peer, State> {
 
   add(peer: P): void {
     this.#running.set(peer.host.instanceId, peer);
-    if (peer.server) this.#servers.set(peer.host.instanceId, peer);
+    if (!peer.server) return;
+    this.#servers.set(peer.host.instanceId, peer);
+    this.#recover(peer);
+  }
+
+  /** A server gives up its vote, and asks for none until it starts again. */
+  leave(peer: P): void {
+    const quorum = this.quorumOf(peer);
+    if (quorum && quorum.voters.size > 1) quorum.voters.delete(peer.id);
+    this.#servers.delete(peer.host.instanceId);
+  }
+
+  /** The operator's calls on Raft. `quorum` refuses a caller who may not make them. */
+  routes(url: URL, quorum: () => Quorum<P, State>): Route[] {
+    const voter = (): string => {
+      const id = url.searchParams.get('id') ?? '';
+      return quorum().voters.has(id) ? id : refuse(500, `id "${id}" was not found in the Raft configuration`);
+    };
+    const removePeer = (id: string): void => {
+      const { servers, voters } = quorum();
+      if (voters.size === 1) refuse(500, 'need at least one voter in configuration');
+      voters.delete(id);
+      for (const server of servers) if (server.id === id) this.#servers.delete(server.host.instanceId);
+    };
+    return [
+      ['GET /v1/operator/raft/configuration', () => ({ Servers: serversIn(quorum()) })],
+      ['DELETE /v1/operator/raft/peer', () => removePeer(voter())],
+      ['PUT|POST /v1/operator/raft/transfer-leader(?:ship)?', () => void (quorum().term.leader = voter())],
+      // Members that do not run are not modelled, so there is nothing to clear.
+      ['PUT|POST /v1/agent/force-leave.*', () => void quorum()],
+    ];
+  }
+
+  /** peers.json overrules the voters in the log, once. */
+  #recover(peer: P): void {
+    const path = `${peer.dataDirectory}/raft/peers.json`;
+    const [listed, log] = [peer.host.readFile(path), this.#logs.get(peer.host.readFile(logPath(peer)) ?? '')];
+    if (!listed) return;
+    peer.host.writeFile(path, '');
+    log?.voters.clear();
+    for (const { id, address } of JSON.parse(listed) as { id: string; address: string }[]) {
+      log?.voters.set(id, { name: peer.name, ip: address.split(':')[0] ?? '' });
+    }
   }
 
   remove(host: HostView): void {
@@ -64,9 +111,12 @@ export class Agents<P extends Peer, State> {
 
   /** The running agents that have joined these servers. */
   members(quorum: Quorum<P, State>): P[] {
-    return [...this.#running.values()].filter(
+    const members = [...this.#running.values()].filter(
       (peer) => quorum.servers.includes(peer) || this.#joins(peer, quorum.servers),
     );
+    const addresses = quorum.servers.map(({ host }) => host.privateIp);
+    for (const peer of members) if (!peer.server) this.#heardOf.set(peer, addresses);
+    return members;
   }
 
   /** The servers through which this agent reaches a leader, and what they have agreed on. */
@@ -83,31 +133,35 @@ export class Agents<P extends Peer, State> {
       (server) => log.voters.has(server.id) && server.host.readFile(logPath(server)) === log.id,
     );
     if (votes.length <= log.voters.size / 2) return undefined;
-    for (const server of servers) this.#enlist(log, server);
-    // Autopilot removes dead servers, here only once the live ones are as many as were expected.
+    // Autopilot removes dead servers, here only when a new one takes their place.
     const dead = [...log.voters.keys()].filter((id) => !servers.some((server) => server.id === id));
-    if (servers.length >= entry.bootstrapExpect) for (const id of dead) log.voters.delete(id);
-    return { ...log, servers };
+    if (servers.some(({ id }) => !log.voters.has(id))) for (const id of dead) log.voters.delete(id);
+    for (const server of servers) this.#enlist(log, server);
+    const leader = servers.find(({ id }) => id === log.term.leader) ?? votes[0] ?? entry;
+    log.term.leader = leader.id;
+    return { ...log, servers: [leader, ...servers.filter((server) => server !== leader)] };
   }
 
   #logOf(servers: readonly P[], expected: number): Log<State> | undefined {
     const stored = servers.map((server) => this.#logs.get(server.host.readFile(logPath(server)) ?? '')).find(Boolean);
     if (stored || expected < 1 || servers.length < expected) return stored;
-    const log: Log<State> = { id: randomUUID(), state: this.#protocol.newState(), voters: new Map() };
+    const log: Log<State> = { id: randomUUID(), state: this.#protocol.newState(), voters: new Map(), term: {} };
     this.#logs.set(log.id, log);
     for (const server of servers) this.#enlist(log, server);
     return log;
   }
 
   #enlist(log: Log<State>, server: P): void {
-    log.voters.set(server.id, { name: server.name, ip: server.host.privateIp });
+    // A lone voter cannot correct its own address.
+    const isLone = log.voters.size === 1 && log.voters.has(server.id);
+    if (!isLone) log.voters.set(server.id, { name: server.name, ip: server.host.privateIp });
     if (server.host.readFile(logPath(server)) !== log.id) server.host.writeFile(logPath(server), log.id);
   }
 
   #joins(peer: P, servers: readonly P[]): boolean {
     const trusted = servers.filter((server) => server.identity.ca === peer.identity.ca);
     if (trusted.length === 0) return false;
-    const addresses = peer.join.flatMap((name) => resolveName(peer.host, name));
+    const addresses = this.#heardOf.get(peer) ?? peer.join.flatMap((name) => resolveName(peer.host, name));
     return trusted.some((server) => addresses.includes(server.host.privateIp) && this.#talks(peer, server));
   }
 
@@ -123,11 +177,14 @@ export class Agents<P extends Peer, State> {
   }
 }
 
-export function autopilotHealth(quorum: Quorum<Peer, unknown>): object {
-  const Servers = [...quorum.voters].map(([ID, { name, ip }]) => {
+const serversIn = (quorum: Quorum<Peer, unknown>): { Healthy: boolean }[] =>
+  [...quorum.voters].map(([ID, { name, ip }]) => {
     const Healthy = quorum.servers.some((server) => server.id === ID);
     return { ID, Name: name, Address: `${ip}:0`, Healthy, Voter: true, Leader: ID === quorum.servers[0]?.id };
   });
+
+export function autopilotHealth(quorum: Quorum<Peer, unknown>): object {
+  const Servers = serversIn(quorum);
   const Healthy = Servers.every((server) => server.Healthy);
   const report = { Healthy, FailureTolerance: quorum.servers.length - Math.floor(Servers.length / 2) - 1, Servers };
   return Healthy ? report : refuse(429, JSON.stringify(report));

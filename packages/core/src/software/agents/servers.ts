@@ -1,0 +1,58 @@
+import type { Action } from '../../nodes/actions.ts';
+import type { Cluster, ClusterSecrets, Member } from '../software.ts';
+import { CONSUL, dataDirectory, localUrl, stateMount, tlsFiles, unitOf, type Agent } from './agent.ts';
+import { isConsulServer, isNomadServer, membersWhere } from './roles.ts';
+
+export const serves = (agent: Agent, node: Member): boolean =>
+  (agent === CONSUL ? isConsulServer : isNomadServer)(node.spec);
+
+export const serversOf = (agent: Agent, cluster: Cluster): Member[] =>
+  membersWhere(cluster, agent === CONSUL ? isConsulServer : isNomadServer);
+
+/** Whether this instance has been part of the working cluster, and is still there. */
+export const hasServed = ({ standing }: Member): boolean => standing === 'serving' || standing === 'leaving';
+
+export const rpcPort = (agent: Agent): number => (agent === CONSUL ? 8300 : 4647);
+
+/** A server's id in Raft. It follows the node's name. */
+export const serverId = (agent: Agent, secrets: ClusterSecrets, node: Member): string =>
+  secrets.uuid(agent.program, agent === CONSUL ? 'node-id' : 'server/node-id', node.name);
+
+/** Only a lone server, or servers that are all new, may found a cluster. Any other waits until it is taken in. */
+export function founding(agent: Agent, cluster: Cluster): { bootstrap_expect?: number } {
+  const servers = serversOf(agent, cluster);
+  return servers.length === 1 || !servers.some(hasServed) ? { bootstrap_expect: servers.length } : {};
+}
+
+/** An agent looks its servers up only as it starts, so it cannot follow when all of them have moved at once. */
+export const isStranded = (agent: Agent, cluster: Cluster, node: Member): boolean =>
+  hasServed(node) && !serversOf(agent, cluster).some(hasServed);
+
+/**
+ * A lone server never corrects its own address in the log on its state volume. It takes peers.json as it starts, and
+ * deletes it. The file must not be left to a later start, when there may be other servers.
+ */
+export function loneServerAddress(agent: Agent, cluster: Cluster, node: Member, secrets: ClusterSecrets): Action[] {
+  if (!serves(agent, node) || stateMount(node.spec) === undefined) return [];
+  const path = `${dataDirectory(agent, node.spec)}${agent === CONSUL ? '' : '/server'}/raft/peers.json`;
+  if (hasServed(node) || serversOf(agent, cluster).length > 1) return [{ do: 'remove', path }];
+  const peer = { id: serverId(agent, secrets, node), address: `${node.privateIp}:${rpcPort(agent)}`, non_voter: false };
+  const onChange = { unit: unitOf(agent), then: 'restart' } as const;
+  return [{ do: 'file', path, content: JSON.stringify([peer]), mode: '0600', onChange }];
+}
+
+/** For some seconds after a restart the servers still report the old process's health, so the agent itself is asked. */
+export function startAgent(agent: Agent, cluster: Cluster, node: Member): Action[] {
+  const state = isStranded(agent, cluster, node) ? 'restarted' : 'started';
+  const rejoined: Action = {
+    do: 'http',
+    method: 'GET',
+    url: `${localUrl(agent)}/v1/status/leader`,
+    caFile: tlsFiles(agent).ca_file,
+    until: { status: [200], contains: { text: `:${rpcPort(agent)}` }, seconds: 45 },
+  };
+  return [{ do: 'unit', name: unitOf(agent), state }, ...(hasServed(node) ? [rejoined] : [])];
+}
+
+export const rejoin = (agent: Agent, cluster: Cluster, node: Member): Action[] =>
+  isStranded(agent, cluster, node) ? [{ do: 'unit', name: unitOf(agent), state: 'restarted' }] : [];

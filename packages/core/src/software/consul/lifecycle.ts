@@ -1,0 +1,82 @@
+import type { Problem } from '../../errors.ts';
+import type { Action } from '../../nodes/actions.ts';
+import type { ClusterSpec } from '../../spec/cluster.ts';
+import { CONSUL, joinFile, unitOf } from '../agents/agent.ts';
+import { httpAction, managementToken, ServerApi, type Request } from '../agents/api.ts';
+import { checkServersStay, guardQuorum, leadersOf } from '../agents/guard.ts';
+import { hasSurvivor, removePeers, sayGoodbye, stepDown } from '../agents/leaving.ts';
+import { countWhere, isConsulServer, runsConsul } from '../agents/roles.ts';
+import { rejoin, serversOf } from '../agents/servers.ts';
+import type { Departure, Lifecycle } from '../lifecycle.ts';
+import { jwksHosts } from '../nomad/consul-access.ts';
+import type { Cluster, Member, Session } from '../software.ts';
+import { consulHas, consulJoining } from './config.ts';
+import { consulSettings } from './settings.ts';
+
+const ofAgents = (departures: readonly Departure[]): Departure[] =>
+  departures.filter(({ node }) => runsConsul(node.spec));
+
+export function consulHosts(cluster: Cluster, node: Member): Action {
+  const servers = serversOf(CONSUL, cluster).map(({ name, privateIp }) => ({ ip: privateIp, name }));
+  return { do: 'hosts', block: 'consul', entries: [...servers, ...jwksHosts(cluster, node)] };
+}
+
+function checkChange(applied: ClusterSpec, wanted: ClusterSpec): Problem[] {
+  const problems = checkServersStay(CONSUL, isConsulServer, applied, wanted);
+  const { datacenter } = consulSettings(applied);
+  if (countWhere(applied, isConsulServer) > 0 && datacenter !== consulSettings(wanted).datacenter) {
+    problems.push({
+      path: ['consul', 'datacenter'],
+      message: `was ${datacenter}, and agents under another name cannot join those that run`,
+      hint: 'Keep the name, or create a second cluster.',
+    });
+  }
+  return problems;
+}
+
+const transfer = (id: string): Request => ({
+  what: 'hand over its lead',
+  method: 'POST',
+  path: `/v1/operator/raft/transfer-leader?id=${id}`,
+});
+
+async function leave(session: Session, departures: readonly Departure[]): Promise<void> {
+  const api = new ServerApi(session, CONSUL);
+  await stepDown(api, departures, consulHas(session, 'transferLeader') ? transfer : undefined);
+  const token = managementToken(CONSUL, session.secrets);
+  const goodbye = httpAction(CONSUL, token, { what: 'leave', method: 'PUT', path: '/v1/agent/leave' });
+  // A lone server does not leave: if the change were abandoned, no agent would look for it again.
+  const leaving = ofAgents(departures).filter(({ node }) => !isConsulServer(node.spec) || hasSurvivor(api, departures));
+  // A client leaves when it is stopped, and so never sees the management token.
+  await sayGoodbye(session, leaving, (node) => [
+    ...(isConsulServer(node.spec) ? [goodbye] : []),
+    { do: 'unit', name: unitOf(CONSUL), state: 'stopped' },
+  ]);
+}
+
+/** The nodes' tokens are revoked by the bootstrap of the same round. */
+async function forget(session: Session, departures: readonly Departure[]): Promise<void> {
+  const api = new ServerApi(session, CONSUL);
+  const ended = ofAgents(departures);
+  if (ended.length === 0 || !hasSurvivor(api, departures)) return;
+  const forceLeave = ended.map(({ node, reason }): Request => ({
+    what: `forget ${node.name}`,
+    method: 'PUT',
+    path: `/v1/agent/force-leave/${node.name}${reason === 'remove' ? '?prune=true' : ''}`,
+  }));
+  const servers = ended.map(({ node }) => node).filter((node) => isConsulServer(node.spec));
+  await removePeers(api, servers, forceLeave);
+}
+
+export const consulLifecycle: Lifecycle = {
+  checkChange,
+  leaders: (session) => leadersOf(CONSUL, session),
+  guard: (session, departures) => guardQuorum(CONSUL, session, ofAgents(departures)),
+  leave,
+  forget,
+  refresh: (cluster, node) => [
+    consulHosts(cluster, node),
+    joinFile(CONSUL, consulJoining(cluster, node)),
+    ...rejoin(CONSUL, cluster, node),
+  ],
+};

@@ -1,0 +1,132 @@
+import * as z from 'zod';
+import { DroverError } from '../../errors.ts';
+import { someOf } from '../../workflow/failures.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import { succeeded, type Answer, type Request, type ServerApi } from '../agents/api.ts';
+import type { Member, Session } from '../software.ts';
+import { listVolumes } from './csi/volumes.ts';
+import { clientId } from './health.ts';
+import { nameOf, pathOf, type Scoped } from './ledger.ts';
+import { nomadSettings } from './settings.ts';
+
+/** Beyond the drain's deadline, for the tasks that Nomad then kills. */
+const GRACE_SECONDS = 300;
+const CLAIM_SECONDS = 120;
+
+const allocations = z.array(z.object({ NodeID: z.string(), JobID: z.string() }));
+const holders = z.object({ Allocations: z.array(z.object({ NodeID: z.string() })).nullish() });
+
+/** The ids of the clients that Drover has drained and not yet purged. An operator's own drains are not among them. */
+const drainedIds = async (session: Session): Promise<string[]> =>
+  (await session.recall('drained', z.array(z.string()))) ?? [];
+
+const drainRequest = (id: string, body: object): Request => ({
+  what: `change the drain of the node ${id}`,
+  method: 'POST',
+  path: `/v1/node/${id}/drain`,
+  body: { NodeID: id, ...body },
+});
+
+function requireDone(api: ServerApi, answers: readonly Answer[]): void {
+  const refused = answers.find((answer) => !succeeded(answer) && !answer.output.includes('node not found'));
+  if (refused) throw api.refusal(refused);
+}
+
+async function claimsOn(api: ServerApi, ids: readonly string[]): Promise<{ volume: Scoped; node: string }[]> {
+  const claimed = await api.session.once('claimed', async () =>
+    (await listVolumes(api, 'claims')).filter(({ claimed }) => claimed).map(({ namespace, id }) => ({ namespace, id })),
+  );
+  const details = await api.sendSurely(
+    'holders',
+    claimed.map((volume) => ({ what: `show the volume ${nameOf(volume)}`, path: pathOf('volume/csi', volume) })),
+  );
+  return claimed.flatMap((volume, index) => {
+    const held = details[index]?.status === 404 ? [] : (api.read(details[index], holders).Allocations ?? []);
+    return ids.filter((id) => held.some(({ NodeID }) => NodeID === id)).map((node) => ({ volume, node }));
+  });
+}
+
+async function awaitEmpty(api: ServerApi, clients: ReadonlyMap<string, Member>, seconds: number): Promise<void> {
+  const filter = `NodeID matches "${[...clients.keys()].join('|')}" and ClientStatus matches "pending|running"`;
+  const request: Request = {
+    what: 'list the allocations of the draining clients',
+    path: `/v1/allocations?namespace=*&task_states=false&filter=${encodeURIComponent(filter)}`,
+  };
+  await api.session.poll('drained', seconds, async () => {
+    const [listed] = await api.sendSurely('drained', [request]);
+    const left = api.read(listed, allocations);
+    if (left.length === 0) return true;
+    const node = clients.get(left[0]?.NodeID ?? '')?.name;
+    return new NotYet({
+      code: 'DRAIN_FAILED',
+      node,
+      message: `${node} still runs tasks after its drain's deadline: ${someOf([...new Set(left.map(({ JobID }) => JobID))])}`,
+      hint: 'Stop those tasks, or terminate the instance, and apply again. Applying the earlier file puts the client back to work.',
+    });
+  });
+}
+
+/** The end of its instance detaches a volume too, so a claim that stays only delays the roll. */
+async function awaitClaims(api: ServerApi, ids: readonly string[]): Promise<void> {
+  const code = 'CSI_VOLUME_FAILED';
+  try {
+    await api.session.poll('claims', CLAIM_SECONDS, async () => {
+      const held = (await claimsOn(api, ids)).map(({ volume }) => nameOf(volume));
+      return held.length === 0 || new NotYet({ code, message: `Nomad has not released ${someOf(held)}`, hint: '' });
+    });
+  } catch (error) {
+    if (!(error instanceof DroverError) || error.failure.code !== code) throw error;
+    await api.session.report(`${error.message}; the claims are released once the instance has ended`);
+  }
+}
+
+/** Returns once the clients run nothing. */
+export async function drainClients(api: ServerApi, nodes: readonly Member[]): Promise<void> {
+  const { session } = api;
+  if (nodes.length === 0) return;
+  const clients = new Map(nodes.map((node) => [clientId(session, node), node]));
+  const ids = [...clients.keys()];
+  const { drainTimeout } = nomadSettings(session.spec);
+  await session.once('start drain', async () => {
+    await session.report(`Draining ${someOf(nodes.map(({ name }) => name))}, for up to ${drainTimeout} s`);
+    await session.record('drained', [...new Set([...(await drainedIds(session)), ...ids])]);
+    const drain = { DrainSpec: { Deadline: drainTimeout * 1e9 }, Meta: { message: 'Drover is taking this node out' } };
+    const requests = ids.map((id) => drainRequest(id, drain));
+    requireDone(api, await api.sendSurely('drain', requests));
+  });
+  await session.once('drained', () => awaitEmpty(api, clients, drainTimeout + GRACE_SECONDS));
+  await session.once('claims released', () => awaitClaims(api, ids));
+}
+
+/** For clients whose instances have ended. A successor under the same id then registers as a new, eligible node. */
+export async function purgeClients(api: ServerApi, nodes: readonly Member[]): Promise<void> {
+  const { session } = api;
+  if (nodes.length === 0) return;
+  const ids = nodes.map((node) => clientId(session, node));
+  const claims = await session.once('claims', () => claimsOn(api, ids));
+  // This fails while no controller runs. Nomad itself then releases the claims of a purged node once one does.
+  const detach = claims.map(({ volume, node }): Request => ({
+    what: `detach ${nameOf(volume)}`,
+    method: 'DELETE',
+    path: `${pathOf('volume/csi', volume, '/detach')}&node=${node}`,
+  }));
+  await session.once('detach', () => api.send('detach', detach).then(() => true));
+  const purge = ids.map((id): Request => ({
+    what: `purge the node ${id}`,
+    method: 'POST',
+    path: `/v1/node/${id}/purge`,
+  }));
+  requireDone(api, await api.sendSurely('purge', purge));
+  const others = (await drainedIds(session)).filter((id) => !ids.includes(id));
+  await session.record('drained', others);
+}
+
+/** Puts back to work the clients of a change that was abandoned, and those that no server was left to purge. */
+export async function endDrains(api: ServerApi): Promise<void> {
+  const { session } = api;
+  const ids = await drainedIds(session);
+  if (ids.length === 0) return;
+  const requests = ids.map((id) => drainRequest(id, { DrainSpec: null, MarkEligible: true }));
+  requireDone(api, await api.sendSurely('end drains', requests));
+  await session.record('drained', []);
+}

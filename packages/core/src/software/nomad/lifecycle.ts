@@ -1,0 +1,92 @@
+import type { Problem } from '../../errors.ts';
+import type { Action } from '../../nodes/actions.ts';
+import type { ClusterSpec } from '../../spec/cluster.ts';
+import { joinFile, NOMAD, unitOf } from '../agents/agent.ts';
+import { ServerApi, type Request } from '../agents/api.ts';
+import { checkServersStay, guardQuorum, leadersOf } from '../agents/guard.ts';
+import { hasSurvivor, isEnding, removePeers, sayGoodbye, stepDown } from '../agents/leaving.ts';
+import { countWhere, isNomadClient, isNomadServer, runsNomad, type GroupTest } from '../agents/roles.ts';
+import { hasServed, rejoin } from '../agents/servers.ts';
+import { systemdFile } from '../agents/unit.ts';
+import type { Departure, Lifecycle } from '../lifecycle.ts';
+import type { Member, Session } from '../software.ts';
+import { nomadJoining } from './config.ts';
+import { drainClients, purgeClients } from './drain.ts';
+import { LEAVE_DROP_IN, nomadHosts } from './node-setup.ts';
+import { nomadSettings } from './settings.ts';
+
+const among = (departures: readonly Departure[], test: GroupTest): Departure[] =>
+  departures.filter(({ node }) => test(node.spec));
+const nodesOf = (departures: readonly Departure[]): Member[] => departures.map(({ node }) => node);
+
+function checkChange(applied: ClusterSpec, wanted: ClusterSpec): Problem[] {
+  const problems = checkServersStay(NOMAD, isNomadServer, applied, wanted);
+  const { region } = nomadSettings(applied);
+  if (countWhere(applied, isNomadServer) > 0 && region !== nomadSettings(wanted).region) {
+    problems.push({
+      path: ['nomad', 'region'],
+      message: `was ${region}, and agents under another name cannot join those that run`,
+      hint: 'Keep the name, or create a second cluster.',
+    });
+  }
+  return problems;
+}
+
+/** Only clients have a setting that follows the plugin: whether Docker may run privileged containers. */
+function restartsFor(applied: ClusterSpec, wanted: ClusterSpec, name: string): string[] {
+  const group = wanted.groups[name];
+  const switched = Boolean(nomadSettings(applied).csi.ebs) !== Boolean(nomadSettings(wanted).csi.ebs);
+  return switched && group && isNomadClient(group) ? ['nomad.csi.ebs'] : [];
+}
+
+const transfer = (id: string): Request => ({
+  what: 'hand over its lead',
+  method: 'PUT',
+  path: `/v1/operator/raft/transfer-leadership?id=${id}`,
+});
+
+/**
+ * Nomad has no call to leave, but does so on SIGTERM, which its unit otherwise never sends. Without that, gossip would
+ * refuse a successor under the same name for some minutes.
+ */
+const goodbye = (): Action[] => [
+  { do: 'file', path: LEAVE_DROP_IN, content: systemdFile({ Service: { KillSignal: 'SIGTERM' } }), mode: '0644' },
+  { do: 'unit', name: unitOf(NOMAD), state: 'stopped' },
+];
+
+async function leave(session: Session, departures: readonly Departure[]): Promise<void> {
+  const api = new ServerApi(session, NOMAD);
+  if (!api.servers.some(hasServed)) return;
+  // A client that never became ready may have taken jobs all the same, but cannot be waited for.
+  await drainClients(api, nodesOf(among(departures, isNomadClient).filter((one) => isEnding(one) && !one.dead)));
+  await stepDown(api, departures, transfer);
+  if (hasSurvivor(api, departures)) await sayGoodbye(session, among(departures, isNomadServer), goodbye);
+}
+
+async function forget(session: Session, departures: readonly Departure[]): Promise<void> {
+  const api = new ServerApi(session, NOMAD);
+  if (!hasSurvivor(api, departures)) return;
+  const servers = among(departures, isNomadServer);
+  const { region } = nomadSettings(session.spec);
+  const forceLeave = servers.map(({ node, reason }): Request => ({
+    what: `forget ${node.name}`,
+    method: 'POST',
+    path: `/v1/agent/force-leave?node=${node.name}.${region}&prune=${reason === 'remove'}`,
+  }));
+  if (servers.length > 0) await session.once('peers', () => removePeers(api, nodesOf(servers), forceLeave));
+  await purgeClients(api, nodesOf(among(departures, isNomadClient)));
+}
+
+export const nomadLifecycle: Lifecycle = {
+  checkChange,
+  restartsFor,
+  leaders: (session) => leadersOf(NOMAD, session),
+  guard: (session, departures) => guardQuorum(NOMAD, session, among(departures, runsNomad)),
+  leave,
+  forget,
+  refresh: (cluster, node) => [
+    nomadHosts(cluster),
+    joinFile(NOMAD, nomadJoining(cluster, node)),
+    ...rejoin(NOMAD, cluster, node),
+  ],
+};

@@ -1,0 +1,49 @@
+import type { HttpRequest } from '../program.ts';
+import { refuse, type Route } from './agent.ts';
+import type { Client } from './nomad-scheduler.ts';
+
+interface Node {
+  client: Client;
+  ready: boolean;
+  eligible: boolean;
+}
+
+function stub({ client: { id, name, host }, ready, eligible }: Node): object {
+  const Healthy = host.isActive('docker');
+  return {
+    ID: id,
+    Name: name,
+    Address: host.privateIp,
+    Status: ready ? 'ready' : 'down',
+    SchedulingEligibility: eligible ? 'eligible' : 'ineligible',
+    Drivers: { docker: { Healthy, HealthDescription: Healthy ? 'Healthy' : 'Failed to connect to docker daemon' } },
+  };
+}
+
+/** The clients that Nomad's servers know. One stays known, and drained, until it is purged. A drain takes no time. */
+export class Nodes {
+  readonly #known = new Map<string, Node>();
+
+  /** Takes note of the clients that are connected, and returns those that may run tasks. */
+  schedulable(connected: readonly Client[]): Client[] {
+    for (const node of this.#known.values()) node.ready = false;
+    for (const client of connected) {
+      this.#known.set(client.id, { client, ready: true, eligible: this.#known.get(client.id)?.eligible ?? true });
+    }
+    return connected.filter(({ id }) => this.#known.get(id)?.eligible);
+  }
+
+  routes(request: HttpRequest): Route[] {
+    const node = (id: string): Node => this.#known.get(id) ?? refuse(500, 'node not found');
+    const drain = (drained: Node): object => {
+      const { DrainSpec, MarkEligible } = JSON.parse(request.body) as { DrainSpec?: object; MarkEligible?: boolean };
+      drained.eligible = !DrainSpec && (MarkEligible === true || drained.eligible);
+      return {};
+    };
+    return [
+      ['GET /v1/nodes', () => [...this.#known.values()].map(stub)],
+      ['PUT|POST /v1/node/([^/]+)/drain', (id) => drain(node(id))],
+      ['PUT|POST /v1/node/([^/]+)/purge', (id) => ({ Purged: this.#known.delete(node(id).client.id) })],
+    ];
+  }
+}
