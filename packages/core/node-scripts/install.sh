@@ -69,8 +69,12 @@ extract() {
 
 do_release() {
   local program=$1 version=$2 url=$3 sha256=$4 target=/usr/local/bin/$1 archive=$STATE/download.$$ sum
-  if has_version "$target" "$version"; then return; fi
-  if [[ ! -e $target ]] && has_version "/usr/bin/$program" "$version"; then
+  # Anything but a zip archive is the program itself, which its checksum identifies.
+  if [[ $url != *.zip ]]; then
+    if [[ -e $target && $(openssl dgst -sha256 -r "$target") == "$sha256 "* ]]; then return; fi
+  elif has_version "$target" "$version"; then
+    return
+  elif [[ ! -e $target ]] && has_version "/usr/bin/$program" "$version"; then
     ln -sfn "/usr/bin/$program" "$target"
     return
   fi
@@ -83,7 +87,7 @@ do_release() {
     fail CHECKSUM_MISMATCH "$url has the SHA-256 ${sum%% *}, but the signed list says $sha256. It was not run."
   local fresh=/usr/local/bin/.$program.$$
   STALE+=("$fresh")
-  extract "$archive" "$program" "$fresh"
+  if [[ $url == *.zip ]]; then extract "$archive" "$program" "$fresh"; else cp "$archive" "$fresh"; fi
   chmod 755 "$fresh"
   : >"$STATE/pending/$program.service.restart"
   mv -fT "$fresh" "$target"

@@ -1,6 +1,8 @@
+import { VERSION } from '@drover/core/version';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import type { Context, Options } from './context.ts';
 import { CliError, EXIT } from './errors.ts';
+import { defineInspectionCommands, defineSetupCommands } from './tool-commands.ts';
 
 const FOOTER = `
 The API is at DROVER_ENDPOINT, or else wherever the stack's outputs say.
@@ -104,6 +106,11 @@ function defineCommands(program: Command, context: Context): void {
     .action(async (name: string, given: Options) =>
       (await import('./commands/credentials.ts')).credentials(context, name, options(given)),
     );
+  onCluster('kubeconfig', 'print a kubeconfig for one of its Kubernetes clusters')
+    .argument('<cluster>', 'the name of the Kubernetes cluster')
+    .action(async (name: string, cluster: string, given: Options) =>
+      (await import('./commands/kubeconfig.ts')).kubeconfig(context, name, cluster, options(given)),
+    );
   onCluster('delete', 'delete a cluster, and list what is kept')
     .option(...yes)
     .option('--delete-volumes', 'also delete the volumes that would be kept')
@@ -111,6 +118,8 @@ function defineCommands(program: Command, context: Context): void {
     .action(async (name: string, given: Options) =>
       (await import('./commands/delete.ts')).deleteCluster(context, name, options(given)),
     );
+  for (const define of [defineInspectionCommands, defineSetupCommands])
+    define({ program, context, onCluster, options });
   program
     .command('sandbox')
     .description('run the local cloud: up, down, env, exec')
@@ -126,6 +135,7 @@ export async function run(args: readonly string[], context: Context): Promise<nu
   const { terminal } = context;
   const program = new Command('drover')
     .description('Turns one cluster file into working, secured machines on AWS.')
+    .version(VERSION)
     .option('--profile <name>', 'the AWS profile')
     .option('--region <region>', "the stack's region")
     .option('--stack <name>', "the stack's name, if it is not Drover")

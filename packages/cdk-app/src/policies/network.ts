@@ -147,6 +147,7 @@ function loadBalancers(scope: PolicyScope): PolicyStatement[] {
         'DeregisterTargets',
         'ModifyListener',
         'ModifyTargetGroup',
+        'ModifyTargetGroupAttributes',
         'RegisterTargets',
         'SetSecurityGroups',
         'SetSubnets',

@@ -54,7 +54,7 @@ async function ensureTargetGroup(
   const { aws } = job;
   const Name = targetGroupName(job, port);
   const check = {
-    HealthCheckProtocol: 'HTTPS',
+    HealthCheckProtocol: healthPath ? 'HTTPS' : 'TCP',
     HealthCheckPath: healthPath,
     HealthCheckIntervalSeconds: 10,
     HealthyThresholdCount: 2,
@@ -116,6 +116,15 @@ export async function buildBalancer(job: ClusterJob, site: BalancerSite): Promis
       async (listener) => [listener.port, await ensureTargetGroup(job, targetGroups, site.vpcId, listener)] as const,
     ),
   ]);
+  await forEach(
+    listenersOf(job.cluster.spec).filter(({ hairpin }) => hairpin),
+    ({ port }) => {
+      const Attributes = [{ Key: 'preserve_client_ip.enabled', Value: 'false' }];
+      return change(job, () =>
+        job.aws.modifyTargetGroupAttributes({ TargetGroupArn: new Map(targets).get(port), Attributes }),
+      );
+    },
+  );
   const arn = required(balancer.LoadBalancerArn, "The load balancer's ARN");
   await setListeners(job, arn, new Map(targets));
   const unused = targetGroups.filter((group) => !targets.some(([, target]) => target === group.TargetGroupArn));

@@ -51,7 +51,7 @@ function balancerSubnetIds(job: ClusterJob, vpc: CreatedVpc | undefined): string
 /** Who may reach the nodes: security groups, and the load balancer. */
 async function buildAccess(job: ClusterJob, found: Inventory['securityGroups'], vpc?: CreatedVpc): Promise<Access> {
   const sites = sitesOf(job, vpc);
-  const wanted = wantedSecurityGroups(job.cluster.spec, sites);
+  const wanted = wantedSecurityGroups(job.cluster, sites);
   const ids = await buildSecurityGroups(job, found, wanted);
   const idOf = ({ part }: { part: string }): string => required(ids.get(part), part);
   const networks = Object.fromEntries(

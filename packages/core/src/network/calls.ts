@@ -67,6 +67,7 @@ const ELB = {
   describeTargetHealth: elb.DescribeTargetHealthCommand,
   modifyListener: elb.ModifyListenerCommand,
   modifyTargetGroup: elb.ModifyTargetGroupCommand,
+  modifyTargetGroupAttributes: elb.ModifyTargetGroupAttributesCommand,
   registerTargets: elb.RegisterTargetsCommand,
   setSecurityGroups: elb.SetSecurityGroupsCommand,
   setSubnets: elb.SetSubnetsCommand,

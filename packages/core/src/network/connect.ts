@@ -15,7 +15,7 @@ async function moveNodesAndPrune(job: ClusterJob): Promise<void> {
   const { spec, pins } = job.cluster;
   const [others, groups, iam] = await together([updateInstances(job), ownSecurityGroups(job), ownRoles(job)]);
 
-  const wanted = wantedSecurityGroups(spec, pins.networks);
+  const wanted = wantedSecurityGroups(job.cluster, pins.networks);
   const inUse = new Set([
     ...others.flatMap(securityGroupsOf),
     ...Object.values(pins.networks).flatMap((network) => network.securityGroupIds),

@@ -12,13 +12,13 @@ const unused = (): never => {
 /** The security groups that someone has changed since `cluster.spec` was applied. It changes nothing. */
 export async function ruleDrift(deps: NetworkDeps, cluster: Cluster): Promise<Change[]> {
   const found = await ownSecurityGroups(jobFor(deps, cluster, { poll: unused, once: unused, report: unused }));
-  const wanted = wantedSecurityGroups(cluster.spec, cluster.pins.networks).map((want) => ({
+  const wanted = wantedSecurityGroups(cluster, cluster.pins.networks).map((want) => ({
     ...want,
     group: found.find(({ part, VpcId }) => part === want.part && VpcId === want.vpcId),
   }));
   const ids = new Map(wanted.map(({ part, group }) => [part, group?.id ?? 'missing']));
   return wanted
-    .filter(({ group, rules }) => !group || rulesDiffer(group, rules, ids))
+    .filter(({ group, rules, delegated }) => !group || (!delegated && rulesDiffer(group, rules, ids)))
     .map(({ part, group }) => ({
       action: group ? 'update' : 'create',
       kind: 'security group',

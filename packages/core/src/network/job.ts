@@ -50,8 +50,9 @@ export const tagged = (
   job: ClusterJob,
   ResourceType: ResourceType,
   part: string,
+  more: Readonly<Record<string, string>> = {},
 ): { TagSpecifications: TagSpecification[] } => ({
-  TagSpecifications: [{ ResourceType, Tags: toTagList(partTags(job, part)) }],
+  TagSpecifications: [{ ResourceType, Tags: toTagList({ ...more, ...partTags(job, part) }) }],
 });
 
 /** IAM and load balancers take fewer characters than EC2, and IAM takes keys that differ only in case for one. */

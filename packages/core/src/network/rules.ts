@@ -1,6 +1,6 @@
 import { required } from '../errors.ts';
 import { softwareIn, softwareOn } from '../software/registry.ts';
-import type { ClusterSpec } from '../spec/cluster.ts';
+import type { Cluster } from '../software/software.ts';
 import type { GroupNetwork } from '../state/records.ts';
 import { listenersOf } from './listeners.ts';
 
@@ -22,6 +22,8 @@ export interface WantedGroup {
   /** The groups of nodes that are in it. */
   readonly members: readonly string[];
   readonly rules: readonly Rule[];
+  /** For a group whose inbound rules are left to software: the tags by which that finds it. */
+  readonly delegated?: Readonly<Record<string, string>>;
 }
 
 export const BALANCER_PART = 'load-balancer';
@@ -34,7 +36,8 @@ const only = (port: number): Rule['ports'] => ({ from: port, to: port });
  * One security group for each group of nodes, which holds its rules. The nodes that run software also share one with no
  * rules, so that a port open to all of them takes one rule, of a quota of 60, however many groups there are.
  */
-export function wantedSecurityGroups(spec: ClusterSpec, sites: Sites): WantedGroup[] {
+export function wantedSecurityGroups(cluster: Cluster, sites: Sites): WantedGroup[] {
+  const { spec } = cluster;
   const siteOf = (name: string): Sites[string] => required(sites[name], `The network of ${name}`);
   const groups = Object.entries(spec.groups);
   const withSoftware = groups.filter(([, group]) => softwareOn(group, spec).length > 0).map(([name]) => name);
@@ -83,5 +86,16 @@ export function wantedSecurityGroups(spec: ClusterSpec, sites: Sites): WantedGro
     members: [],
     rules: listeners.flatMap(({ port }) => open(balanced(port), operators)),
   }));
-  return [...own, ...shared, ...balancer];
+  const delegated = softwareIn(spec)
+    .flatMap((software) => software.delegatedGroups?.(cluster) ?? [])
+    .flatMap(({ name, groups, tags }) =>
+      [...Map.groupBy(groups, (group) => siteOf(group).vpcId)].map(([vpcId, members]) => ({
+        part: `${name}/${vpcId}`,
+        vpcId,
+        members,
+        rules: [],
+        delegated: tags,
+      })),
+    );
+  return [...own, ...shared, ...balancer, ...delegated];
 }

@@ -48,7 +48,11 @@ function permissionFor({ protocol, ports, source, description }: Rule, ids: Read
   };
 }
 
-async function ensureGroup(job: ClusterJob, found: Inventory['securityGroups'], { part, vpcId }: WantedGroup) {
+async function ensureGroup(
+  job: ClusterJob,
+  found: Inventory['securityGroups'],
+  { part, vpcId, delegated }: WantedGroup,
+) {
   const existing = await adopt(
     job,
     found.filter((group) => group.VpcId === vpcId),
@@ -60,8 +64,8 @@ async function ensureGroup(job: ClusterJob, found: Inventory['securityGroups'], 
     job.aws.createSecurityGroup({
       VpcId: vpcId,
       GroupName: `drover-${cluster}-${part.replace('/', '-')}-${fingerprint(job, part)}`,
-      Description: `Drover cluster ${cluster}: ${part}. Rules added by hand are removed.`,
-      ...tagged(job, 'security-group', part),
+      Description: `Drover cluster ${cluster}: ${part}.${delegated ? '' : ' Rules added by hand are removed.'}`,
+      ...tagged(job, 'security-group', part, delegated),
     }),
   );
   return asPart<SecurityGroup>({ IpPermissionsEgress: [ALL_OUTBOUND] }, GroupId, part);
@@ -116,14 +120,17 @@ export async function buildSecurityGroups(
   const groups = await forEach(wanted, async (want) => ({
     group: await ensureGroup(job, found, want),
     rules: want.rules,
+    delegated: want.delegated,
   }));
   const ids = new Map(groups.map(({ group }) => [group.part, group.id]));
-  await forEach(groups, ({ group, rules }) =>
-    setRules(
-      job,
-      group,
-      rules.map((rule) => permissionFor(rule, ids)),
-    ),
+  await forEach(
+    groups.filter(({ delegated }) => !delegated),
+    ({ group, rules }) =>
+      setRules(
+        job,
+        group,
+        rules.map((rule) => permissionFor(rule, ids)),
+      ),
   );
   return ids;
 }

@@ -1,4 +1,4 @@
-import { SOFTWARE, roleNamed, softwareIn, softwareOn } from '../software/registry.ts';
+import { SOFTWARE, isInQuorum, quorumsOf, softwareIn, softwareOn } from '../software/registry.ts';
 import type { ClusterSpec } from '../spec/cluster.ts';
 import type { ClusterRecord, KeptVolume, VolumeRecord } from '../state/records.ts';
 import type { Change } from './change.ts';
@@ -28,8 +28,8 @@ function riskOf({ spec, nodes }: Situation, { node, record, action }: Work): Pic
   if (!record?.readyWith || (action !== 'replace' && action !== 'restart')) return {};
   const group = groupIn(spec, node.group);
   if (softwareOn(group, spec).length === 0) return isDead(record) ? {} : { losesData: true, needs: ['allow-replace'] };
-  const peers = (role: string): number => nodes.filter((one) => spec.groups[one.group]?.roles.includes(role)).length;
-  const lone = group.roles.some((role) => roleNamed(role)?.server && peers(role) === 1 && group.count === 1);
+  const peers = (key: string): number => nodes.filter((one) => isInQuorum(spec.groups[one.group], key)).length;
+  const lone = quorumsOf(group).some(({ key }) => peers(key) === 1 && group.count === 1);
   if (!lone) return {};
   const downtime = isDead(record) ? [] : (['allow-downtime'] as const);
   if (action === 'replace' && !group.volumes.state) return { losesData: true, needs: [...downtime, 'delete-volumes'] };

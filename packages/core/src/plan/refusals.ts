@@ -1,6 +1,6 @@
 import { same } from '../digest.ts';
 import type { Problem } from '../errors.ts';
-import { SOFTWARE, roleNamed, softwareOn } from '../software/registry.ts';
+import { SOFTWARE, isInQuorum, quorumsIn, softwareOn } from '../software/registry.ts';
 import type { ClusterSpec, GroupSpec } from '../spec/cluster.ts';
 import type { NodeRecord, Pins } from '../state/records.ts';
 import { specAt, type Situation } from './situation.ts';
@@ -81,11 +81,8 @@ function downgrades({ nodes, versions }: Situation): Problem[] {
 
 /** A lone server is let through: it has no quorum to lose, and its state volume follows it. */
 function lostQuorums({ spec, nodes }: Situation): Problem[] {
-  const roles = new Set(
-    Object.values(spec.groups).flatMap((group) => group.roles.filter((role) => roleNamed(role)?.server)),
-  );
-  return [...roles].flatMap((role) => {
-    const servers = nodes.filter(({ group, readyWith }) => readyWith && spec.groups[group]?.roles.includes(role));
+  return [...quorumsIn(spec)].flatMap(([key, role]) => {
+    const servers = nodes.filter(({ group, readyWith }) => readyWith && isInQuorum(spec.groups[group], key));
     const dead = servers.filter(isDead);
     const [first] = dead;
     if (!first || servers.length === 1 || dead.length * 2 < servers.length) return [];

@@ -47,6 +47,32 @@ async function signatureFault(
   }
 }
 
+const checksumsIn = (list: Uint8Array): Map<string | undefined, string | undefined> =>
+  new Map(
+    [
+      ...Buffer.from(list)
+        .toString()
+        .matchAll(/^([0-9a-f]{64}) [ *](\S+)\r?$/gm),
+    ].map(([, sha256, name]) => [name, sha256]),
+  );
+
+/** For a program whose makers sign nothing: the checksum is as good as the TLS connection that it came over. */
+export async function pinUnsigned(
+  locate: (architecture: Architecture) => { url: string; checksums: string },
+  version: string,
+  architectures: readonly Architecture[],
+): Promise<ReleasePin> {
+  const archives = architectures.map(async (architecture) => {
+    const { url, checksums } = locate(architecture);
+    const list = await download(checksums);
+    const sha256 = list && checksumsIn(list).get(url.split('/').at(-1));
+    if (sha256) return [architecture, { url, sha256 }] as const;
+    const message = `${checksums} was not found, or has no checksum for ${url}.`;
+    throw new DroverError({ code: 'RELEASE_NOT_FOUND', message, hint: "Check the stack's mirrors." });
+  });
+  return { version, archives: Object.fromEntries(await Promise.all(archives)) };
+}
+
 /** Checks a release's signed checksum list, and returns each archive's URL with the SHA-256 that nodes hold it to. */
 export async function pinRelease(
   source: Source,
@@ -73,10 +99,7 @@ export async function pinRelease(
     });
   }
 
-  const lines = Buffer.from(list)
-    .toString()
-    .matchAll(/^([0-9a-f]{64}) [ *](\S+)\r?$/gm);
-  const sums = new Map([...lines].map(([, sha256, name]) => [name, sha256]));
+  const sums = checksumsIn(list);
   const archives = architectures.map((architecture) => {
     const name = `${program}_${version}_linux_${architecture}.zip`;
     const sha256 = sums.get(name);

@@ -1,10 +1,11 @@
 import type { ClusterSpec, GroupSpec } from '../spec/cluster.ts';
 import { consul } from './consul/consul.ts';
 import { nomad } from './nomad/nomad.ts';
+import { rancher } from './rancher/rancher.ts';
 import type { Role, Software } from './software.ts';
 
 /** In the order in which they are configured and bootstrapped: each may rely on those before it. */
-export const SOFTWARE: readonly Software[] = [consul, nomad];
+export const SOFTWARE: readonly Software[] = [consul, nomad, rancher];
 
 export const softwareOn = (group: GroupSpec, spec: ClusterSpec): Software[] =>
   SOFTWARE.filter((software) => software.runsOn(group, spec));
@@ -14,5 +15,19 @@ export const softwareIn = (spec: ClusterSpec): Software[] =>
 
 export const roleNamed = (name: string): Role | undefined =>
   SOFTWARE.find((software) => Object.hasOwn(software.roles, name))?.roles[name];
+
+/** The quorums that a group's nodes are members of, each as a key that no other quorum of the file has. */
+export const quorumsOf = (group: GroupSpec | undefined): { role: string; key: string }[] =>
+  (group?.roles ?? []).flatMap((role) => {
+    const known = roleNamed(role);
+    return group && known?.server ? [{ role, key: `${role}/${known.quorumOf?.(group) ?? ''}` }] : [];
+  });
+
+export const isInQuorum = (group: GroupSpec | undefined, key: string): boolean =>
+  quorumsOf(group).some((quorum) => quorum.key === key);
+
+/** Each quorum's role, by its key. */
+export const quorumsIn = (spec: ClusterSpec): Map<string, string> =>
+  new Map(Object.values(spec.groups).flatMap((group) => quorumsOf(group).map(({ key, role }) => [key, role])));
 
 export const isServer = (group: GroupSpec): boolean => group.roles.some((name) => roleNamed(name)?.server);

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { roleNamed } from '../software/registry.ts';
+import { roleNamed, SOFTWARE } from '../software/registry.ts';
 import type { ClusterSpec, GroupSpec, VolumeSpec } from './cluster.ts';
 import type { groupFields } from './fields/group.ts';
 
@@ -49,5 +49,6 @@ function filledGroup({ count, instanceType, ...group }: GivenGroup): GroupSpec {
 export function filled(parsed: unknown): ClusterSpec {
   const spec = parsed as ClusterSpec;
   const groups = Object.entries(spec.groups).map(([name, group]) => [name, filledGroup(group)] as const);
-  return { ...spec, groups: Object.fromEntries(groups) };
+  const whole: ClusterSpec = { ...spec, groups: Object.fromEntries(groups) };
+  return SOFTWARE.reduce((sofar, software) => software.complete?.(sofar) ?? sofar, whole);
 }

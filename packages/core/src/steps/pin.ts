@@ -36,7 +36,9 @@ async function pinReleases(context: StepContext & PinDeps, placements: Pins['pla
       return [[software.name, pinned] as const];
     }
     const pin = await context.pinRelease(software.name, version, [...new Set(used)]);
-    await progress.report(`Verified the signed checksums of ${software.name} ${version}`);
+    await progress.report(
+      `${software.releaseSite ? 'Pinned the checksums for' : 'Verified the signed checksums of'} ${software.name} ${version}`,
+    );
     return [[software.name, pin] as const];
   });
   await progress.together(pinning);

@@ -3,7 +3,8 @@ import { clientOptions } from '../aws/client-options.ts';
 import { accountResolver } from '../placement/account-resolver.ts';
 import type { Runtime } from '../runtime.ts';
 import { parameterSecrets } from '../secrets/secret-store.ts';
-import { pinRelease } from '../security/releases.ts';
+import { pinRelease, pinUnsigned } from '../security/releases.ts';
+import { SOFTWARE } from '../software/registry.ts';
 import { openStore } from '../state/open-store.ts';
 import { pinVersionsAndSecrets, type PinDeps } from '../steps/pin.ts';
 import type { PhaseOf } from '../workflow/phases.ts';
@@ -18,7 +19,15 @@ export function createWorker(runtime: Runtime): RunStep {
     store: openStore(runtime),
     secrets: parameterSecrets(new SSMClient(clientOptions(settings)), settings),
     resolvePlacements: accountResolver(settings),
-    pinRelease: (program, version, architectures) => pinRelease(settings.releases, program, version, architectures),
+    pinRelease(program, version, architectures) {
+      const site = SOFTWARE.find(({ name }) => name === program)?.releaseSite;
+      if (!site) return pinRelease(settings.releases, program, version, architectures);
+      return pinUnsigned(
+        (architecture) => site.locate(version, architecture, settings.mirrors),
+        version,
+        architectures,
+      );
+    },
   };
   return runSteps(deps, STEPS);
 }

@@ -38,6 +38,7 @@ export function fakeElb(store: Resources): Handlers {
       ],
     }),
     modifyTargetGroup: (input) => Object.assign(get(input.TargetGroupArn), input),
+    modifyTargetGroupAttributes: (input) => Object.assign(get(input.TargetGroupArn), input),
     deleteTargetGroup: (input) => store.remove(input.TargetGroupArn, 'ResourceInUseException'),
     createListener: (input) => store.add('listener', 'ListenerArn', input, input),
     modifyListener: (input) => Object.assign(get(input.ListenerArn), input),

@@ -1,16 +1,16 @@
 import type { Problem } from '../../errors.ts';
-import { isServer, roleNamed } from '../../software/registry.ts';
+import { isInQuorum, isServer, quorumsIn } from '../../software/registry.ts';
 import type { ClusterSpec } from '../cluster.ts';
 import { type Findings, inEachGroup, problem } from './findings.ts';
 
 function* checkQuorums(spec: ClusterSpec): Findings {
   const groups = Object.entries(spec.groups);
   const reported = new Set<string>();
-  for (const role of new Set(groups.flatMap(([, group]) => group.roles))) {
-    const holders = groups.filter(([, group]) => group.roles.includes(role));
+  for (const [key, role] of quorumsIn(spec)) {
+    const holders = groups.filter(([, group]) => isInQuorum(group, key));
     const names = holders.map(([name]) => name);
     const count = holders.reduce((sum, [, group]) => sum + group.count, 0);
-    if (!roleNamed(role)?.server || count % 2 === 1 || reported.has(names.join())) continue;
+    if (count % 2 === 1 || reported.has(names.join())) continue;
     reported.add(names.join());
     const across = names.length > 1 ? ` across ${names.join(' and ')}` : '';
     yield problem(

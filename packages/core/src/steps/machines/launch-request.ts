@@ -3,6 +3,7 @@ import { timestamp } from '../../clock.ts';
 import { digest } from '../../digest.ts';
 import { required } from '../../errors.ts';
 import { groupIn } from '../../plan/wanted.ts';
+import { softwareOn } from '../../software/registry.ts';
 import type { GroupSpec } from '../../spec/cluster.ts';
 import type { LaunchIntent, NodeRecord } from '../../state/records.ts';
 import { TAG, toTagList } from '../../tags.ts';
@@ -45,6 +46,10 @@ export function launchIntent(context: StepContext, nodes: readonly NodeRecord[],
   const names = nodes.map(({ name, generation }) => `${name}#${generation}`);
   const token = digest(operation.id, context.input.round, names, candidate.subnet.subnetId, candidate.instanceType);
   const tags = groupTags(context, first.group);
+  const identity = { name: context.owner.cluster, id: context.owner.clusterId, spec };
+  const needs = softwareOn(group, spec).flatMap((software) => software.machine?.(identity, group) ?? []);
+  const softwareTags = Object.fromEntries(needs.flatMap((need) => Object.entries(need.tags ?? {})));
+  const hops = needs.some((need) => need.metadataForContainers) ? 2 : 1;
   const root = { ...ebsSettings(group.rootVolume), VolumeSize: group.rootVolume.size, DeleteOnTermination: true };
 
   const request: RunInstancesRequest = {
@@ -56,7 +61,7 @@ export function launchIntent(context: StepContext, nodes: readonly NodeRecord[],
     KeyName: group.keyName,
     UserData: nodeUserData(spec, first.group)?.toString('base64'),
     IamInstanceProfile: network.instanceProfileArn ? { Arn: network.instanceProfileArn } : undefined,
-    MetadataOptions: { HttpEndpoint: 'enabled', HttpTokens: 'required', HttpPutResponseHopLimit: 1 },
+    MetadataOptions: { HttpEndpoint: 'enabled', HttpTokens: 'required', HttpPutResponseHopLimit: hops },
     InstanceMarketOptions: group.spot ? { MarketType: 'spot' } : undefined,
     NetworkInterfaces: [
       {
@@ -70,7 +75,7 @@ export function launchIntent(context: StepContext, nodes: readonly NodeRecord[],
     ],
     BlockDeviceMappings: [{ DeviceName: image.rootDevice, Ebs: root }, ...newDisks(context, first)],
     TagSpecifications: [
-      { ResourceType: 'instance', Tags: toTagList({ ...tags, [TAG.launch]: token }) },
+      { ResourceType: 'instance', Tags: toTagList({ ...tags, ...softwareTags, [TAG.launch]: token }) },
       { ResourceType: 'volume', Tags: toTagList({ ...tags, [TAG.part]: LAUNCHED_DISK }) },
       { ResourceType: 'network-interface', Tags: toTagList(tags) },
     ],

@@ -30,7 +30,7 @@ function nodeAfter({ inventory, data, operation }: Link, answer: Answer): NodeRe
   if (reply.failure) return afterFailure(node, answer);
   const outputs = task.actions.map((action, index) => ({ action, output: reply.results[index]?.output.trim() ?? '' }));
   const certificates = softwareOn(task.node.spec, data.spec).flatMap((software) => {
-    const path = software.tls?.(data, task.node).keyPath;
+    const path = software.tls?.(data, task.node)?.keyPath;
     const made = outputs.find(({ action }) => action.do === 'tls-key' && action.path === path);
     return made ? [[software.name, { ...node.certificates?.[software.name], csr: made.output }] as const] : [];
   });

@@ -1,0 +1,165 @@
+import type * as z from 'zod';
+import { digest } from '../../digest.ts';
+import { DroverError, required } from '../../errors.ts';
+import type { ActionResult, HttpAction } from '../../nodes/actions.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import { membersWhere } from '../agents/roles.ts';
+import type { Member, Session } from '../software.ts';
+import { isRancherServer } from './roles.ts';
+import { rancherSettings, serverUrl } from './settings.ts';
+import { caFile, trustRancher } from './trust.ts';
+
+export interface Request extends Pick<HttpAction, 'discardBody'> {
+  /** What it is for, to follow "could not". */
+  readonly what: string;
+  readonly method?: HttpAction['method'];
+  readonly path: string;
+  readonly body?: object;
+}
+
+export interface Answer extends ActionResult {
+  readonly what: string;
+}
+
+/** Ends one attempt of `RancherApi.until`, which then makes another. */
+export class Pending extends Error {
+  override readonly name = 'Pending';
+}
+
+export const succeeded = ({ status }: ActionResult): boolean => status >= 200 && status < 300;
+
+export function parsed<T>(text: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    // The text may hold a token, and both parsers would quote it.
+    return undefined;
+  }
+}
+
+/** While it starts, Rancher answers 401, 404 and 5xx, or with a page of HTML. 409 is a lost race to update. */
+const mayPass = ({ status }: ActionResult): boolean => [0, 401, 404, 408, 409, 429].includes(status) || status >= 500;
+
+function reasonIn({ status, output }: ActionResult): string {
+  if (status === 0) return output.trim().slice(0, 300) || 'it does not answer';
+  return output.startsWith('{') && status >= 400
+    ? `${output.trim().slice(0, 1000)} (HTTP ${status})`
+    : `it answered ${status}`;
+}
+
+export const timeoutSeconds = (session: Session): number => rancherSettings(session.spec).timeoutMinutes * 60;
+
+/** Never a worker: the token would pass through a machine that runs anybody's pods. */
+export const callersIn = (session: Session): Member[] =>
+  membersWhere(
+    session,
+    rancherSettings(session.spec).url ? ({ roles }) => roles.includes('k8s-control-plane') : isRancherServer,
+  );
+
+interface Wait {
+  readonly code?: string;
+  readonly seconds?: number;
+  /** Fetches the log that explains a missed deadline. */
+  readonly explain?: () => Promise<{ node?: string; log?: string }>;
+}
+
+/** Rancher's API, as one of the cluster's nodes sees it. */
+export class RancherApi {
+  readonly session: Session;
+  token: string | undefined;
+  #caller: Member | undefined;
+  #failures = 0;
+
+  constructor(session: Session, token?: string) {
+    this.session = session;
+    this.token = token;
+  }
+
+  async caller(): Promise<Member> {
+    if (this.#caller) return this.#caller;
+    const online = await this.session.reachable(callersIn(this.session));
+    this.#caller = online[this.#failures % online.length];
+    if (this.#caller) return this.#caller;
+    throw new DroverError({
+      code: 'SERVERS_UNREACHABLE',
+      message: 'No node from which Drover calls Rancher is online in SSM.',
+      hint: 'Check that the Rancher servers, or for an existing Rancher the control-plane nodes, are running.',
+    });
+  }
+
+  /** Makes the calls in order, in one round trip, whatever each of them answers. */
+  async send<const Requests extends readonly Request[]>(
+    requests: Requests,
+  ): Promise<{ [Index in keyof Requests]: Answer }> {
+    type Answers = { [Index in keyof Requests]: Answer };
+    if (requests.length === 0) return [] as Answers;
+    const { session, token } = this;
+    const node = await this.caller();
+    const calls = requests.map(({ method = 'GET', path, body, discardBody }): HttpAction => ({
+      do: 'http',
+      method,
+      url: serverUrl(session.spec) + path,
+      caFile: caFile(session.spec),
+      headers: {
+        Accept: 'application/json',
+        'Content-Type': 'application/json',
+        ...(token && { Authorization: `Bearer ${token}` }),
+      },
+      body: body && JSON.stringify(body),
+      discardBody,
+    }));
+    const setup = trustRancher(session, node, session.secrets);
+    // A resumed step picks commands up by their label, so it must tell one list of calls from another.
+    const label = `${requests[0]?.what} ${digest(requests.map(({ what, method, path }) => [what, method, path])).slice(0, 8)}`;
+    const [results] = await session.run(label, [{ node, actions: [...setup, ...calls] }]);
+    const answers = requests.map(({ what }, index) => ({
+      what,
+      ...required(results?.[setup.length + index], 'an answer'),
+    }));
+    if (answers.some(({ status }) => status === 0)) {
+      this.#caller = undefined;
+      this.#failures++;
+    }
+    return answers as Answers;
+  }
+
+  /** Throws unless the call succeeded, or answered with one of the statuses that are as good. */
+  confirm(answer: Answer, ...asGood: number[]): void {
+    if (succeeded(answer) || asGood.includes(answer.status)) return;
+    const message = `could not ${answer.what}: ${reasonIn(answer)}`;
+    const foreignToken = answer.status === 401 && rancherSettings(this.session.spec).url;
+    if (mayPass(answer) && !foreignToken) throw new Pending(`Drover ${message}`);
+    const hint = foreignToken
+      ? 'Store a valid API token with no scope under rancher.token.'
+      : 'Correct what the reason names, and apply again.';
+    throw new DroverError({ code: 'RANCHER_REFUSED', message: `Drover ${message}`, hint, node: this.#caller?.name });
+  }
+
+  read<T>(answer: Answer, schema: z.ZodType<T>): T {
+    this.confirm(answer);
+    const value = parsed(answer.output, schema);
+    if (value === undefined)
+      throw new Pending(`Drover could not ${answer.what}: the answer is not the JSON that it expects`);
+    return value;
+  }
+
+  /** Repeats `attempt`, which must be safe to repeat from any point, for as long as it throws Pending. */
+  until<T>(label: string, attempt: () => Promise<T>, wait: Wait = {}): Promise<T> {
+    const { code = 'RANCHER_NOT_READY', seconds = timeoutSeconds(this.session), explain } = wait;
+    const hint =
+      'Check that the nodes reach Rancher and the internet on port 443, then apply again. rancher.timeoutMinutes sets this deadline.';
+    return this.session.poll(label, seconds, async () => {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!(error instanceof Pending)) throw error;
+        return new NotYet(async () => ({ code, message: error.message, hint, ...(await explain?.()) }));
+      }
+    });
+  }
+
+  /** Like `until`, and skipped once it has finished. */
+  async stage(label: string, attempt: () => Promise<void>, wait?: Wait): Promise<void> {
+    await this.session.once(label, () => this.until(label, attempt, wait));
+  }
+}

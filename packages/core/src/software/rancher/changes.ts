@@ -1,0 +1,107 @@
+import { same } from '../../digest.ts';
+import type { Problem } from '../../errors.ts';
+import type { Change } from '../../plan/change.ts';
+import { differences } from '../../plan/differences.ts';
+import { problem, type Findings } from '../../spec/checks/findings.ts';
+import type { ClusterSpec } from '../../spec/cluster.ts';
+import { atLeast } from '../agents/versions.ts';
+import { groupsWhere } from '../agents/roles.ts';
+import { isPool, runsRancher } from './roles.ts';
+import { downstreamsOf, poolOf, rancherSettings, type Downstream } from './settings.ts';
+import { minorOf } from './versions.ts';
+
+/** What is brought about through Rancher's API or the chart, with no node disturbed. */
+export const LIVE_FIELDS = [
+  'hostedZone',
+  'tls',
+  'adminPassword',
+  'tokenRevision',
+  'values',
+  'token',
+  'timeoutMinutes',
+] as const;
+
+function* upgradeProblems(path: string[], from: string | undefined, to: string | undefined): Findings {
+  if (!from || !to) return;
+  if (!atLeast(to.replace('v', ''), from.replace('v', '')))
+    yield problem(path, `is older than ${from}`, `Keep ${from}.`);
+  else if (minorOf(to) > minorOf(from) + 1)
+    yield problem(path, `skips a minor version after ${from}`, 'Upgrade one minor version at a time.');
+}
+
+function* clusterProblems(was: Downstream, is: Downstream): Findings {
+  const path = ['rancher', 'clusters', is.name];
+  for (const field of ['distribution', 'cni', 'awsCloudProvider', 'ebsCsi'] as const) {
+    if (was[field] === is[field]) continue;
+    yield problem(
+      [...path, field],
+      'cannot change in a cluster that runs',
+      'Add a cluster under another name, and move the workloads.',
+    );
+  }
+  yield* upgradeProblems([...path, 'kubernetesVersion'], was.kubernetesVersion, is.kubernetesVersion);
+}
+
+export function checkRancherChange(applied: ClusterSpec, wanted: ClusterSpec): Problem[] {
+  if (groupsWhere(applied, runsRancher).length === 0) return [];
+  if (!wanted['rancher'])
+    return [problem(['rancher'], 'cannot be dropped from a cluster that runs', 'Use `drover delete`.')];
+  const [was, is] = [rancherSettings(applied), rancherSettings(wanted)];
+  const fixed = [
+    ...(['hostname', 'url', 'ca'] as const).filter((field) => was[field] !== is[field]),
+    ...(Boolean(was.tls) === Boolean(is.tls) ? [] : ['tls']),
+  ];
+  const before = new Map(downstreamsOf(applied).map((cluster) => [cluster.name, cluster]));
+  const repooled = groupsWhere(applied, isPool).filter((name) => {
+    const [old, group] = [applied.groups[name], wanted.groups[name]];
+    return old && group && group.count > 0 && old.count > 0 && !same(poolOf(old), poolOf(group));
+  });
+  return [
+    ...fixed.map((field) =>
+      problem(
+        ['rancher', field],
+        'cannot change: every agent knows Rancher by its name and its CA',
+        'Create a second cluster.',
+      ),
+    ),
+    ...upgradeProblems(['rancher', 'version'], was.version, is.version),
+    ...downstreamsOf(wanted).flatMap((cluster) => [...clusterProblems(before.get(cluster.name) ?? cluster, cluster)]),
+    ...repooled.map((name) =>
+      problem(
+        ['groups', name, 'kubernetes'],
+        'cannot change: Rancher reads it only as a node joins',
+        'Add a group under another name and apply; then remove this one.',
+      ),
+    ),
+  ];
+}
+
+export function planRancher(applied: ClusterSpec | undefined, wanted: ClusterSpec): Change[] {
+  const before = new Map((applied ? downstreamsOf(applied) : []).map((cluster) => [cluster.name, cluster]));
+  const after = downstreamsOf(wanted);
+  const kind = 'Kubernetes cluster';
+  const fields = applied?.['rancher']
+    ? LIVE_FIELDS.filter((field) => !same(rancherSettings(applied)[field], rancherSettings(wanted)[field]))
+    : [];
+  return [
+    ...(fields.length > 0
+      ? [{ action: 'update', kind: 'software', name: 'rancher', reason: `${fields.join(', ')} changed` } as const]
+      : []),
+    ...after.flatMap((cluster): Change[] => {
+      const { name, distribution, cni } = cluster;
+      if (!before.has(name)) return [{ action: 'create', kind, name, reason: `${distribution} with ${cni}` }];
+      const changed = differences(before.get(name), cluster).map((path) => path.join('.'));
+      return changed.length > 0 ? [{ action: 'update', kind, name, reason: `${changed.join(', ')} changed` }] : [];
+    }),
+    ...[...before.keys()]
+      .filter((name) => !after.some((cluster) => cluster.name === name))
+      .map((name): Change => ({
+        action: 'remove',
+        kind,
+        name,
+        reason: 'the file no longer has it',
+        losesData: true,
+        needs: ['delete-volumes'],
+      })),
+  ];
+}

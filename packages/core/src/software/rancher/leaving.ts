@@ -1,0 +1,161 @@
+import { DroverError } from '../../errors.ts';
+import { membersWhere } from '../agents/roles.ts';
+import type { Departure } from '../lifecycle.ts';
+import type { Member, Session } from '../software.ts';
+import { callersIn, Pending } from './api.ts';
+import { deleteCluster, registeredClusters } from './clusters.ts';
+import { servedClusters } from './converge.ts';
+import { deleteNode, K3S_UNIT, kubectl, LIST_NODES, unreadyAmong } from './k3s.ts';
+import { observe, removeMachines } from './machines.ts';
+import { isRancherServer, POOL_ROLES, poolIn } from './roles.ts';
+import { downstreamsOf, rancherSettings } from './settings.ts';
+import { signIn } from './sign-in.ts';
+
+/** How long a delete waits for a Rancher that does not answer, and for one that does. */
+const DELETE_SECONDS = { signIn: 30, cluster: 600 };
+
+const ending = (departures: readonly Departure[]): Departure[] =>
+  departures.filter(({ reason }) => reason !== 'restart');
+
+const without = (members: readonly Member[], departures: readonly Departure[]): Member[] =>
+  members.filter(({ name }) => !departures.some(({ node }) => node.name === name));
+
+const refusal = (node: Member, message: string, hint: string): DroverError =>
+  new DroverError({ code: 'QUORUM_AT_RISK', node: node.name, message, hint });
+
+async function guardServers(
+  session: Session,
+  departures: readonly Departure[],
+  served: readonly string[],
+): Promise<void> {
+  const leaving = departures.filter(({ node }) => isRancherServer(node.spec));
+  const staying = without(membersWhere(session, isRancherServer), leaving);
+  const [[lost], [live]] = [ending(leaving), leaving.filter(({ dead }) => !dead)];
+  if (lost && staying.length === 0 && served.length > 0) {
+    throw refusal(
+      lost.node,
+      `${lost.node.name} holds all of Rancher's data, and a new server could not manage ${served.join(', ')}.`,
+      lost.dead
+        ? 'Start the instance if it still exists; otherwise delete the cluster and apply again.'
+        : 'Raise its count to 3 and apply; then make this change.',
+    );
+  }
+  const [witness] = await session.reachable(staying);
+  if (!live || staying.length === 0) return;
+  const [[nodes] = []] = witness ? await session.run('list servers', [{ node: witness, actions: [LIST_NODES] }]) : [];
+  const [unready] = unreadyAmong(staying, nodes?.output ?? '');
+  if (unready)
+    throw refusal(
+      live.node,
+      `${live.node.name} cannot be spared while ${unready.name} is not ready.`,
+      `Mend or replace ${unready.name} first.`,
+    );
+}
+
+async function guardCluster(session: Session, name: string, departures: readonly Departure[]): Promise<void> {
+  for (const role of POOL_ROLES) {
+    // A dead node of another role must be replaceable: etcd still has all that it knew.
+    const [last] = departures.filter(
+      ({ node, dead }) => poolIn(name, role)(node.spec) && (!dead || role === 'k8s-etcd'),
+    );
+    if (!last || without(membersWhere(session, poolIn(name, role)), departures).length > 0) continue;
+    throw refusal(
+      last.node,
+      `${last.node.name} is the last node with the role ${role} in the cluster ${name}.`,
+      last.dead
+        ? `Start the instance if it still exists; otherwise delete the cluster and apply again.`
+        : 'Add nodes with that role and apply; then make this change.',
+    );
+  }
+  const [member] = departures.filter(({ node, dead }) => !dead && poolIn(name, 'k8s-etcd')(node.spec));
+  if (!member) return;
+  const api = await signIn(session);
+  await api.stage(
+    `spare ${name}`,
+    async () => {
+      const { unready } = await observe(api, name);
+      if (unready)
+        throw new Pending(`${member.node.name} cannot be spared while the cluster ${name} is not ready: ${unready}`);
+    },
+    { code: 'QUORUM_AT_RISK', seconds: 120 },
+  );
+}
+
+export async function guardRancher(session: Session, departures: readonly Departure[]): Promise<void> {
+  const everServed = await servedClusters(session);
+  const served = downstreamsOf(session.spec)
+    .map(({ name }) => name)
+    .filter((name) => everServed.includes(name));
+  await guardServers(session, departures, served);
+  for (const name of served) await guardCluster(session, name, ending(departures));
+}
+
+async function leaveClusters(session: Session, departures: readonly Departure[]): Promise<void> {
+  const all = await session.once('registered', () => registeredClusters(session));
+  const names = all.filter((name) => departures.some(({ node }) => poolIn(name)(node.spec)));
+  const gone = departures.filter(({ dead }) => dead);
+  // With no server left, there is no Rancher to leave.
+  if (names.length === 0 || without(callersIn(session), gone).length === 0) return;
+  const api = await signIn({ ...session, members: without(session.members, gone) });
+  for (const name of names) {
+    if (!Object.hasOwn(rancherSettings(session.spec).clusters, name)) {
+      await deleteCluster(api, name);
+      await session.record(
+        'served',
+        (await servedClusters(session)).filter((other) => other !== name),
+      );
+      continue;
+    }
+    const nodes = departures.map(({ node }) => node).filter(({ spec }) => poolIn(name)(spec));
+    const holdsEtcd = ({ spec }: Member): boolean => spec.roles.includes('k8s-etcd');
+    await removeMachines(
+      api,
+      name,
+      nodes.filter((node) => !holdsEtcd(node)),
+    );
+    for (const node of nodes.filter(holdsEtcd)) await removeMachines(api, name, [node]);
+  }
+}
+
+/** While it still runs, since the member of two that is left could not vote the other out alone. */
+async function leaveK3s(session: Session, node: Member, peer: Member): Promise<void> {
+  const drain = kubectl(['drain', node.name, '--ignore-daemonsets', '--delete-emptydir-data', '--timeout=300s'], {
+    seconds: 330,
+    mayFail: true,
+  });
+  await session.once(
+    `drain ${node.name}`,
+    async () => void (await session.run(`drain ${node.name}`, [{ node: peer, actions: [drain, deleteNode(node)] }])),
+  );
+  await session.run(`stop ${node.name}`, [{ node, actions: [{ do: 'unit', name: K3S_UNIT, state: 'stopped' }] }]);
+}
+
+export async function leaveRancher(session: Session, all: readonly Departure[]): Promise<void> {
+  const departures = ending(all);
+  await leaveClusters(session, departures);
+  const [peer] = await session.reachable(without(membersWhere(session, isRancherServer), departures));
+  for (const { node } of departures.filter(({ node, dead }) => !dead && isRancherServer(node.spec))) {
+    if (peer) await session.once(`leave ${node.name}`, () => leaveK3s(session, node, peer));
+  }
+}
+
+export async function forgetServers(session: Session, departures: readonly Departure[]): Promise<void> {
+  const actions = departures.filter(({ node }) => isRancherServer(node.spec)).map(({ node }) => deleteNode(node));
+  const [node] = actions.length > 0 ? await session.reachable(membersWhere(session, isRancherServer)) : [];
+  if (node) await session.run('forget servers', [{ node, actions }]);
+}
+
+/** Before a delete. One cluster that Rancher will not let go of keeps no other from going. */
+export async function deleteClusters(session: Session): Promise<void> {
+  const names = await session.once('registered', () => registeredClusters(session));
+  if (names.length === 0) return;
+  const api = await signIn(session, DELETE_SECONDS.signIn);
+  for (const name of names) {
+    await session.once(`removed ${name}`, () =>
+      deleteCluster(api, name, DELETE_SECONDS.cluster).catch((error: unknown) => {
+        if (!(error instanceof DroverError)) throw error;
+        return session.report(`Going on, though Rancher may still list the cluster ${name}: ${error.message}`);
+      }),
+    );
+  }
+}

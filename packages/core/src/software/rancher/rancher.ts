@@ -1,0 +1,138 @@
+import type { Action } from '../../nodes/actions.ts';
+import { placed } from '../../secrets/reference.ts';
+import type { ClusterSpec } from '../../spec/cluster.ts';
+import { countWhere, groupsWhere } from '../agents/roles.ts';
+import type { Cluster, Credentials, Endpoint, Role, Software } from '../software.ts';
+import { controllerGroups, machineNeeds, rancherResources } from './aws.ts';
+import { checkRancherChange, LIVE_FIELDS, planRancher } from './changes.ts';
+import { checkRancher } from './check.ts';
+import { applySettings, awaitRancher, converge } from './converge.ts';
+import { installK3s, K3S_UNIT } from './k3s.ts';
+import { kubeconfigs, renewAccess } from './kubeconfig.ts';
+import { deleteClusters, forgetServers, guardRancher, leaveRancher } from './leaving.ts';
+import { AGENT_UNIT } from './machines.ts';
+import { rancherPorts } from './ports.ts';
+import { kubernetesRights } from './rights.ts';
+import { isRancherServer, runsRancher } from './roles.ts';
+import { SERVE_NODE_CERTIFICATE } from './server.ts';
+import { poolField, poolOf, rancherSection, rancherSettings, serverUrl } from './settings.ts';
+import { ISSUED, signIn, tokenIn } from './sign-in.ts';
+import { FOLDER, rancherCa, TLS_CERTIFICATE, TLS_KEY, trustRancher, usesClusterCa } from './trust.ts';
+import { DEFAULT_VERSION, k3sSite } from './versions.ts';
+
+const role = (server: boolean, defaultInstanceType = 'm5.large'): Role => ({
+  server,
+  defaultCount: 1,
+  defaultInstanceType,
+});
+
+/** A fixed way in: an Elastic IP for one server, a load balancer for three. `publicIp: false` keeps it private. */
+function withFront(spec: ClusterSpec): ClusterSpec {
+  const servers = Object.entries(spec.groups).filter(([, group]) => isRancherServer(group));
+  if (servers.length === 0 || spec.loadBalancer) return spec;
+  const isPrivate = servers.some(([, group]) => group.publicIp === false);
+  if (countWhere(spec, isRancherServer) > 1) return { ...spec, loadBalancer: isPrivate ? 'internal' : 'public' };
+  if (isPrivate) return spec;
+  const fixed = servers.map(([name, group]) => [name, { ...group, elasticIp: true }] as const);
+  return { ...spec, groups: { ...spec.groups, ...Object.fromEntries(fixed) } };
+}
+
+const certificateFile = (content: string): Action => ({ do: 'file', path: TLS_CERTIFICATE, content, mode: '0644' });
+
+function endpoints({ spec }: Cluster): Endpoint[] {
+  const url = serverUrl(spec);
+  const { url: existing, hostedZone } = rancherSettings(spec);
+  const blocks = spec.network.allowedInboundCidrs.join(', ');
+  const outside = blocks && `, and from ${blocks}${hostedZone ? '' : ' once its name resolves there'}`;
+  return [
+    { name: 'rancher', url, ui: url, access: existing ? 'as its owner allows' : `from the cluster's nodes${outside}` },
+  ];
+}
+
+const credentials: Software['credentials'] = (cluster, secrets, issued): Credentials => {
+  const [token, password, ca] = [tokenIn(issued)?.token, issued[ISSUED.password], rancherCa(cluster.spec, secrets)];
+  return {
+    env: {
+      RANCHER_URL: serverUrl(cluster.spec),
+      ...(password && { RANCHER_USERNAME: 'admin', RANCHER_PASSWORD: password }),
+      ...(token && { RANCHER_TOKEN: token }),
+    },
+    files: ca ? { RANCHER_CACERT: { name: 'rancher-ca.pem', content: ca } } : {},
+    kubeconfigs: kubeconfigs(cluster, secrets, issued),
+  };
+};
+
+export const rancher: Software = {
+  name: 'rancher',
+  section: rancherSection.optional().describe('Rancher, and the Kubernetes clusters under it.'),
+  groupFields: { kubernetes: poolField.optional().describe('For a group with k8s roles: the node pool that it is.') },
+  roles: {
+    'rancher-server': role(true, 'm5.xlarge'),
+    'k8s-etcd': { ...role(true), quorumOf: (group) => poolOf(group)?.cluster },
+    'k8s-control-plane': role(false),
+    'k8s-worker': role(false),
+  },
+  runsOn: runsRancher,
+  check: checkRancher,
+  complete: withFront,
+  references(spec) {
+    const { adminPassword, token, tls } = rancherSettings(spec);
+    return [
+      ...placed(['rancher', 'adminPassword'], adminPassword),
+      ...placed(['rancher', 'token'], token),
+      ...placed(['rancher', 'tls', 'key'], tls?.key),
+    ];
+  },
+
+  release(spec) {
+    const { url, version } = rancherSettings(spec);
+    return url ? undefined : { wanted: version, fallback: DEFAULT_VERSION };
+  },
+  releaseSite: k3sSite,
+  ports: rancherPorts,
+  listeners: (spec) => [{ port: 443, groups: groupsWhere(spec, isRancherServer), hairpin: true }],
+  delegatedGroups: controllerGroups,
+  resources: rancherResources,
+  machine: machineNeeds,
+  rights: kubernetesRights,
+
+  environment: (cluster) => ({ RANCHER_URL: serverUrl(cluster.spec) }),
+  install: (cluster, node): Action[] => [
+    { do: 'directory', path: FOLDER, mode: '0755' },
+    { do: 'packages', command: 'curl', apt: ['curl'], dnf: ['curl'] },
+    ...(isRancherServer(node.spec) ? installK3s(cluster, node) : []),
+  ],
+  tls({ spec }, node) {
+    const { hostname } = rancherSettings(spec);
+    if (!hostname || !isRancherServer(node.spec) || !usesClusterCa(spec)) return undefined;
+    return { keyPath: TLS_KEY, owner: 'root', names: [hostname] };
+  },
+  configure: (cluster, node, secrets, certificate): Action[] => [
+    ...trustRancher(cluster, node, secrets),
+    ...(certificate ? [certificateFile(certificate)] : []),
+  ],
+  bootstrap: converge,
+  awaitHealthy: awaitRancher,
+
+  workloadPaths: [...LIVE_FIELDS, 'clusterDefaults', 'clusters'].map((field) => ['rancher', field]),
+  planWorkloads: planRancher,
+  runWorkloads: applySettings,
+  stopWorkloads: deleteClusters,
+  reachesOutside: (spec) => rancherSettings(spec).url !== undefined,
+
+  checkChange: checkRancherChange,
+  guard: guardRancher,
+  leave: leaveRancher,
+  forget: forgetServers,
+  refresh: trustRancher,
+
+  installCertificate: (_cluster, _node, _secrets, certificate) => [
+    certificateFile(certificate),
+    SERVE_NODE_CERTIFICATE,
+  ],
+  renew: async (session) => renewAccess(await signIn(session)),
+  units: (_cluster, node) => [isRancherServer(node.spec) ? K3S_UNIT : AGENT_UNIT],
+
+  endpoints,
+  credentials,
+};

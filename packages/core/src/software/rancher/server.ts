@@ -1,0 +1,180 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import * as z from 'zod';
+import { DroverError } from '../../errors.ts';
+import type { Action } from '../../nodes/actions.ts';
+import { membersWhere } from '../agents/roles.ts';
+import { pinnedVersion } from '../agents/versions.ts';
+import type { Session } from '../software.ts';
+import { parsed, Pending, type RancherApi } from './api.ts';
+import { rancherChart } from './charts.ts';
+import { K3S, K3S_UNIT, kubectl, LIST_NODES, unreadyAmong } from './k3s.ts';
+import { isRancherServer } from './roles.ts';
+import { rancherSettings } from './settings.ts';
+import { firstPassword } from './sign-in.ts';
+import { rancherCa, TLS_CERTIFICATE, TLS_KEY } from './trust.ts';
+
+const NAMESPACE = 'cattle-system';
+const INSTALL_JOB = 'job/helm-install-rancher';
+/** On the server's side, so that no annotation keeps a copy of a secret. */
+const APPLY = ['apply', '--server-side', '--force-conflicts', '--validate=strict', '-f', '-'];
+/** Rancher refuses or loses a cluster that is created before all of these run. */
+const DEPLOYMENTS = [
+  'cattle-system/rancher',
+  'cattle-system/rancher-webhook',
+  'cattle-turtles-system/rancher-turtles-controller-manager',
+  'cattle-capi-system/capi-controller-manager',
+];
+
+const secret = (name: string, type: string, data: Record<string, string>): object => ({
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata: { name, namespace: NAMESPACE },
+  type,
+  data: Object.fromEntries(Object.entries(data).map(([key, value]) => [key, Buffer.from(value).toString('base64')])),
+});
+
+const apply = (items: readonly object[]): Action =>
+  kubectl(APPLY, { stdin: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }), mayFail: true });
+
+function fitsKey(certificate: string, key: string): boolean {
+  try {
+    return new X509Certificate(certificate).checkPrivateKey(createPrivateKey(key));
+  } catch {
+    return false;
+  }
+}
+
+const CREATE_TLS = `create secret tls tls-rancher-ingress -n ${NAMESPACE} --cert=${TLS_CERTIFICATE} --key=${TLS_KEY} --dry-run=client -o json`;
+
+/** A pipe on the node, so that the key which it made stays there. The ingress takes the new Secret up by itself. */
+export const SERVE_NODE_CERTIFICATE = {
+  do: 'exec',
+  argv: ['sh', '-c', `${K3S} kubectl ${CREATE_TLS} | ${K3S} kubectl ${APPLY.join(' ')}`],
+  seconds: 120,
+} as const satisfies Action;
+
+function applyCertificate({ spec, secrets }: Session): Action {
+  const { tls } = rancherSettings(spec);
+  if (!tls) return { ...SERVE_NODE_CERTIFICATE, mayFail: true };
+  const key = secrets.referenced(tls.key);
+  if (fitsKey(tls.certificate, key)) {
+    return apply([
+      secret('tls-rancher-ingress', 'kubernetes.io/tls', { 'tls.crt': tls.certificate, 'tls.key': `${key}\n` }),
+    ]);
+  }
+  const message = 'rancher.tls.key is not the key of rancher.tls.certificate.';
+  throw new DroverError({ code: 'SECRET_UNUSABLE', message, hint: 'Store the key in PEM, with no passphrase.' });
+}
+
+async function serverLog(api: RancherApi): Promise<{ node: string; log: string }> {
+  const node = await api.caller();
+  const tail = (namespace: string, of: string): Action =>
+    kubectl(['logs', '-n', namespace, of, '--tail=15'], { mayFail: true, seconds: 30 });
+  const actions = [
+    { do: 'logs', units: [K3S_UNIT], lines: 10 } as const,
+    tail('kube-system', INSTALL_JOB),
+    tail(NAMESPACE, 'deployment/rancher'),
+  ];
+  const [results = []] = await api.session.run('server log', [{ node, actions }]);
+  return { node: node.name, log: results.map(({ output }) => output).join('\n') };
+}
+
+/** The first password is a Secret that Rancher finds, and so is in no Helm value. */
+export async function installChart(api: RancherApi): Promise<void> {
+  const { session } = api;
+  const ca = rancherCa(session.spec, session.secrets);
+  const actions = [
+    apply([
+      { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } },
+      secret('bootstrap-secret', 'Opaque', { bootstrapPassword: firstPassword(session.secrets) }),
+      ...(ca ? [secret('tls-ca', 'Opaque', { 'cacerts.pem': ca })] : []),
+    ]),
+    applyCertificate(session),
+  ];
+  const send = (label: string, some: readonly Action[]): Promise<void> =>
+    // k3s registers the HelmChart kind a little after it starts to serve.
+    api.stage(
+      label,
+      async () => {
+        const [results = []] = await session.run(label, [{ node: await api.caller(), actions: some }]);
+        const failed = results.find(({ status }) => status !== 0);
+        if (failed) throw new Pending(`Drover could not ${label}: ${failed.output.trim().slice(-1000)}`);
+      },
+      { seconds: 180, explain: () => serverLog(api) },
+    );
+  await send("store Rancher's secrets", actions);
+  await send("apply Rancher's chart", [apply([rancherChart(session)])]);
+}
+
+const count = z.number().default(0);
+const deploymentList = z.object({
+  items: z.array(
+    z.object({
+      metadata: z.object({ name: z.string(), namespace: z.string(), generation: count }),
+      spec: z.object({ replicas: z.number().default(1) }),
+      status: z
+        .object({ observedGeneration: count, replicas: count, updatedReplicas: count, availableReplicas: count })
+        .prefault({}),
+    }),
+  ),
+});
+const finishedJob = z.object({ status: z.object({ succeeded: z.number().min(1) }) });
+
+function rolledOut(output: string): string[] {
+  return (parsed(output, deploymentList)?.items ?? [])
+    .filter(({ metadata, spec, status }) => {
+      const updated = status.updatedReplicas >= Math.max(spec.replicas, status.replicas);
+      return (
+        status.observedGeneration >= metadata.generation &&
+        updated &&
+        status.availableReplicas >= status.updatedReplicas
+      );
+    })
+    .map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
+}
+
+async function checkKubernetes(api: RancherApi): Promise<void> {
+  const { session } = api;
+  const get = (...args: string[]): Action => kubectl(['get', ...args], { mayFail: true });
+  const webhooks = ['mutating', 'validating'].map((kind) => `${kind}webhookconfiguration/rancher.cattle.io`);
+  const actions = [
+    LIST_NODES,
+    get(INSTALL_JOB, '-n', 'kube-system', '--ignore-not-found', '-o', 'json'),
+    get('deployments', '-A', '-o', 'json'),
+    get('namespace/fleet-default', ...webhooks, '-o', 'name'),
+  ];
+  const [[nodes, job, deployments, parts] = []] = await session.run('look at k3s', [
+    { node: await api.caller(), actions },
+  ]);
+  const [unready] = unreadyAmong(membersWhere(session, isRancherServer), nodes?.output ?? '');
+  if (unready) throw new Pending(`${unready.name} is not a ready node of the k3s cluster.`);
+  if (!parsed(job?.output ?? '', finishedJob)) throw new Pending("Helm has not finished installing Rancher's chart.");
+  const running = rolledOut(deployments?.output ?? '');
+  const missing = DEPLOYMENTS.find((name) => !running.includes(name));
+  if (missing) throw new Pending(`The Deployment ${missing} has not rolled out.`);
+  if (parts?.status !== 0) throw new Pending('Rancher has not set up its webhooks and the namespace fleet-default.');
+}
+
+export const VERSION_REQUEST = { what: "read Rancher's version", path: '/rancherversion' };
+export const versionAnswer = z.object({ Version: z.string() });
+
+/** `/ping` answers minutes before the rest, and the ingress may answer it itself. */
+async function checkApi(api: RancherApi): Promise<void> {
+  const { spec } = api.session;
+  const [ping, version] = await api.send([{ what: 'ping Rancher', path: '/ping' }, VERSION_REQUEST]);
+  api.confirm(ping);
+  const [running, wanted] = [
+    api.read(version, versionAnswer).Version.replace(/^v/, ''),
+    pinnedVersion(api.session, 'rancher'),
+  ];
+  if (ping.output.trim() !== 'pong') throw new Pending('Something other than Rancher answers at its name.');
+  const { values } = rancherSettings(spec);
+  if (running !== wanted && !values['image'] && !values['rancherImageTag'])
+    throw new Pending(`Rancher is at ${running}, not ${wanted}.`);
+}
+
+export async function awaitServer(api: RancherApi): Promise<void> {
+  const wait = { explain: () => serverLog(api) };
+  await api.stage('rolled out', () => checkKubernetes(api), wait);
+  await api.stage('answering', () => checkApi(api), wait);
+}

@@ -1,0 +1,166 @@
+import * as z from 'zod';
+import { DroverError, required } from '../../errors.ts';
+import type { ClusterSecrets, IssuedSecrets, Session } from '../software.ts';
+import { parsed, Pending, RancherApi, type Answer, type Request } from './api.ts';
+import { rancherSettings, serverUrl } from './settings.ts';
+
+const DAY = 24 * 60 * 60 * 1000;
+/** Rancher's own default limit. It cuts a longer life without a word. */
+export const TOKEN_TTL = 90 * DAY;
+/** Rancher shows a token's secret only once, so one whose answer was lost can be known only by these words. */
+const DESCRIPTION = { token: 'Drover', login: 'Drover login' };
+
+export const ISSUED = { token: 'rancher/token', password: 'rancher/password' };
+
+const storedToken = z.object({ id: z.string(), token: z.string(), renewAt: z.number(), revision: z.number() });
+export const newToken = z.object({ id: z.string(), token: z.string().min(1), ttl: z.number().nullish() });
+const tokenList = z.object({ data: z.array(z.object({ id: z.string(), description: z.string().nullish() })) });
+
+export const LIST_TOKENS: Request = { what: 'list the API tokens', path: '/v3/tokens?limit=-1' };
+
+/** Halfway, which leaves more than the 30 days between two renewals. */
+export const renewalTime = (session: Session, ttl: number | null | undefined): number =>
+  session.now() + (ttl || TOKEN_TTL) / 2;
+
+export const tokenIn = (issued: IssuedSecrets): z.output<typeof storedToken> | undefined =>
+  parsed(issued[ISSUED.token] ?? '', storedToken);
+
+/** Both follow from the cluster's seed, which is stored before any machine exists. */
+const derived = (secrets: ClusterSecrets, purpose: string): string => secrets.uuid('rancher', purpose);
+export const firstPassword = (secrets: ClusterSecrets): string => derived(secrets, 'first-password');
+
+export function adminPassword({ spec, secrets }: Session): string {
+  const reference = rancherSettings(spec).adminPassword;
+  const password = reference ? secrets.referenced(reference) : derived(secrets, 'admin-password');
+  if ([...password].length >= 12 && !/\p{Cc}/u.test(password)) return password;
+  const message = 'rancher.adminPassword must be one line of at least 12 characters.';
+  throw new DroverError({ code: 'SECRET_UNUSABLE', message, hint: 'Store such a password, and apply again.' });
+}
+
+/** Tries each password that an interrupted run may have left in force. */
+async function logIn(api: RancherApi, passwords: readonly string[]): Promise<{ password: string; token: string }> {
+  api.token = undefined;
+  const answers = await api.send(
+    passwords.map((password) => ({
+      what: 'log in as admin',
+      method: 'POST',
+      path: '/v1-public/login',
+      body: { type: 'localProvider', username: 'admin', password, description: DESCRIPTION.login },
+    })),
+  );
+  const index = answers.findIndex(({ status }) => status !== 401);
+  const [answer, password] = [answers[index], passwords[index]];
+  if (answer && password) return { password, token: api.read(answer, newToken).token };
+  throw new Pending(
+    'Rancher takes no admin password that Drover knows. If it was changed, give it as rancher.adminPassword.',
+  );
+}
+
+async function stillWorks(api: RancherApi, token: string): Promise<boolean> {
+  api.token = token;
+  const [answer] = await api.send([{ ...LIST_TOKENS, what: 'try the stored token' }]);
+  if (answer.status === 401) return false;
+  api.read(answer, tokenList);
+  return true;
+}
+
+/** Ends with a working token, stored. */
+async function ensureToken(api: RancherApi, wantedPassword: () => string[]): Promise<void> {
+  const { session } = api;
+  const { tokenRevision: revision } = rancherSettings(session.spec);
+  const issued = await session.issued();
+  const held = tokenIn(issued);
+  let password = issued[ISSUED.password];
+  if (held && (await stillWorks(api, held.token))) {
+    if (held.revision === revision && session.now() < held.renewAt) return;
+  } else {
+    const known = [
+      ...wantedPassword(),
+      password ?? [],
+      derived(session.secrets, 'admin-password'),
+      firstPassword(session.secrets),
+    ];
+    ({ password, token: api.token } = await logIn(api, [...new Set(known.flat())]));
+  }
+  const body = { type: 'token', description: DESCRIPTION.token, ttl: TOKEN_TTL };
+  const [answer] = await api.send([{ what: 'create an API token', method: 'POST', path: '/v3/tokens', body }]);
+  const { id, token, ttl } = api.read(answer, newToken);
+  const renewAt = renewalTime(session, ttl);
+  await session.keepIssued({
+    [ISSUED.token]: JSON.stringify({ id, token, renewAt, revision }),
+    [ISSUED.password]: password,
+  });
+}
+
+export const tokensDescribed = (api: RancherApi, listing: Answer, descriptions: readonly string[]): string[] =>
+  api
+    .read(listing, tokenList)
+    .data.flatMap(({ id, description }) => (descriptions.includes(description ?? '') ? [id] : []));
+
+export async function deleteTokens(api: RancherApi, ids: readonly string[]): Promise<void> {
+  const requests = ids.map((id): Request => ({
+    what: 'delete a stray token',
+    method: 'DELETE',
+    path: `/v3/tokens/${encodeURIComponent(id)}`,
+  }));
+  for (const answer of await api.send(requests)) api.confirm(answer, 404);
+}
+
+/** The API with a token that works, and that is the only one of Drover's. */
+export async function signIn(session: Session, seconds?: number): Promise<RancherApi> {
+  const { token: theirs, adminPassword: reference } = rancherSettings(session.spec);
+  if (theirs) return new RancherApi(session, session.secrets.referenced(theirs));
+  const api = new RancherApi(session);
+  await api.stage('token', () => ensureToken(api, () => (reference ? [adminPassword(session)] : [])), { seconds });
+  const { id, token } = required(tokenIn(await session.issued()), 'the stored token');
+  api.token = token;
+  await api.stage(
+    'stray tokens',
+    async () => {
+      const [listing] = await api.send([LIST_TOKENS]);
+      await deleteTokens(
+        api,
+        tokensDescribed(api, listing, Object.values(DESCRIPTION)).filter((other) => other !== id),
+      );
+    },
+    { seconds },
+  );
+  return api;
+}
+
+/** Sets the server's URL, and the admin's password unless Drover has already set this one. */
+export async function setUpServer(api: RancherApi): Promise<void> {
+  const { session } = api;
+  await api.stage('settings', async () => {
+    const [url, password] = [serverUrl(session.spec), adminPassword(session)];
+    const [setting, users] = await api.send([
+      { what: 'read the server URL', path: '/v3/settings/server-url' },
+      { what: 'find the admin', path: '/v3/users?username=admin' },
+    ]);
+    const [admin] = api.read(users, z.object({ data: z.array(z.object({ id: z.string() })) })).data;
+    if (!admin) throw new Pending('Rancher has no user named admin.');
+    const changes: Request[] = [];
+    if (api.read(setting, z.object({ value: z.string().nullish() })).value !== url) {
+      changes.push({
+        what: 'set the server URL',
+        method: 'PUT',
+        path: '/v3/settings/server-url',
+        body: { value: url },
+      });
+    }
+    const stale = (await session.issued())[ISSUED.password] !== password;
+    if (stale) {
+      const path = `/v3/users/${encodeURIComponent(admin.id)}?action=setpassword`;
+      changes.push({
+        what: "set the admin's password",
+        method: 'POST',
+        path,
+        body: { newPassword: password },
+        discardBody: true,
+      });
+    }
+    for (const answer of await api.send(changes))
+      api.confirm({ ...answer, output: answer.output.replaceAll(password, '…') });
+    if (stale) await session.keepIssued({ [ISSUED.password]: password });
+  });
+}
