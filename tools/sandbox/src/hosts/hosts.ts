@@ -24,11 +24,22 @@ export interface FirewallRule {
   readonly cidrs: readonly string[];
 }
 
+/** Names are in lower case, with their final dot. */
+export interface PrivateZone {
+  readonly name: string;
+  readonly addresses: Readonly<Record<string, readonly string[]>>;
+}
+
+/** Where a container host finds the resolver of its VPC. */
+export const RESOLVER_ADDRESS = '127.0.0.81';
+
 export interface HostNetwork {
   readonly ingress: readonly FirewallRule[];
   readonly egress: readonly FirewallRule[];
   /** Whether it has a public address or NAT, and so reaches the mirror that stands in for the internet. */
   readonly internet: boolean;
+  /** The private Route 53 zones of its VPC. */
+  readonly zones?: readonly PrivateZone[];
 }
 
 /** A Run Command invocation, with the document's parameters already put into its script. */
@@ -60,6 +71,8 @@ export interface Hosts {
   isUp(instanceId: string): boolean;
   run(instanceId: string, command: HostCommand): Promise<CommandResult>;
   consoleOutput(instanceId: string): Promise<string>;
+  /** After a change of instance profile. Only for hosts on which something can use the keys. */
+  setCredentials?(instanceId: string, credentials: HostSpec['credentials']): void;
   /** The whole state, by instance id. Called before `launch` and after every change. */
   setNetwork(networks: ReadonlyMap<string, HostNetwork>): Promise<void>;
 

@@ -37,7 +37,6 @@ function describe({ id, profile, profileAssociationId }: Instance, state = 'asso
   };
 }
 
-/** A host keeps the keys that it was launched with; only its SSM registration follows a new profile. */
 export function profileActions(ec2: Ec2): Actions {
   async function associate(
     instance: Instance,
@@ -50,6 +49,7 @@ export function profileActions(ec2: Ec2): Actions {
     if (!states.includes(instance.state))
       throw new AwsError('IncorrectInstanceState', `The instance '${instance.id}' is ${instance.state}.`);
     Object.assign(instance, { profile, profileAssociationId: newId('iip-assoc') });
+    ec2.hosts().setCredentials?.(instance.id, ec2.keyring.credentialsFor(profile.roleArn ?? ''));
     return { iamInstanceProfileAssociation: describe(instance, 'associating') };
   }
 
@@ -66,6 +66,7 @@ export function profileActions(ec2: Ec2): Actions {
       const instance = instanceWithProfile(ec2, params.required('AssociationId'));
       const iamInstanceProfileAssociation = describe(instance, 'disassociating');
       instance.profile = undefined;
+      ec2.hosts().setCredentials?.(instance.id, undefined);
       return { iamInstanceProfileAssociation };
     },
     DescribeIamInstanceProfileAssociations({ params }) {

@@ -8,7 +8,7 @@ import { commandLine, exec, runAsAgent, type ExecOptions } from './commands.ts';
 import { createDisks } from './disks.ts';
 import { putFile } from './files.ts';
 import { ensureImages } from './image.ts';
-import { createMachine, type Machine } from './machine.ts';
+import { createMachine, writeKeys, type Machine } from './machine.ts';
 import { createNetwork } from './network.ts';
 import { createQueue, type Queue } from './queue.ts';
 import { createRun, removeLeftovers, removeRun } from './runs.ts';
@@ -128,6 +128,10 @@ export async function containerHosts({ mirrorUrl, log }: { mirrorUrl: string; lo
     exec: async (id, argv, options) => exec(machineOf(id), argv, options),
     commandLine: (id, argv) => commandLine(machineOf(id), argv),
     consoleOutput: (id) => Promise.resolve(machines.get(id)?.consoleOutput() ?? ''),
+    setCredentials(id, credentials) {
+      const machine = machines.get(id);
+      if (machine) writeKeys(machine.folder, { ...machine.spec, credentials });
+    },
     setNetwork: (networks) => network.setRules(networks),
     expose: (port) => network.expose(port),
 

@@ -45,19 +45,23 @@ export interface Machine {
   consoleOutput(): string;
 }
 
-function writeInstanceData(folder: string, spec: HostSpec): void {
-  const { instanceId, privateIp, userData, region, zone, credentials } = spec;
-  const seed = join(folder, 'upper/var/lib/cloud/seed/nocloud');
-  const metadata = { 'instance-id': instanceId, 'local-hostname': `ip-${privateIp.replaceAll('.', '-')}` };
-  putFile(join(seed, 'meta-data'), JSON.stringify(metadata));
-  putFile(join(seed, 'user-data'), userData ?? '', 0o600);
-
+export function writeKeys(folder: string, { region, credentials }: Pick<HostSpec, 'region' | 'credentials'>): void {
   const keys = credentials && {
     AWS_ACCESS_KEY_ID: credentials.accessKeyId,
     AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
   };
   const variables = Object.entries({ AWS_REGION: region, AWS_EC2_METADATA_DISABLED: 'true', ...keys });
   putFile(join(folder, 'shared/aws.env'), variables.map(([name, value]) => `${name}=${value}\n`).join(''));
+}
+
+function writeInstanceData(folder: string, spec: HostSpec): void {
+  const { instanceId, privateIp, userData, zone } = spec;
+  const seed = join(folder, 'upper/var/lib/cloud/seed/nocloud');
+  const metadata = { 'instance-id': instanceId, 'local-hostname': `ip-${privateIp.replaceAll('.', '-')}` };
+  putFile(join(seed, 'meta-data'), JSON.stringify(metadata));
+  putFile(join(seed, 'user-data'), userData ?? '', 0o600);
+
+  writeKeys(folder, spec);
   putFile(join(folder, 'shared/instance.env'), `INSTANCE_ID=${instanceId}\nZONE=${zone}\n`);
 }
 
