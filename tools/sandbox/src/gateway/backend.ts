@@ -6,7 +6,12 @@ import { inTurns } from './turns.ts';
 import type { RawRequest, Reply } from './types.ts';
 import { fromXml, jsonOf, outcomeOf } from './wire.ts';
 
-const JSON_TARGETS = { ssm: 'AmazonSSM', kms: 'TrentService', dynamodb: 'DynamoDB_20120810' };
+const JSON_TARGETS = {
+  ssm: 'AmazonSSM',
+  kms: 'TrentService',
+  dynamodb: 'DynamoDB_20120810',
+  secretsmanager: 'secretsmanager',
+};
 const QUERY_VERSIONS = { iam: '2010-05-08', ec2: '2016-11-15', elasticloadbalancing: '2015-12-01' };
 const HOP_HEADERS = new Set(['connection', 'transfer-encoding', 'keep-alive', 'expect', 'host', 'server', 'date']);
 

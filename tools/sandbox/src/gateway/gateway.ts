@@ -15,12 +15,14 @@ import { createKeyring } from './iam/keyring.ts';
 import { loadSimulator } from './iam/simulator.ts';
 import { startMoto } from './moto.ts';
 import { rateLimiter } from './rate-limits.ts';
+import { route53Service } from './route53/service.ts';
 import { requestListener } from './server.ts';
 import { dynamodbService } from './services/dynamodb.ts';
 import { elbService } from './services/elb.ts';
 import { iamService, stsService } from './services/iam.ts';
 import { kmsService, motoKeys } from './services/kms.ts';
 import { s3Service } from './services/s3.ts';
+import { secretsManagerService } from './services/secrets-manager.ts';
 import { ssmService } from './ssm/service.ts';
 import type { CallRecord, CommandRecord, Gateway, GatewayOptions, Latency, ServiceHandler } from './types.ts';
 
@@ -30,7 +32,7 @@ const BRIEF: Latency = { instanceRunning: 0.1, ssmRegistration: 0, volumeCreate:
 const KEEP_ALIVE_MS = 3_600_000;
 
 function createEc2(options: GatewayOptions, backend: Backend): Ec2 {
-  const base = { instances: new Map(), topology: motoTopology(backend), hosts: options.hosts };
+  const base = { instances: new Map(), zones: new Map(), topology: motoTopology(backend), hosts: options.hosts };
   return {
     ...base,
     volumes: new Map(),
@@ -59,7 +61,9 @@ function createServices(
     ['elasticloadbalancing', elbService(ec2, deps)],
     ['iam', iamService(deps)],
     ['kms', kmsService(deps)],
+    ['route53', route53Service(ec2, deps)],
     ['s3', s3Service(deps)],
+    ['secretsmanager', secretsManagerService(deps)],
     ['ssm', ssmService(ec2, deps)],
     ['sts', stsService(deps)],
   ]);

@@ -3,6 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { AwsError } from './aws-error.ts';
 import type { FaultBox } from './faults.ts';
 import type { Keyring } from './iam/keyring.ts';
+import { route53Action } from './route53/service.ts';
 import { s3Action } from './services/s3.ts';
 import { claimOf } from './signature.ts';
 import type { CallRecord, RawRequest, Reply, ServiceHandler } from './types.ts';
@@ -21,6 +22,7 @@ interface Deps {
 
 function actionOf(service: string, request: RawRequest, form?: URLSearchParams): string {
   if (service === 's3') return s3Action(request);
+  if (service === 'route53') return route53Action(request);
   const named = form ? form.get('Action') : headerOf(request, 'x-amz-target')?.split('.').at(-1);
   return named ?? `${request.method} ${splitUrl(request.url).path}`;
 }
@@ -54,7 +56,14 @@ export function requestListener(deps: Deps): (message: IncomingMessage, response
       }
     }
     const milliseconds = Date.now() - call.time;
-    deps.calls.push({ ...call, milliseconds, outcome: outcomeOf(reply), mutating: !READ_ONLY.test(call.action) });
+    const bytes = request.body.length + Buffer.byteLength(reply.body);
+    deps.calls.push({
+      ...call,
+      milliseconds,
+      bytes,
+      outcome: outcomeOf(reply),
+      mutating: !READ_ONLY.test(call.action),
+    });
     return reply;
   }
 

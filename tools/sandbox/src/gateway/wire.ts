@@ -84,7 +84,7 @@ export function errorReply(service: string, error: AwsError): Reply {
   if (service === 'ec2')
     return xmlReply('Response', { Errors: { Error: { Code, Message } }, RequestID: RequestId }, status);
   if (service === 's3') return xmlReply('Error', { Code, Message, RequestId }, status);
-  if (speaksQuery(service))
+  if (speaksQuery(service) || service === 'route53')
     return xmlReply('ErrorResponse', { Error: { Type: 'Sender', Code, Message }, RequestId }, status);
   const type = denied ? 'AccessDeniedException' : Code;
   const reply = jsonReply({ __type: type, message: Message }, denied && service !== 'lambda' ? 400 : status);

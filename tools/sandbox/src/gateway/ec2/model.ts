@@ -6,6 +6,7 @@ import type { Identities, InstanceProfile } from '../iam/identities.ts';
 import type { Keyring } from '../iam/keyring.ts';
 import type { Need, Tags } from '../iam/needs.ts';
 import type { Params } from '../params.ts';
+import type { Zone } from '../route53/zones.ts';
 import type { Keys } from '../services/kms.ts';
 import type { Latency } from '../types.ts';
 import type { Image } from './images.ts';
@@ -95,6 +96,8 @@ export interface Ec2 {
   readonly snapshots: Map<string, Snapshot>;
   /** By a load balancer's ARN, the subnets and security groups that it holds on to. */
   readonly loadBalancers: Map<string, readonly string[]>;
+  /** Route 53's, by id. */
+  readonly zones: Map<string, Zone>;
   readonly topology: Topology;
   readonly hosts: () => Hosts;
   /** Resolves once the hosts know of every change made before the call. */

@@ -1,5 +1,6 @@
 import type { FirewallRule, HostNetwork } from '../../hosts/hosts.ts';
 import { REGION } from '../account.ts';
+import { privateZones } from '../route53/zones.ts';
 import { contains } from './cidr.ts';
 import { liveInstances, type Ec2, type Instance } from './model.ts';
 import type { Permission, Topology } from './topology.ts';
@@ -60,7 +61,7 @@ function firewallRules(
 }
 
 /** Each instance's security groups and routes, as the hosts enforce them. */
-async function hostNetworks(ec2: Pick<Ec2, 'instances' | 'topology'>): Promise<Map<string, HostNetwork>> {
+async function hostNetworks(ec2: Pick<Ec2, 'instances' | 'topology' | 'zones'>): Promise<Map<string, HostNetwork>> {
   const [groups, routes] = await Promise.all([ec2.topology.list('security-group'), wayOut(ec2.topology)]);
   const instances = liveInstances(ec2);
   const members = new Map(groups.map(({ groupId }): [string, string[]] => [groupId, []]));
@@ -75,13 +76,14 @@ async function hostNetworks(ec2: Pick<Ec2, 'instances' | 'topology'>): Promise<M
         ingress: instance.groupIds.flatMap((id) => ingress.get(id) ?? []),
         egress: instance.groupIds.flatMap((id) => egress.get(id) ?? []),
         internet: routes.reachesInternet(instance),
+        zones: privateZones(ec2.zones.values(), instance.vpcId),
       },
     ]),
   );
 }
 
 /** Callers that come while the hosts are busy share the next round. */
-export function networkSync(ec2: Pick<Ec2, 'instances' | 'topology' | 'hosts'>): () => Promise<void> {
+export function networkSync(ec2: Pick<Ec2, 'instances' | 'topology' | 'zones' | 'hosts'>): () => Promise<void> {
   let current: Promise<unknown> = Promise.resolve();
   let next: Promise<void> | undefined;
   return () => {

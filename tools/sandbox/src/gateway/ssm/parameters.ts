@@ -2,7 +2,7 @@ import { arnOf, REGION } from '../account.ts';
 import { AwsError } from '../aws-error.ts';
 import type { Backend } from '../backend.ts';
 import { IMAGES } from '../ec2/images.ts';
-import { requestTags, tagsFrom, type Need } from '../iam/needs.ts';
+import { requestTags, resourceTags, tagsFrom, type Need, type Tags } from '../iam/needs.ts';
 import type { Keys } from '../services/kms.ts';
 import { invalid, type Authorize, type SsmActions } from './actions.ts';
 
@@ -53,6 +53,13 @@ function checkBatch(names: readonly string[]): void {
 
 export function parameterActions(backend: Backend, keys: Keys): SsmActions {
   const keyIds = new Map<string, string>();
+  /** By a parameter's ARN. Asking moto would double the cost of every read. */
+  const tags = new Map<string, Tags>();
+  const named = (action: string, name: string): Need => ({
+    action: `ssm:${action}`,
+    resource: parameterArn(name),
+    context: resourceTags(tags.get(parameterArn(name)) ?? [], 'ssm:resourceTag'),
+  });
   const keyNeeds = (action: string, name: string, keyId: string | undefined): Promise<Need[]> =>
     keys.needs(keyId, [action], { via: 'ssm', encryptionContext: { PARAMETER_ARN: parameterArn(name) } });
 
@@ -72,10 +79,21 @@ export function parameterActions(backend: Backend, keys: Keys): SsmActions {
 
   const passOn = <Input extends object>(action: string, resources: (input: Input) => string[]) =>
     async function (input: Input, authorize: Authorize): Promise<object> {
-      await authorize(resources(input));
-      return backend.json<object>('ssm', action, input);
+      await authorize(
+        resources(input).map((arn) => (arn === '*' ? { action: `ssm:${action}`, resource: arn } : named(action, arn))),
+      );
+      const output = await backend.json<object>('ssm', action, input);
+      if (action.startsWith('Delete')) for (const arn of resources(input)) tags.delete(arn);
+      if (/^(Add|Remove)Tags/.test(action)) await noteTags(input);
+      return output;
     };
   const tagged = ({ ResourceId }: { ResourceId: string }) => [parameterArn(ResourceId)];
+
+  async function noteTags({ ResourceId = '' }: { ResourceId?: string }): Promise<void> {
+    const input = { ResourceType: 'Parameter', ResourceId };
+    const { TagList } = await backend.json<{ TagList: PutInput['Tags'] }>('ssm', 'ListTagsForResource', input);
+    tags.set(parameterArn(ResourceId), tagsFrom(TagList));
+  }
 
   return {
     async PutParameter(input: PutInput, authorize) {
@@ -97,11 +115,12 @@ export function parameterActions(backend: Backend, keys: Keys): SsmActions {
         throw new AwsError('InvalidKeyId', `There is no key ${KeyId}.`);
       const output = await backend.json<object>('ssm', 'PutParameter', input);
       keyIds.set(Name, KeyId);
+      if (input.Tags) tags.set(resource, tagsFrom(input.Tags));
       return output;
     },
 
     async GetParameter(input: Read & { Name: string }, authorize) {
-      await authorize([parameterArn(input.Name)]);
+      await authorize([named('GetParameter', input.Name)]);
       const Parameter = await lookUp(input.Name, input);
       if (!Parameter) throw new AwsError('ParameterNotFound', `Parameter ${input.Name} not found.`);
       await mayDecrypt([Parameter], input, authorize);
@@ -110,7 +129,7 @@ export function parameterActions(backend: Backend, keys: Keys): SsmActions {
 
     async GetParameters(input: Read & { Names: string[] }, authorize) {
       checkBatch(input.Names);
-      await authorize(input.Names.map(parameterArn));
+      await authorize(input.Names.map((name) => named('GetParameters', name)));
       const found = await Promise.all(input.Names.map((name) => lookUp(name, input)));
       const Parameters = found.filter((parameter) => parameter !== undefined);
       await mayDecrypt(Parameters, input, authorize);
@@ -131,6 +150,7 @@ export function parameterActions(backend: Backend, keys: Keys): SsmActions {
     }),
     DescribeParameters: passOn('DescribeParameters', () => ['*']),
     AddTagsToResource: passOn('AddTagsToResource', tagged),
+    RemoveTagsFromResource: passOn('RemoveTagsFromResource', tagged),
     ListTagsForResource: passOn('ListTagsForResource', tagged),
   };
 }

@@ -6,7 +6,9 @@ import { EC2, type RunInstancesRequest } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { IAM, type CreateRoleRequest } from '@aws-sdk/client-iam';
 import { KMS } from '@aws-sdk/client-kms';
+import { Route53 } from '@aws-sdk/client-route-53';
 import { S3 } from '@aws-sdk/client-s3';
+import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { SSM } from '@aws-sdk/client-ssm';
 import { expect, vi } from 'vitest';
 import { REGION } from '../account.ts';
@@ -48,6 +50,8 @@ export async function startAccount() {
       elb: new ElasticLoadBalancingV2(config),
       iam: new IAM(config),
       kms: new KMS(config),
+      route53: new Route53(config),
+      secrets: new SecretsManager(config),
       s3: new S3({ ...config, forcePathStyle: true }),
       ssm: new SSM(config),
     };

@@ -1,8 +1,7 @@
 // Run inside a host's network namespace, with ADDRESS:PORT arguments; port 53 is UDP.
-// A socket stays in the namespace
-// where it was made, so the parent can go on accepting on these after this process has ended.
-import { createSocket } from 'node:dgram';
+// A socket stays in the namespace where it was made, so the parent can go on using these after this process has ended.
 // It is JavaScript because stripping types would double the time that this adds to every launch.
+import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import process from 'node:process';
