@@ -10,6 +10,7 @@ import type { HostKind } from '../hosts/hosts.ts';
 import { ensureDebian } from '../programs/debian.ts';
 import type { Log } from '../programs/execute.ts';
 import { VERSIONS, type Program } from '../programs/hashicorp.ts';
+import { rancherSite } from '../rancher/site.ts';
 import { aptSite } from './apt.ts';
 import { realArchive, standInArchive } from './archives.ts';
 import { busyboxImage } from './busybox.ts';
@@ -52,7 +53,7 @@ async function realContent(registry: Registry, log: Log): Promise<{ find: FindAr
   const [apt, busybox] = await Promise.all([aptSite(debian), busyboxImage(debian)]);
   registry.add('busybox:1.37', busybox);
   const releases = new Map<string, (typeof entries)[number][1]>(entries);
-  return { find: (program, version) => releases.get(`${program} ${version}`), sites: [apt] };
+  return { find: (program, version) => releases.get(`${program} ${version}`), sites: [apt, rancherSite(log)] };
 }
 
 const findStandIn: FindArchive = (program, version) =>

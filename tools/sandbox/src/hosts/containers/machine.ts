@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { closeSync, existsSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { searchPath, type Log } from '../../programs/execute.ts';
+import { HOSTS_MOUNT, hostsFolder } from '../../programs/for-hosts.ts';
 import type { HostSpec } from '../hosts.ts';
 import { cgroupFolders, findInit, killCgroup, readIfThere, removeCgroup } from './cgroups.ts';
 import { makeFolder, putFile, scriptPath } from './files.ts';
@@ -96,6 +97,7 @@ export function createMachine({ run, spec, layers, namespacePath, beforeBoot, lo
         ...[cgroupFolders(cgroup).join(':'), layers.join(':'), ...NSPAWN],
         `--machine=${spec.instanceId}-${process.pid}`,
         `--network-namespace-path=${namespacePath}`,
+        `--bind-ro=${hostsFolder()}:${HOSTS_MOUNT}`,
         ...Object.entries(binds).map(([inside, outside]) => `--bind=${outside}:${inside}`),
       ],
       {
