@@ -7,6 +7,7 @@ import { iamTypes } from './deploy/iam.ts';
 import { serverlessTypes } from './deploy/serverless.ts';
 import { storageTypes } from './deploy/storage.ts';
 import { startHttpApi } from './http-api.ts';
+import type { Isolation } from './lambda/environment.ts';
 import { createLambdas, type Lambdas } from './lambda/lambdas.ts';
 import { statesService } from './workflows/service.ts';
 import { createWorkflows, type Workflows } from './workflows/workflows.ts';
@@ -26,11 +27,18 @@ interface CloudOptions {
   readonly releases: ReleaseSource;
   readonly codeFolder: string;
   readonly logFolder: string;
+  readonly isolation?: Isolation;
 }
 
 /** Adds to the gateway what runs the stack: CloudFormation, Lambda, Step Functions and API Gateway. */
-export async function startCloud({ gateway, releases, codeFolder, logFolder }: CloudOptions): Promise<Cloud> {
-  const lambdas = createLambdas({ gateway, logFolder });
+export async function startCloud({
+  gateway,
+  releases,
+  codeFolder,
+  logFolder,
+  isolation,
+}: CloudOptions): Promise<Cloud> {
+  const lambdas = createLambdas({ gateway, logFolder, isolation });
   const workflows = createWorkflows({ gateway, lambdas });
   const api = await startHttpApi({ gateway, lambdas });
   let outputs: Outputs = {};

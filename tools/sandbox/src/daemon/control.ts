@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Settings } from '@drover/core/settings';
 import type { Outputs } from '../cloud/deploy/deployer.ts';
+import type { InvocationReport } from '../cloud/lambda/lambdas.ts';
 import { jsonAnswer, serveOnLoopback, type LoopbackServer } from '../cloud/loopback.ts';
 import type { Description } from '../cloud/workflows/execution.ts';
 import type { HistoryEvent } from '../cloud/workflows/history.ts';
@@ -19,6 +20,9 @@ export interface Control {
   denials(): readonly Denial[];
   commands(): readonly CommandRecord[];
   executions(): (Description & { history: readonly HistoryEvent[] })[];
+  invocations(): readonly InvocationReport[];
+  /** Has every function start cold. */
+  coolLambdas(): Promise<void>;
   mirrorRequests(): readonly MirrorRequest[];
   addFault(fault: Fault): void;
   clearFaults(): void;
@@ -62,6 +66,8 @@ export function remoteControl({ controlUrl, controlToken }: Serving): RemoteCont
     denials: remote('denials'),
     commands: remote('commands'),
     executions: remote('executions'),
+    invocations: remote('invocations'),
+    coolLambdas: remote('coolLambdas'),
     mirrorRequests: remote('mirrorRequests'),
     addFault: remote('addFault'),
     clearFaults: remote('clearFaults'),

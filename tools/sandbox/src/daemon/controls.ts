@@ -43,6 +43,8 @@ export function controlsOf({ gateway, cloud, mirror, containers }: Parts, log: L
     denials: () => gateway.denials,
     commands: () => gateway.commands,
     executions: () => cloud.workflows.executions().map(({ description, history }) => ({ ...description, history })),
+    invocations: () => cloud.lambdas.invocations,
+    coolLambdas: () => cloud.lambdas.cool(),
     mirrorRequests: () => mirror.requests,
     addFault: (fault) => gateway.faults.add(fault),
     clearFaults: () => gateway.faults.clear(),

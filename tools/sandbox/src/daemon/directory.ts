@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { Isolation } from '../cloud/lambda/environment.ts';
 import type { Latency } from '../gateway/types.ts';
 import type { HostKind } from '../hosts/hosts.ts';
 import { cacheDirectory } from '../programs/cache.ts';
@@ -10,6 +11,7 @@ export interface DaemonOptions {
   readonly hosts: HostKind;
   readonly latency?: Partial<Latency>;
   readonly rateLimits?: boolean;
+  readonly lambdas?: Isolation;
   /** The sandbox goes down by itself once this process has ended. */
   readonly owner?: ProcessId;
 }

@@ -58,7 +58,10 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
     });
   }
   const folders = { codeFolder: paths.code, logFolder: paths.lambdaLogs };
-  const cloud = keep(await startCloud({ gateway, releases: mirror.releases, ...folders }), 0);
+  const cloud = keep(
+    await startCloud({ gateway, releases: mirror.releases, ...folders, isolation: options.lambdas }),
+    0,
+  );
   await cloud.deploy(assembly);
   return { gateway, cloud, mirror, containers };
 }

@@ -46,6 +46,8 @@ export interface CallRecord {
   /** Milliseconds since the epoch. */
   readonly time: number;
   readonly milliseconds: number;
+  /** Of the request and the reply together. */
+  readonly bytes: number;
   /** `ok`, or the error's code. */
   readonly outcome: string;
   readonly mutating: boolean;

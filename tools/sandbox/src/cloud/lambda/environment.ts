@@ -1,3 +1,6 @@
+import { fork } from 'node:child_process';
+import type { EventEmitter } from 'node:events';
+import type { Readable } from 'node:stream';
 import { Worker } from 'node:worker_threads';
 
 export interface Invocation {
@@ -14,9 +17,16 @@ export interface FunctionError {
   readonly trace?: readonly string[];
 }
 
-export type Outcome =
+export type Outcome = (
   | { readonly payload: string; readonly error?: undefined }
-  | { readonly error: FunctionError; readonly payload?: undefined };
+  | { readonly error: FunctionError; readonly payload?: undefined }
+) & {
+  /** The most that its environment has used so far. Only a process has a figure of its own. */
+  readonly memoryMb?: number;
+};
+
+/** Threads start sooner and take less memory. */
+export type Isolation = 'threads' | 'processes';
 
 /** One of Lambda's execution environments: it serves one invocation at a time, and keeps its memory between them. */
 export interface Environment {
@@ -31,18 +41,35 @@ export const timedOut = (seconds: number): FunctionError => ({
   errorMessage: `Task timed out after ${seconds.toFixed(2)} seconds`,
 });
 
-export function startEnvironment(options: {
+interface Options {
   readonly variables: Record<string, string>;
   readonly memoryMb: number;
+  readonly isolation?: Isolation;
   readonly log: (text: string | Buffer) => void;
-}): Environment {
-  const worker = new Worker(new URL('bootstrap.ts', import.meta.url), {
-    env: options.variables,
-    execArgv: [],
-    resourceLimits: { maxOldGenerationSizeMb: options.memoryMb },
-    stdout: true,
-    stderr: true,
+}
+
+interface Runner extends EventEmitter {
+  readonly stdout: Readable | null;
+  readonly stderr: Readable | null;
+  postMessage(invocation: Invocation): unknown;
+  terminate(): unknown;
+}
+
+function startRunner({ variables: env, memoryMb, isolation }: Options): Runner {
+  const bootstrap = new URL('bootstrap.mjs', import.meta.url);
+  if (isolation !== 'processes') {
+    const resourceLimits = { maxOldGenerationSizeMb: memoryMb };
+    return new Worker(bootstrap, { env, execArgv: [], resourceLimits, stdout: true, stderr: true });
+  }
+  const child = fork(bootstrap, { env, execArgv: [`--max-old-space-size=${memoryMb}`], silent: true });
+  return Object.assign(child, {
+    postMessage: (invocation: Invocation) => child.send(invocation),
+    terminate: () => child.kill('SIGKILL'),
   });
+}
+
+export function startEnvironment(options: Options): Environment {
+  const worker = startRunner(options);
   let alive = true;
   let settle: ((outcome: Outcome) => void) | undefined;
 
@@ -52,14 +79,14 @@ export function startEnvironment(options: {
     await worker.terminate();
   }
 
-  for (const stream of [worker.stdout, worker.stderr]) stream.on('data', options.log);
+  for (const stream of [worker.stdout, worker.stderr]) stream?.on('data', options.log);
   worker.on('message', (outcome: Outcome) => settle?.(outcome));
   worker.on('error', (thrown: unknown) => {
     const { name, message, stack } = thrown instanceof Error ? thrown : new Error(String(thrown));
     options.log(`Uncaught exception: ${stack}\n`);
     void end({ errorType: name, errorMessage: message, trace: stack?.split('\n') });
   });
-  worker.on('exit', (status) => {
+  worker.on('exit', (status: number | null) => {
     void end({ errorType: 'Runtime.ExitError', errorMessage: `Runtime exited with error: exit status ${status}` });
   });
 

@@ -55,6 +55,21 @@ describe('a function', { timeout: 30_000 }, () => {
     expect((await Promise.all([result(), result()])).map(({ calls }) => calls)).toEqual([2, 1]);
   });
 
+  it('starts cold after cooling', async () => {
+    await result();
+    await lambdas.cool();
+    expect((await result()).calls).toBe(1);
+  });
+
+  it('reports its memory when it runs in a process', async () => {
+    const own = createLambdas({ gateway, logFolder: folder, isolation: 'processes' });
+    own.define(definition);
+    expect(JSON.parse((await own.invoke(definition.arn, '{}')).payload!).env.GIVEN).toBe('yes');
+    expect((await own.invoke(definition.arn, '{"action":"exit"}')).error?.errorType).toBe('Runtime.ExitError');
+    expect(own.invocations[0]?.memoryMb).toBeGreaterThan(10);
+    await own.close();
+  });
+
   it('is ended at its time-out', async () => {
     lambdas.define({ ...definition, timeoutSeconds: 0.2 });
     expect((await invoke('spin')).error?.errorType).toBe('Sandbox.Timedout');

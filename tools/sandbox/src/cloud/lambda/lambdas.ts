@@ -3,7 +3,7 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Gateway } from '../../gateway/types.ts';
 import { awsEnvironment } from '../client-config.ts';
-import { startEnvironment, timedOut, type Environment, type Outcome } from './environment.ts';
+import { startEnvironment, timedOut, type Environment, type Isolation, type Outcome } from './environment.ts';
 
 const PAYLOAD_BYTES = 6 * 1024 * 1024;
 const VARIABLES_BYTES = 4096;
@@ -21,7 +21,18 @@ export interface FunctionDefinition {
   readonly variables: Readonly<Record<string, string>>;
 }
 
+export interface InvocationReport {
+  readonly name: string;
+  /** Milliseconds since the epoch. */
+  readonly startedAt: number;
+  readonly milliseconds: number;
+  readonly memoryMb?: number;
+}
+
 export interface Lambdas {
+  readonly invocations: readonly InvocationReport[];
+  /** Ends the idle environments, so that each function's next invocation starts cold. */
+  cool(): Promise<void>;
   /** Replaces an earlier definition. Invocations that are running finish on the old one. */
   define(definition: FunctionDefinition): void;
   definitions(): FunctionDefinition[];
@@ -35,10 +46,12 @@ interface Deps {
   readonly gateway: Pick<Gateway, 'url' | 'credentialsFor'>;
   /** Gets one file for each function. */
   readonly logFolder: string;
+  readonly isolation?: Isolation;
 }
 
-/** Runs built bundles in worker threads, each with its role's keys and no variable of this process. */
-export function createLambdas({ gateway, logFolder }: Deps): Lambdas {
+/** Runs built bundles in worker threads or processes, each with its role's keys and no variable of this process. */
+export function createLambdas({ gateway, logFolder, isolation }: Deps): Lambdas {
+  const invocations: InvocationReport[] = [];
   const functions = new Map<string, { definition: FunctionDefinition; idle: Environment[] }>();
   const busy = new Map<Environment, string>();
   const retire = (environment: Environment) => environment.end(timedOut(0));
@@ -48,6 +61,7 @@ export function createLambdas({ gateway, logFolder }: Deps): Lambdas {
   function coldStart({ name, folder, handler, roleArn, memoryMb, variables }: FunctionDefinition): Environment {
     return startEnvironment({
       memoryMb,
+      isolation,
       log: logOf(name),
       variables: {
         ...variables,
@@ -97,6 +111,10 @@ export function createLambdas({ gateway, logFolder }: Deps): Lambdas {
 
   return {
     interrupt,
+    invocations,
+    async cool() {
+      await Promise.all([...functions.values()].flatMap(({ idle }) => idle.splice(0)).map(retire));
+    },
     definitions: () => [...functions.values()].map(({ definition }) => definition),
     define(definition) {
       const bytes = Buffer.byteLength(JSON.stringify(definition.variables));
@@ -107,9 +125,11 @@ export function createLambdas({ gateway, logFolder }: Deps): Lambdas {
     async invoke(arn, payload) {
       const [requestId, startedAt] = [randomUUID(), Date.now()];
       const outcome = await run(arn, payload, requestId);
-      const log = logOf(arn.slice(arn.lastIndexOf(':') + 1));
+      const [name, milliseconds] = [arn.slice(arn.lastIndexOf(':') + 1), Date.now() - startedAt];
+      invocations.push({ name, startedAt, milliseconds, memoryMb: outcome.memoryMb });
+      const log = logOf(name);
       if (outcome.error) log(`ERROR RequestId: ${requestId} ${JSON.stringify(outcome.error)}\n`);
-      log(`REPORT RequestId: ${requestId} Duration: ${Date.now() - startedAt} ms\n`);
+      log(`REPORT RequestId: ${requestId} Duration: ${milliseconds} ms\n`);
       return outcome;
     },
     async close() {

@@ -10,6 +10,13 @@ import { isoTime, liveInstances, type Actions, type Ec2, type Instance } from '.
 const MAX_CONSOLE_BYTES = 65_536;
 const ZONE_IDS = ['use1-az6', 'use1-az1', 'use1-az2'];
 
+/** EC2's defaults, which the sandbox cannot change. */
+const FIXED_ATTRIBUTES = Object.entries({
+  disableApiStop: false,
+  disableApiTermination: false,
+  instanceInitiatedShutdownBehavior: 'stop',
+});
+
 const INSTANCES: Listing = {
   idParameter: 'InstanceId',
   idField: 'instanceId',
@@ -54,9 +61,10 @@ export function instanceActions(ec2: Ec2): Actions {
 
     DescribeInstanceAttribute({ params }) {
       const { id, userData } = existing(ec2.instances, params.required('InstanceId'));
-      if (params.required('Attribute') !== 'userData')
-        throw new AwsError('UnsupportedOperation', 'The sandbox has only userData.');
-      return { instanceId: id, userData: { value: userData?.toString('base64') } };
+      const values = new Map<string, unknown>([['userData', userData?.toString('base64')], ...FIXED_ATTRIBUTES]);
+      const name = params.required('Attribute');
+      if (!values.has(name)) throw new AwsError('UnsupportedOperation', `The sandbox has no attribute ${name}.`);
+      return { instanceId: id, [name]: { value: values.get(name) } };
     },
 
     ModifyInstanceAttribute({ params }) {
