@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { fileWith } from '../software/rancher/testing/world.ts';
+import { specOf } from '../software/testing/cluster.ts';
+import { referencedSecrets } from './referenced.ts';
+
+const specWith = (adminPassword) => specOf(fileWith({ adminPassword }));
+
+function account(allow?: string) {
+  const calls = [];
+  const tags = [{ Key: 'drover:allow', Value: allow }];
+  async function send({ constructor }) {
+    calls.push(constructor.name);
+    if (!allow) throw Object.assign(new Error('no'), { name: 'AccessDeniedException' });
+    return { TagList: tags, Tags: tags, Parameter: { Value: 'the value\n' }, SecretString: 'the value' };
+  }
+  return { calls, references: referencedSecrets({ ssm: { send }, secretsManager: { send } }) };
+}
+
+test.each([
+  'hunter2',
+  ['hunter2'],
+  { hunter2: 'x' },
+  { parameter: 'hunter2!' },
+  { parameter: '/a', secret: 'hunter2' },
+  { value: 'hunter2' },
+])('%j is refused, and not repeated', (value) => {
+  expect(() => specWith(value)).toThrow(
+    expect.objectContaining({ problems: [expect.objectContaining({ path: ['rancher', 'adminPassword'] })] }),
+  );
+  expect(() => specWith(value)).not.toThrow('hunter2');
+});
+
+test.each([{ parameter: '/team/admin' }, { secret: 'team/admin' }])(
+  '%j is read only if its tag names the cluster',
+  async (reference) => {
+    const spec = specWith(reference);
+    const own = account('shop');
+    expect(await own.references.check(spec)).toEqual([]);
+    expect(own.calls.join()).not.toContain('Get');
+    expect((await own.references.resolve(spec))(reference)).toBe('the value');
+
+    for (const { references, calls } of [account('other'), account()]) {
+      expect(await references.check(spec)).toMatchObject([
+        { path: ['rancher', 'adminPassword'], hint: expect.stringContaining('drover:allow=shop') },
+      ]);
+      const valueOf = await references.resolve(spec);
+      expect(() => valueOf(reference)).toThrow('is not tagged');
+      expect(calls.join()).not.toContain('Get');
+    }
+  },
+);

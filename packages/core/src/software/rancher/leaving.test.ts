@@ -1,0 +1,79 @@
+import { expect, test } from 'vitest';
+import { DroverError } from '../../errors.ts';
+import { rancher } from './rancher.ts';
+import { CONTROL, fileWith, SERVER, World } from './testing/world.ts';
+
+const THREES = fileWith({}, { server: { ...SERVER, count: 3 }, control: { ...CONTROL, count: 3 } });
+
+async function running(file) {
+  const world = new World();
+  await world.apply(file);
+  world.sent = [];
+  const session = world.session(file);
+  const leaving = (names, more = {}) =>
+    names.map((name) => ({
+      node: session.members.find((node) => node.name === `shop-${name}`),
+      reason: 'replace',
+      dead: false,
+      ...more,
+    }));
+  return { world, session, leaving };
+}
+
+test('machines are deleted in Rancher, and an etcd member only after the one before it is seen gone', async () => {
+  const { world, session, leaving } = await running(THREES);
+  await rancher.leave(session, leaving(['control-2', 'control-3', 'worker-1']));
+  const calls = world.sent
+    .filter(({ url }) => url?.includes('/machines'))
+    .map(({ method, url }) => (method === 'DELETE' ? url.split('custom-')[1] : 'look'));
+  expect(calls.join(' ')).toBe('look i-7 look look i-5 look look i-6 look');
+  expect([...world.server.machines.keys()]).toEqual(['custom-i-4']);
+});
+
+test('a restart takes nothing out of Rancher', async () => {
+  const { world, session, leaving } = await running(THREES);
+  await rancher.leave(session, leaving(['control-1', 'server-1'], { reason: 'restart' }));
+  expect(world.sent).toEqual([]);
+});
+
+test('a server is drained and deleted through another, and then stopped', async () => {
+  const { world, session, leaving } = await running(THREES);
+  await rancher.leave(session, leaving(['server-1']));
+  expect(world.sent.map(({ node, argv, state }) => `${node} ${argv?.[2] ?? state}`)).toEqual([
+    'shop-server-2 drain',
+    'shop-server-2 delete',
+    'shop-server-1 stopped',
+  ]);
+});
+
+test.each([
+  ['server-1', false, "holds all of Rancher's data"],
+  ['server-1', true, "holds all of Rancher's data"],
+  ['control-1', false, 'last node with the role k8s-etcd'],
+  ['control-1', true, 'last node with the role k8s-etcd'],
+])('the lone %s is not replaced (dead: %s)', async (name, dead, reason) => {
+  const { session, leaving } = await running(fileWith());
+  await expect(rancher.guard(session, leaving([name], { dead }))).rejects.toThrow(reason);
+});
+
+test('one server of three goes only while the others are ready', async () => {
+  const { world, session, leaving } = await running(THREES);
+  await expect(rancher.guard(session, leaving(['server-1']))).resolves.toBeUndefined();
+  world.hanging.add('shop-server-3');
+  await expect(rancher.guard(session, leaving(['server-1']))).rejects.toThrow('while shop-server-3 is not ready');
+});
+
+test('a cluster that the file has dropped is deleted as its first node leaves', async () => {
+  const { world, session, leaving } = await running(fileWith());
+  session.spec = { ...session.spec, rancher: { ...session.spec.rancher, clusters: {} } };
+  const departures = leaving(['control-1'], { reason: 'remove' });
+  await rancher.guard(session, departures);
+  await rancher.leave(session, departures);
+  expect([world.server.clusters.size, world.issued['rancher/clusters/demo']]).toEqual([0, undefined]);
+});
+
+test('a dead Rancher fails in the one way that lets a delete go on', async () => {
+  const { world, session } = await running(fileWith());
+  world.server.down = true;
+  await expect(rancher.stopWorkloads(session)).rejects.toThrow(DroverError);
+});
