@@ -63,6 +63,18 @@ describe('examples/starter.yaml', () => {
     expect(await hello('starter', 'starter-client-1')).toMatch(/^hello from starter-client-[1-3]\n$/);
   });
 
+  test('runs commands on its nodes, and shows their logs, with no open port', async () => {
+    const echo = ['sh', '-c', 'echo "$DROVER_INDEX $1"', 'sh', "it's {{ ssm:x }} \u001b[2J"];
+    const lines = (await ok(sandbox.drover(['exec', 'starter', '--group', 'client', '--', ...echo])))
+      .trim()
+      .split('\n');
+    expect(lines).toEqual([1, 2, 3].map((n) => expect.stringContaining(`starter-client-${n}: ${n} it's {{ ssm:x }}`)));
+    expect(lines.join()).not.toContain('\u001b');
+    expect(await ok(sandbox.drover(['logs', 'starter', 'starter-server-1', '--unit', 'nomad']))).toMatch(
+      /nomad\[\d+\]/,
+    );
+  });
+
   test('refuses callers with no token, and serves no plain HTTP', async () => {
     const anonymous = (script: string) =>
       sandbox.exec('starter-server-1', `set -a; . /etc/drover/node.env; ${script} 2>&1`);

@@ -1,5 +1,6 @@
 import type { ApiRequest, ApiResponse, ProblemDocument } from '@drover/core/api/contract';
 import { problemFor } from '@drover/core/api/problems';
+import { VERSION, VERSION_HEADER } from '@drover/core/version';
 import middy, { type MiddyfiedHandler } from '@middy/core';
 import type {
   APIGatewayProxyEventV2WithIAMAuthorizer as HttpEvent,
@@ -18,7 +19,7 @@ const TIMED_OUT: ProblemDocument = {
 
 const respond = (statusCode: number, type: string, body: unknown): HttpResult => ({
   statusCode,
-  headers: { 'content-type': type, 'cache-control': 'no-store' },
+  headers: { 'content-type': type, 'cache-control': 'no-store', [VERSION_HEADER]: VERSION },
   body: JSON.stringify(body),
 });
 

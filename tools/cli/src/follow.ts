@@ -4,7 +4,10 @@ import type { Client } from './api/client.ts';
 import type { Context, Target } from './context.ts';
 import { CliError, EXIT } from './errors.ts';
 import { commandLine } from './shell.ts';
+import { groupRows } from './views/groups.ts';
 import { duration, eventLine } from './views/operation.ts';
+
+const GROUPS_EVERY_MS = 1500;
 
 /** Quick while events arrive, so that the end is seen at once, and sparing through a long wait. */
 const pause = (quietMs: number): number => Math.min(Math.max(quietMs / 25, 200), 2000);
@@ -34,6 +37,7 @@ export async function follow(
 
   const events: OperationEvent[] = [];
   let lastNews = clock.now();
+  let groups = { at: clock.now(), rows: [] as string[] };
   for (;;) {
     const operation = await client.operation(cluster, id, events.at(-1)?.id).catch((error: unknown) => {
       throw error instanceof CliError ? new CliError(EXIT.failed, error.message, `${error.hint}\n${goesOn}`) : error;
@@ -45,7 +49,14 @@ export async function follow(
     }
     if (operation.state !== 'running') return { ...operation, events };
     const elapsed = duration(clock.now() - Date.parse(operation.startedAt));
-    terminal.status(`${elapsed.padStart(7)}  ${events.at(-1)?.step ?? 'Starting'}... (Ctrl-C detaches)`);
+    if (terminal.isLive && clock.now() - groups.at >= GROUPS_EVERY_MS) {
+      // The rows are a nicety, and a cluster that is being deleted may be gone already.
+      groups = { at: clock.now(), rows: await client.cluster(cluster).then(groupRows, () => []) };
+    }
+    terminal.status(
+      ...groups.rows,
+      `${elapsed.padStart(7)}  ${events.at(-1)?.step ?? 'Starting'}... (Ctrl-C detaches)`,
+    );
     await clock.sleep(pause(clock.now() - lastNews));
   }
 }

@@ -2,6 +2,7 @@ import { VERSION } from '@drover/core/version';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import type { Context, Options } from './context.ts';
 import { CliError, EXIT } from './errors.ts';
+import { EXAMPLES } from './examples.ts';
 import { defineInspectionCommands, defineSetupCommands } from './tool-commands.ts';
 
 const FOOTER = `
@@ -111,6 +112,36 @@ function defineCommands(program: Command, context: Context): void {
     .action(async (name: string, cluster: string, given: Options) =>
       (await import('./commands/kubeconfig.ts')).kubeconfig(context, name, cluster, options(given)),
     );
+  const upkeep = () => import('./commands/upkeep.ts');
+  onCluster('backup', "back up a cluster's state now")
+    .option(...json)
+    .action(async (name: string, given: Options) => (await upkeep()).backup(context, name, options(given)));
+  onCluster('backups', "list a cluster's backups")
+    .option(...json)
+    .action(async (name: string, given: Options) => (await upkeep()).backups(context, name, options(given)));
+  onCluster('restore', "rebuild a cluster's servers from a backup")
+    .option('--backup <id>', 'another backup than the newest', pathSegment)
+    .option('--allow-replace', 'also replace servers that still run')
+    .option(...yes)
+    .option(...json)
+    .action(async (name: string, given: Options) => (await upkeep()).restore(context, name, options(given)));
+  onCluster('rotate', 'renew certificates, gossip keys and agent tokens now')
+    .option('--allow-downtime', 'restart a lone server')
+    .option(...yes)
+    .option(...json)
+    .action(async (name: string, given: Options) => (await upkeep()).rotate(context, name, options(given)));
+  onCluster('diagnose', "gather a cluster's health and logs, and name the likely cause of a fault")
+    .argument('[node]', 'look at this node only', pathSegment)
+    .option(...json)
+    .action(async (name: string, node: string | undefined, given: Options) =>
+      (await upkeep()).diagnose(context, name, node, options(given)),
+    );
+  onCluster('pause', 'switch automatic repair off').action(async (name: string, given: Options) =>
+    (await upkeep()).pause(context, name, true, options(given)),
+  );
+  onCluster('resume', 'switch automatic repair on again').action(async (name: string, given: Options) =>
+    (await upkeep()).pause(context, name, false, options(given)),
+  );
   onCluster('delete', 'delete a cluster, and list what is kept')
     .option(...yes)
     .option('--delete-volumes', 'also delete the volumes that would be kept')
@@ -148,6 +179,8 @@ export async function run(args: readonly string[], context: Context): Promise<nu
     .showHelpAfterError('Add --help for the usage.')
     .exitOverride();
   defineCommands(program, context);
+  for (const command of program.commands)
+    command.addHelpText('after', `\nExample:\n  drover ${EXAMPLES[command.name()]}`);
 
   try {
     await program.parseAsync(args, { from: 'user' });

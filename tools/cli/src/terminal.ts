@@ -17,12 +17,13 @@ interface Process {
 }
 
 const CLEAR_LINE = '\r\u001b[K';
+const LINE_UP = '\u001b[A';
 
 /** All output goes through here: results to standard output, everything else to standard error. */
 export class Terminal {
   readonly #process: Process;
   readonly #live: boolean;
-  #statusShown = false;
+  #statusLines = 0;
   #farewell?: string;
 
   constructor(process: Process) {
@@ -52,12 +53,16 @@ export class Terminal {
     this.#process.stderr.write(`${this.#paint(printable(text), colour)}\n`);
   }
 
-  /** A line that the next output replaces. Shown only on a terminal. */
-  status(text: string): void {
+  get isLive(): boolean {
+    return this.#live;
+  }
+
+  /** Lines that the next output replaces. Shown only on a terminal. */
+  status(...lines: string[]): void {
     if (!this.#live) return;
-    const fitted = oneLine(text).slice(0, (this.#process.stderr.columns || 80) - 1);
-    this.#process.stderr.write(CLEAR_LINE + this.#paint(fitted, 'dim'));
-    this.#statusShown = true;
+    const fitted = lines.map((line) => oneLine(line).slice(0, (this.#process.stderr.columns || 80) - 1));
+    this.#process.stderr.write(this.#erasure() + this.#paint(fitted.join('\n'), 'dim'));
+    this.#statusLines = lines.length;
   }
 
   /** Returns only if the user types the expected answer. */
@@ -92,8 +97,12 @@ export class Terminal {
     return styleText(colour, text, { validateStream: false });
   }
 
+  #erasure(): string {
+    return Array.from({ length: this.#statusLines }, () => CLEAR_LINE).join(LINE_UP);
+  }
+
   #clearStatus(): void {
-    if (this.#statusShown) this.#process.stderr.write(CLEAR_LINE);
-    this.#statusShown = false;
+    if (this.#statusLines > 0) this.#process.stderr.write(this.#erasure());
+    this.#statusLines = 0;
   }
 }

@@ -27,7 +27,7 @@ async function bringUp(options: { hosts?: HostKind; rateLimits?: boolean }): Pro
   const { hosts, apiUrl } =
     running ?? (await up({ ...options, directory, hosts: await chooseHosts(options.hosts, note) }, note));
   console.log(`The sandbox is ${running ? 'already ' : ''}up at ${apiUrl}, with ${HOST_DESCRIPTIONS[hosts]}.`);
-  note('Point this shell at it with: eval "$(tools/drover sandbox env)"');
+  note(`Point this shell at it with: eval "$(${process.env.DROVER_COMMAND ?? 'drover'} sandbox env)"`);
 }
 
 async function exec(node: string, argv: string[]): Promise<void> {

@@ -2,12 +2,14 @@ import { TransientError } from '../errors.ts';
 import { HISTORY_DAYS, KEY } from '../state/keys.ts';
 import type { OperationRecord } from '../state/records.ts';
 import { isSameApply, startApply, type ApplyRequest } from './applying.ts';
+import { summaryOf } from './cluster-view.ts';
 import type { ApiRequest, ApiResponse, PlanView } from './contract.ts';
 import { deleteKeptVolume, type KeptVolumeDeps } from './kept-volumes.ts';
 import { begin, busy, newOperation, readLock, rejoin, untilDecided } from './locking.ts';
 import { makePlan, type WriteDeps } from './planning.ts';
 import { noSuchCluster, Refusal } from './problems.ts';
 import { flagIn, nameIn, optionsIn, specIn, type Api } from './request.ts';
+import { backUp, diagnose, restore, rotate, setPaused } from './upkeep.ts';
 
 const applyRequest = (request: ApiRequest): ApplyRequest => ({
   spec: specIn(request),
@@ -100,9 +102,26 @@ export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
       const { id, changes } = await makePlan(deps, spec, (await deps.store.cluster(spec.name))?.data, options);
       return { status: 200, body: { id, changes } satisfies PlanView };
     },
+    async 'GET /v1/files/{name}'(request) {
+      const cluster = await deps.store.cluster(nameIn(request));
+      if (!cluster) throw noSuchCluster(nameIn(request));
+      return { status: 200, body: await deps.store.spec(cluster.data.specHash) };
+    },
     'DELETE /v1/clusters/{name}': (request) => accepted(() => remove(deps, request)),
     'POST /v1/clusters/{name}/nodes/{node}/replace': (request) => accepted(() => replace(deps, request)),
     'POST /v1/clusters/{name}/cancel': (request) => accepted(() => cancel(deps, request)),
+    'POST /v1/clusters/{name}/backups': (request) => accepted(() => backUp(deps, request)),
+    'POST /v1/clusters/{name}/restore': (request) => accepted(() => restore(deps, request)),
+    'POST /v1/clusters/{name}/rotate': (request) => accepted(() => rotate(deps, request)),
+    'POST /v1/clusters/{name}/diagnose': (request) => accepted(() => diagnose(deps, request)),
+    'POST /v1/clusters/{name}/pause': async (request) => ({
+      status: 200,
+      body: summaryOf(await setPaused(deps, request, true)),
+    }),
+    'POST /v1/clusters/{name}/resume': async (request) => ({
+      status: 200,
+      body: summaryOf(await setPaused(deps, request, false)),
+    }),
     'DELETE /v1/volumes/{name}/{id}': async (request) => ({ status: 200, body: await deleteKeptVolume(deps, request) }),
   };
 }

@@ -1,7 +1,8 @@
 import type { Problem } from '../errors.ts';
 import type { Change } from '../plan/change.ts';
 import type { Endpoint } from '../software/software.ts';
-import type { ClusterState, NodePhase, OperationEvent, OperationRecord } from '../state/records.ts';
+import type { ClusterState, Health, NodePhase, OperationEvent, OperationRecord } from '../state/records.ts';
+import type { Finding } from '../upkeep/diagnosis.ts';
 
 /**
  * The API's routes, each with the Lambda that serves it. The body of create, apply and plan is the cluster file as
@@ -20,6 +21,22 @@ export const ROUTES = {
   'POST /v1/clusters/{name}/nodes/{node}/replace': 'write',
   /** 202 OperationView. `?now=true` does not wait for the end of the round. */
   'POST /v1/clusters/{name}/cancel': 'write',
+  /** 200 ClusterSpec. Not under /v1/clusters, as a file may say more than a reader should see. */
+  'GET /v1/files/{name}': 'write',
+  /** 202 OperationView, whose id is the backup's. */
+  'POST /v1/clusters/{name}/backups': 'write',
+  /** 202 OperationView. `?backup=` names another than the newest. `?allowReplace=true` ends servers that still run. */
+  'POST /v1/clusters/{name}/restore': 'write',
+  /** 202 OperationView. A lone server needs `?allowDowntime=true`. */
+  'POST /v1/clusters/{name}/rotate': 'write',
+  /** 202 OperationView. `?node=` looks at one node. The operation ends with its findings. */
+  'POST /v1/clusters/{name}/diagnose': 'write',
+  /** 200 ClusterSummary. Switches automatic repair off. */
+  'POST /v1/clusters/{name}/pause': 'write',
+  /** 200 ClusterSummary */
+  'POST /v1/clusters/{name}/resume': 'write',
+  /** 200 BackupList, newest first. Also of a cluster that has been deleted. */
+  'GET /v1/clusters/{name}/backups': 'read',
   /** 200 KeptVolumeView. `name` is that of the cluster that kept it. */
   'DELETE /v1/volumes/{name}/{id}': 'write',
   /** 200 KeptVolumeList. Paged like the clusters. */
@@ -71,6 +88,23 @@ export type OperationView = OperationRecord;
 
 export interface OperationDetail extends OperationView {
   readonly events: readonly OperationEvent[];
+  readonly findings?: readonly Finding[];
+}
+
+export interface BackupView {
+  readonly id: string;
+  readonly takenAt: string;
+  readonly expiresAt: string;
+  readonly reason: 'request' | 'schedule' | 'change';
+  /** The software whose state it holds. */
+  readonly software: readonly string[];
+  readonly bytes: number;
+  /** How many EBS snapshots it has. */
+  readonly volumes: number;
+}
+
+export interface BackupList {
+  readonly backups: readonly BackupView[];
 }
 
 export interface OperationList {
@@ -83,6 +117,7 @@ export interface ClusterSummary {
   readonly state: ClusterState;
   readonly createdAt: string;
   readonly lastOperation: string;
+  readonly paused?: boolean;
 }
 
 export interface ClusterList {
@@ -129,6 +164,7 @@ export interface NodeView {
 }
 
 export interface ClusterView extends ClusterSummary {
+  readonly health?: Health;
   readonly versions: Readonly<Record<string, string>>;
   readonly nodes: readonly NodeView[];
   /** Volumes that belong to no node, such as those made through CSI. */

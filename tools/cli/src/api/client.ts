@@ -1,4 +1,6 @@
 import type {
+  BackupList,
+  BackupView,
   ClusterList,
   ClusterSummary,
   ClusterView,
@@ -13,15 +15,26 @@ import type { Credentials } from '@drover/core/software/software';
 import type { ClusterSpec } from '@drover/core/spec/cluster';
 import { queryOf, type ChangeFlags } from '../change-flags.ts';
 import type { Context, Target } from '../context.ts';
-import { connect } from './connection.ts';
+import { connect, type Connection } from './connection.ts';
 import { send, type Request } from './request.ts';
+import { versionWarning } from './version.ts';
 
 export interface Client {
   readonly endpoint: URL;
+  readonly aws: Connection['aws'];
+  file(name: string): Promise<unknown>;
   plan(spec: ClusterSpec, flags?: ChangeFlags): Promise<PlanView>;
   apply(spec: ClusterSpec, plan: string, flags?: ChangeFlags): Promise<OperationView>;
   replace(name: string, node: string, flags: ChangeFlags): Promise<OperationView>;
   cancel(name: string, now: boolean): Promise<OperationView>;
+  start(
+    name: string,
+    work: 'backups' | 'restore' | 'rotate' | 'diagnose',
+    flags?: ChangeFlags,
+    query?: Request['query'],
+  ): Promise<OperationView>;
+  pause(name: string, paused: boolean): Promise<ClusterSummary>;
+  backups(name: string): Promise<readonly BackupView[]>;
   keptVolumes(): Promise<KeptVolumeView[]>;
   deleteVolume(volume: KeptVolumeView): Promise<KeptVolumeView>;
   delete(name: string, deleteVolumes: boolean): Promise<OperationView>;
@@ -35,9 +48,10 @@ export interface Client {
 
 const clusterPath = (name: string): string => `/v1/clusters/${encodeURIComponent(name)}`;
 
-export async function createClient({ env, clock }: Context, target: Target): Promise<Client> {
+export async function createClient({ env, clock, terminal }: Context, target: Target): Promise<Client> {
   const connection = await connect(target, env);
-  const call = <Result>(request: Request): Promise<Result> => send<Result>(connection, clock, request);
+  const onVersion = versionWarning(terminal);
+  const call = <Result>(request: Request): Promise<Result> => send<Result>(connection, clock, request, onVersion);
   const get = <Result>(path: string, after?: string): Promise<Result> =>
     call({ method: 'GET', path, query: { after } });
 
@@ -50,6 +64,8 @@ export async function createClient({ env, clock }: Context, target: Target): Pro
 
   return {
     endpoint: connection.endpoint,
+    aws: connection.aws,
+    file: (name) => get(`/v1/files/${encodeURIComponent(name)}`),
     plan: (spec, flags = {}) =>
       call({ method: 'POST', path: `${clusterPath(spec.name)}/plan`, query: queryOf(flags), body: spec }),
     apply: (spec, plan, flags = {}) =>
@@ -62,6 +78,10 @@ export async function createClient({ env, clock }: Context, target: Target): Pro
       }),
     cancel: (name, now) =>
       call({ method: 'POST', path: `${clusterPath(name)}/cancel`, query: now ? { now: 'true' } : {} }),
+    start: (name, work, flags = {}, query = {}) =>
+      call({ method: 'POST', path: `${clusterPath(name)}/${work}`, query: { ...queryOf(flags), ...query } }),
+    pause: (name, paused) => call({ method: 'POST', path: `${clusterPath(name)}/${paused ? 'pause' : 'resume'}` }),
+    backups: async (name) => (await get<BackupList>(`${clusterPath(name)}/backups`)).backups,
     keptVolumes: async () => (await pages<KeptVolumeList>('/v1/volumes')).flatMap((page) => page.volumes),
     deleteVolume: ({ cluster, volumeId }) => call({ method: 'DELETE', path: `/v1/volumes/${cluster}/${volumeId}` }),
     delete: (name, deleteVolumes) =>

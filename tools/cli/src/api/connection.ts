@@ -8,6 +8,8 @@ import { CliError, EXIT, reasonOf } from '../errors.ts';
 export interface Connection {
   readonly endpoint: URL;
   readonly signer: SignatureV4;
+  /** For calls to AWS itself, with the caller's own rights. */
+  readonly aws: { readonly region: string; readonly credentials: CredentialProvider };
 }
 
 type CredentialProvider = ReturnType<typeof defaultProvider>;
@@ -56,7 +58,7 @@ async function stackEndpoint(
   const { CloudFormationClient, DescribeStacksCommand } = await import('@aws-sdk/client-cloudformation');
   const requestHandler = { connectionTimeout: 10_000, socketTimeout: 30_000 };
   const client = new CloudFormationClient({ region, profile, credentials, requestHandler });
-  const hint = 'Deploy it with "npm run deploy", choose another with --stack and --region, or set DROVER_ENDPOINT.';
+  const hint = 'Deploy it with "drover deploy", choose another with --stack and --region, or set DROVER_ENDPOINT.';
   const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: stack })).catch((error: unknown) => {
     const status = error instanceof Error && error.name === 'ValidationError' ? EXIT.badInput : EXIT.failed;
     throw new CliError(status, `The stack ${stack} in ${region} could not be read: ${reasonOf(error)}`, hint);
@@ -81,6 +83,7 @@ export async function connect(target: Target, env: NodeJS.ProcessEnv): Promise<C
   const credentials = await findCredentials(target.profile, region);
   return {
     endpoint: given ?? (await stackEndpoint(target.stack ?? DEFAULT_STACK, region, target.profile, credentials)),
+    aws: { region, credentials },
     signer: new SignatureV4({ service: 'execute-api', region, credentials, sha256: Sha256 }),
   };
 }

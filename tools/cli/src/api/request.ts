@@ -1,5 +1,6 @@
 import type { ProblemDocument } from '@drover/core/api/contract';
 import type { Clock } from '@drover/core/clock';
+import { VERSION_HEADER } from '@drover/core/version';
 import { ApiError, CliError, EXIT, reasonOf } from '../errors.ts';
 import type { Connection } from './connection.ts';
 
@@ -13,6 +14,7 @@ export interface Request {
 interface Reply {
   readonly status: number;
   readonly text: string;
+  readonly version: string | null;
 }
 
 const ATTEMPTS = 6;
@@ -50,7 +52,7 @@ async function attempt(connection: Connection, request: Request): Promise<Reply 
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     const response = await fetch(url, { method, headers, body, signal, redirect: 'manual' });
-    return { status: response.status, text: await response.text() };
+    return { status: response.status, text: await response.text(), version: response.headers.get(VERSION_HEADER) };
   } catch (error) {
     return new CliError(EXIT.failed, `${endpoint.origin} could not be reached: ${reasonOf(error)}`, CHECK_ENDPOINT);
   }
@@ -79,7 +81,12 @@ function errorOf(status: number, body: object = {}): CliError {
 }
 
 /** Every route is safe to repeat: the same apply or delete again returns the same operation. */
-export async function send<Result>(connection: Connection, clock: Clock, request: Request): Promise<Result> {
+export async function send<Result>(
+  connection: Connection,
+  clock: Clock,
+  request: Request,
+  onVersion: (version: string) => void,
+): Promise<Result> {
   for (let count = 1; ; count++) {
     const reply = await attempt(connection, request);
     const mayPass = reply instanceof CliError || PASSING_STATUSES.includes(reply.status);
@@ -88,6 +95,7 @@ export async function send<Result>(connection: Connection, clock: Clock, request
       continue;
     }
     if (reply instanceof CliError) throw reply;
+    if (reply.version) onVersion(reply.version);
     const body = parseObject(reply.text);
     if (reply.status >= 300 || !body) throw errorOf(reply.status, body);
     return body as Result;

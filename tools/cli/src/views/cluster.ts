@@ -15,6 +15,12 @@ function headline({ name, state, nodes, versions }: ClusterView): string {
   return `${name} is ${state}: ${[counted(nodes.length, 'node'), ...software].join(', ')}.`;
 }
 
+function health({ health, paused }: ClusterView): string[] {
+  const problems = health?.problems.map(({ node, reason }) => (node ? `${node}: ${reason}` : reason)) ?? [];
+  const lines = [...problems, ...(health?.advice ?? []), ...(paused ? ['Automatic repair is paused.'] : [])];
+  return lines.length > 0 ? [lines.join('\n')] : [];
+}
+
 function endpoints(cluster: ClusterView, target: Target): string[] {
   if (cluster.endpoints.length === 0) return [];
   const rows = cluster.endpoints.map(({ name, url, ui, access }) => [name, url, ui, access]);
@@ -54,6 +60,7 @@ export const summaryText = (cluster: ClusterView, target: Target): string =>
 export const statusText = (cluster: ClusterView, target: Target): string =>
   [
     headline(cluster),
+    ...health(cluster),
     ...nodes(cluster),
     ...volumes(cluster),
     ...endpoints(cluster, target),

@@ -6,6 +6,8 @@ import { failureText } from './operation.ts';
 
 /** What ends a command whose operation failed: the failure, where that leaves the cluster, and how to go on. */
 export function failedOperation(operation: OperationView, target: Target, file = 'FILE'): CliError {
+  if (operation.kind !== 'apply' && operation.kind !== 'delete')
+    return new CliError(EXIT.failed, `\n${failureText(operation)}\n`);
   const remove = ['delete', operation.cluster, ...(operation.deleteVolumes ? ['--delete-volumes'] : [])];
   const next =
     operation.kind === 'apply'

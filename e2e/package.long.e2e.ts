@@ -1,0 +1,85 @@
+import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { OpenAPIClientAxios } from 'openapi-client-axios';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { callApi } from './testing/api.ts';
+import { ok } from './testing/clusters.ts';
+import { run } from './testing/run.ts';
+
+const ROOT = join(import.meta.dirname, '..');
+const folder = realpathSync(mkdtempSync(join(tmpdir(), 'drover-package-')));
+/** The oldest CDK that the package says it works with. */
+const OLDEST_CDK = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).peerDependencies['aws-cdk-lib'].slice(
+  1,
+);
+// Without the checkout's own Node, the package runs under the machine's, as a user's would.
+const PATH = [
+  join(folder, 'node_modules/.bin'),
+  ...process.env.PATH!.split(delimiter).filter((path) => !path.includes('node_modules')),
+].join(delimiter);
+const env = { ...process.env, PATH, DROVER_SANDBOX_DIR: join(folder, 'sandbox'), XDG_DATA_HOME: join(folder, 'data') };
+const shell = (script: string, cwd = folder) => ok(run(['bash', '-ec', script], { cwd, env }));
+const inSandbox = (script: string) => shell(`eval "$(drover sandbox env)"; ${script}`);
+
+beforeAll(async () => {
+  await shell(`npm pack --pack-destination '${folder}'`, ROOT);
+  await shell(`npm init -y && npm install ./drover-*.tgz aws-cdk-lib@${OLDEST_CDK} constructs`);
+});
+afterAll(async () => {
+  await run(['bash', '-c', 'drover sandbox down'], { cwd: folder, env });
+  rmSync(folder, { recursive: true, force: true });
+});
+
+test('a short CDK app synthesizes, and its types check', async () => {
+  const app = `import { App, Stack, aws_iam } from 'aws-cdk-lib';
+import { Drover } from 'drover/cdk';
+import { buildUserData } from 'drover/user-data';
+
+const app = new App();
+const stack = new Stack(app, 'Platform');
+new Drover(stack, 'Drover').grantOperate(new aws_iam.User(stack, 'Pipeline'));
+console.log(JSON.stringify(app.synth().getStackByName('Platform').template), buildUserData({ runcmd: ['true'] }).toString());
+`;
+  for (const name of ['app.mjs', 'app.mts']) writeFileSync(join(folder, name), app);
+  expect(await shell('CDK_DISABLE_CLI_TELEMETRY=true node app.mjs')).toMatch(
+    /AWS::StepFunctions::StateMachine[^]*multipart\/mixed/,
+  );
+  const tsc = `'${ROOT}/node_modules/.bin/tsc' --noEmit --strict --skipLibCheck --module nodenext --types node --typeRoots '${ROOT}/node_modules/@types'`;
+  writeFileSync(join(folder, 'wrong.mts'), app.replace("'Drover')", "'Drover', { releaseMirror: 1 })"));
+  const { stdout } = await run(['bash', '-c', `${tsc} app.mts wrong.mts`], { cwd: folder, env });
+  expect(stdout.match(/^\w+\.mts/gm)).toEqual(['wrong.mts']);
+});
+
+test('init, sandbox up, apply and status work outside the checkout', async () => {
+  await shell('drover init shop.yaml && drover sandbox up --hosts simulated');
+  await inSandbox('drover doctor && drover apply shop.yaml --yes');
+  expect(JSON.parse(await inSandbox('drover status shop --json'))).toMatchObject({ state: 'ready' });
+  expect(await inSandbox('drover export shop > again.yaml && drover plan again.yaml')).toBe('No changes.\n');
+  expect(await inSandbox('drover delete shop --yes --delete-volumes')).toContain('shop is deleted');
+});
+
+test('a client made from the OpenAPI document creates a cluster', async () => {
+  const variables = await inSandbox('echo "$DROVER_ENDPOINT $AWS_REGION $AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY"');
+  const [url, region, accessKeyId, secretAccessKey] = variables.trim().split(' ');
+  const signed = async ({ method, url: path, data }) => {
+    const reply = await callApi(
+      url,
+      { region, credentials: { accessKeyId, secretAccessKey } },
+      method.toUpperCase(),
+      path,
+      { body: data },
+    );
+    return { ...reply, data: reply.body };
+  };
+  const definition = JSON.parse(readFileSync(join(folder, 'node_modules/drover/dist/openapi.json'), 'utf8'));
+  const client = await new OpenAPIClientAxios({ definition, axiosConfigDefaults: { adapter: signed } }).init();
+  const { data } = await client.postClusters(null, { name: 'made', groups: { app: {} } });
+  const state = async () => (await client.getClustersByNameOperationsById({ name: 'made', id: data.id })).data.state;
+  await expect.poll(state, { timeout: 120_000 }).toBe('succeeded');
+});
+
+test('it installs from a git URL', async () => {
+  const script = `mkdir git && cd git && npm init -y && npm install 'git+file://${ROOT}' && node_modules/.bin/drover init a.yaml`;
+  expect(await shell(`${script} && node_modules/.bin/drover validate a.yaml --json`)).toContain('"nomad-client"');
+});

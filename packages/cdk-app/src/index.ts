@@ -1,0 +1,1 @@
+export { Drover, type DroverProps } from './drover.ts';

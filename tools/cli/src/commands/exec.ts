@@ -1,0 +1,60 @@
+import { createClient } from '../api/client.ts';
+import type { Context, Options } from '../context.ts';
+import { CliError, EXIT } from '../errors.ts';
+import { runOnNodes } from '../run-command.ts';
+import { commandLine, quote } from '../shell.ts';
+
+export interface ExecOptions extends Options {
+  readonly group?: string;
+  readonly node?: string;
+  readonly timeout?: number;
+}
+
+export async function exec(
+  context: Context,
+  name: string,
+  words: readonly string[],
+  options: ExecOptions,
+): Promise<void> {
+  const { terminal } = context;
+  const client = await createClient(context, options);
+  const nodes = (await client.cluster(name)).nodes.filter(
+    (node) =>
+      node.instanceId && (options.group ?? node.group) === node.group && (options.node ?? node.name) === node.name,
+  );
+  if (nodes.length === 0) {
+    throw new CliError(
+      EXIT.badInput,
+      `No running node of ${name} matches.`,
+      `To list them: ${commandLine(options, 'status', name)}`,
+    );
+  }
+  const script = `set -a; [ ! -e /etc/drover/node.env ] || . /etc/drover/node.env; exec ${words.map(quote).join(' ')}`;
+  const results = await runOnNodes(context, client, nodes, script, options.timeout ?? 600);
+
+  if (options.json) terminal.printJson({ results });
+  for (const { node, stdout, stderr } of options.json ? [] : results) {
+    const marked = (text: string): string =>
+      options.node ? text.trimEnd() : text.trimEnd().replace(/^/gm, `${node}: `);
+    if (stdout) terminal.print(marked(stdout));
+    if (stderr) terminal.note(marked(stderr));
+  }
+  const failed = results.filter(({ status }) => status !== 0).map(({ node }) => node);
+  if (failed.length > 0) throw new CliError(EXIT.failed, `The command failed on ${failed.join(', ')}.`);
+}
+
+/** SSM keeps the first 24,000 characters of output, and the end of a log is what matters. */
+export function logs(
+  context: Context,
+  name: string,
+  node: string,
+  options: Options & { unit?: string; lines?: number },
+): Promise<void> {
+  const journal = [
+    'journalctl',
+    '--no-pager',
+    `--lines=${options.lines ?? 100}`,
+    ...(options.unit ? [`--unit=${options.unit}`] : []),
+  ];
+  return exec(context, name, ['sh', '-c', '"$@" | tail -c 23000', 'sh', ...journal], { ...options, node, timeout: 60 });
+}

@@ -1,0 +1,70 @@
+// Builds dist/, which is what "npm pack" and an install from a git URL deliver.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { cpSync, globSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { clusterFileSchema } from '@drover/core/spec/json-schema';
+import { buildBundles } from '@drover/lambdas/bundles';
+import { build } from 'esbuild';
+import { openApiDocument } from './openapi.mjs';
+
+process.chdir(join(import.meta.dirname, '..', '..'));
+const SCRIPTS = 'packages/core/node-scripts';
+const filesIn = (pattern, cwd = '.') =>
+  globSync(pattern, { cwd, exclude: ['**/node_modules', '**/dist', '**/testing', '**/*.{test,e2e}.ts'] })
+    .filter((path) => statSync(join(cwd, path)).isFile())
+    .sort();
+
+/** What `drover sandbox` and `drover deploy` unpack. Returns its digest. */
+function copySource() {
+  const hash = createHash('sha256');
+  for (const path of filesIn('{{packages,tools,examples}/**,package.json,package-lock.json,cdk.json,tsconfig*.json}')) {
+    hash.update(`\0${path}\0`).update(readFileSync(path));
+    cpSync(path, join('dist/source', path.replace('package-lock.json', 'lock.json')));
+  }
+  return hash.digest('hex').slice(0, 16);
+}
+
+function bundle(sourceDigest) {
+  const scripts = filesIn('**', SCRIPTS).map((name) => [name, readFileSync(join(SCRIPTS, name), 'utf8')]);
+  return build({
+    entryPoints: {
+      drover: 'tools/pack/entries/drover.mjs',
+      cdk: 'packages/cdk-app/src/index.ts',
+      'user-data': 'packages/core/src/user-data/index.ts',
+    },
+    outdir: 'dist',
+    bundle: true,
+    splitting: true,
+    minifyWhitespace: true,
+    platform: 'node',
+    target: 'node20',
+    format: 'esm',
+    mainFields: ['module', 'main'],
+    external: ['aws-cdk-lib', 'constructs'],
+    alias: { '@drover/lambdas/bundles': './tools/pack/entries/bundles.mjs' },
+    inject: ['tools/pack/entries/node-20.mjs'],
+    define: { BUNDLED_NODE_SCRIPTS: JSON.stringify(Object.fromEntries(scripts)), PACKED_SOURCE: `"${sourceDigest}"` },
+    banner: { js: "import{createRequire as $require}from'node:module';const require=$require(import.meta.url);" },
+    logLevel: 'warning',
+  });
+}
+
+/** Declarations, with the workspace's package names turned into paths. */
+function declareTypes() {
+  execFileSync('tsc', ['--project', 'tools/pack/tsconfig.json'], { stdio: 'inherit' });
+  for (const path of globSync('dist/types/**/*.d.ts')) {
+    const text = readFileSync(path, 'utf8').replace(/(['"])@drover\/([\w-]+)\/([\w/-]+)\1/g, (_, quote, name, file) => {
+      return `${quote}./${relative(dirname(path), join('dist/types', name, 'src', file))}.ts${quote}`;
+    });
+    writeFileSync(path, text.replace(/(['"]\.[\w./-]+)\.ts(['"])/g, '$1.js$2'));
+  }
+}
+
+rmSync('dist', { recursive: true, force: true });
+mkdirSync('dist');
+cpSync(buildBundles(), 'dist/lambdas', { recursive: true, filter: (path) => !path.endsWith('stamps.json') });
+await bundle(copySource());
+declareTypes();
+writeFileSync('dist/cluster.schema.json', JSON.stringify(clusterFileSchema()));
+writeFileSync('dist/openapi.json', JSON.stringify(openApiDocument(), undefined, 2));
