@@ -13,7 +13,7 @@ RUN=/run/drover
 # In memory and for root alone: secrets pass through it.
 WORK=$RUN/tasks/$$.$RANDOM
 INSTANCE=${AWS_SSM_INSTANCE_ID:?the SSM agent did not say which instance this is}
-ACTION='' LOCKED=''
+ACTION='' LOCKED='' NEXT=0
 
 load_proxy() {
   [[ -r /etc/drover/proxy.env ]] || return 0
@@ -126,6 +126,11 @@ run_actions() {
     exec >>"$WORK/log" 2>&1
     declare -F "do_${ACTION//-/_}" >/dev/null || fail UNKNOWN_ACTION "This document has no action $ACTION."
     take_turn "$ACTION"
+    if [[ $ACTION == http ]] && is_plain_call "$at" && is_plain_call $((at + 2 + count)); then
+      call_in_batch "$at"
+      at=$NEXT
+      continue
+    fi
     "do_${ACTION//-/_}" "${FIELDS[@]:at+2:count}"
     printf '%s\0' "$STATUS" "$OUTPUT" >>"$WORK/reply"
     at=$((at + 2 + count))

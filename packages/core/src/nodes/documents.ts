@@ -58,6 +58,7 @@ export function ssmDocuments(): Record<'enroll' | 'actions', SsmDocument> {
     enroll: document('Prepares a new Drover node. Carries no secret.', { tasks, executionTimeout }, ['enroll.sh']),
     actions: document('Runs a sealed task on a Drover node.', { tasks, replyTo, executionTimeout }, [
       'http.sh',
+      'http-batch.sh',
       'large-files.sh',
       'sealed.sh',
     ]),
