@@ -54,7 +54,7 @@ export const callersIn = (session: Session): Member[] =>
   membersWhere(
     session,
     rancherSettings(session.spec).url ? ({ roles }) => roles.includes('k8s-control-plane') : isRancherServer,
-  );
+  ).filter(({ standing }) => standing !== 'dead');
 
 interface Wait {
   readonly code?: string;

@@ -6,7 +6,7 @@ import { counted } from '../../workflow/failures.ts';
 import { membersWhere } from '../agents/roles.ts';
 import type { Member, Session } from '../software.ts';
 import { Pending, timeoutSeconds, type RancherApi } from './api.ts';
-import { AGENT_UNIT, INSTANCE_LABEL, observe } from './machines.ts';
+import { AGENT_UNIT, INSTANCE_LABEL, observe, removeMachines } from './machines.ts';
 import { POOL_ROLES, poolIn, type PoolRole } from './roles.ts';
 import { poolOf, serverUrl, type Downstream } from './settings.ts';
 import { caFile, FOLDER, trustRancher } from './trust.ts';
@@ -93,20 +93,25 @@ function joinActions(
   ];
 }
 
-/** Registers the members that Rancher has no machine for. Running the installer twice on a node does no harm. */
+/** Registers the members that Rancher has no machine for, and clears the machines of instances that have ended. */
 export async function joinNodes(api: RancherApi, downstream: Downstream, id: string): Promise<void> {
   const { session } = api;
   const { name } = downstream;
   const members = membersWhere(session, poolIn(name));
   await session.once(`join ${name}`, async () => {
     // Fixed once, or a resumed step would miss the failure of a node that has registered meanwhile.
-    const names = await session.once(`newcomers ${name}`, () =>
+    const { newcomers, ended } = await session.once(`newcomers ${name}`, () =>
       api.until(`newcomers ${name}`, async () => {
-        const known = new Set((await observe(api, name)).machines.map(({ instanceId }) => instanceId));
-        return members.filter(({ instanceId }) => !known.has(instanceId)).map((node) => node.name);
+        const known = new Set((await observe(api, name)).machines.flatMap(({ instanceId }) => instanceId ?? []));
+        const ids = new Set(members.map(({ instanceId }) => instanceId));
+        return {
+          newcomers: [...ids].filter((one) => !known.has(one)),
+          ended: [...known].filter((one) => !ids.has(one)),
+        };
       }),
     );
-    const nodes = members.filter((node) => names.includes(node.name));
+    for (const instanceId of ended) await removeMachines(api, name, [instanceId]);
+    const nodes = members.filter(({ instanceId }) => newcomers.includes(instanceId));
     if (nodes.length === 0) return;
     const registration = await api.until(`registration ${name}`, () => registrationFor(api, id));
     await session.report(`Registering ${counted(nodes.length, 'node')} with the Kubernetes cluster ${name}`);

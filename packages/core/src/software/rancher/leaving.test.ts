@@ -77,3 +77,15 @@ test('a dead Rancher fails in the one way that lets a delete go on', async () =>
   world.server.down = true;
   await expect(rancher.stopWorkloads(session)).rejects.toThrow(DroverError);
 });
+
+test("the machine of an instance that ended unseen is cleared, and one that is not Drover's stays", async () => {
+  const { world } = await running(fileWith());
+  world.server.register('join-demo', ['drover.io/instance-id=i-ended'], true);
+  world.server.register('join-demo', [], true);
+  await world.apply(fileWith());
+  expect([...world.server.machines.values()].map(({ metadata }) => metadata.labels['drover.io/instance-id'])).toEqual([
+    'i-2',
+    'i-3',
+    undefined,
+  ]);
+});

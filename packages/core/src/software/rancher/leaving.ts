@@ -2,7 +2,7 @@ import { DroverError } from '../../errors.ts';
 import { membersWhere } from '../agents/roles.ts';
 import type { Departure } from '../lifecycle.ts';
 import type { Member, Session } from '../software.ts';
-import { callersIn, Pending } from './api.ts';
+import { callersIn, Pending, timeoutSeconds } from './api.ts';
 import { deleteCluster, registeredClusters } from './clusters.ts';
 import { servedClusters } from './converge.ts';
 import { deleteNode, K3S_UNIT, kubectl, LIST_NODES, unreadyAmong } from './k3s.ts';
@@ -93,10 +93,9 @@ export async function guardRancher(session: Session, departures: readonly Depart
 async function leaveClusters(session: Session, departures: readonly Departure[]): Promise<void> {
   const all = await session.once('registered', () => registeredClusters(session));
   const names = all.filter((name) => departures.some(({ node }) => poolIn(name)(node.spec)));
-  const gone = departures.filter(({ dead }) => dead);
-  // With no server left, there is no Rancher to leave.
-  if (names.length === 0 || without(callersIn(session), gone).length === 0) return;
-  const api = await signIn({ ...session, members: without(session.members, gone) });
+  // With no node to call from, the next bootstrap clears their machines.
+  if (names.length === 0 || callersIn(session).length === 0) return;
+  const api = await signIn(session);
   for (const name of names) {
     if (!Object.hasOwn(rancherSettings(session.spec).clusters, name)) {
       await deleteCluster(api, name);
@@ -107,13 +106,10 @@ async function leaveClusters(session: Session, departures: readonly Departure[])
       continue;
     }
     const nodes = departures.map(({ node }) => node).filter(({ spec }) => poolIn(name)(spec));
-    const holdsEtcd = ({ spec }: Member): boolean => spec.roles.includes('k8s-etcd');
-    await removeMachines(
-      api,
-      name,
-      nodes.filter((node) => !holdsEtcd(node)),
-    );
-    for (const node of nodes.filter(holdsEtcd)) await removeMachines(api, name, [node]);
+    const idsOf = (etcd: boolean): string[] =>
+      nodes.filter(({ spec }) => spec.roles.includes('k8s-etcd') === etcd).map(({ instanceId }) => instanceId);
+    await removeMachines(api, name, idsOf(false));
+    for (const id of idsOf(true)) await removeMachines(api, name, [id]);
   }
 }
 
@@ -152,7 +148,7 @@ export async function deleteClusters(session: Session): Promise<void> {
   const api = await signIn(session, DELETE_SECONDS.signIn);
   for (const name of names) {
     await session.once(`removed ${name}`, () =>
-      deleteCluster(api, name, DELETE_SECONDS.cluster).catch((error: unknown) => {
+      deleteCluster(api, name, Math.min(DELETE_SECONDS.cluster, timeoutSeconds(session))).catch((error: unknown) => {
         if (!(error instanceof DroverError)) throw error;
         return session.report(`Going on, though Rancher may still list the cluster ${name}: ${error.message}`);
       }),

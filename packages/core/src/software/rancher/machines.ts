@@ -94,14 +94,13 @@ export async function awaitCluster(api: RancherApi, name: string): Promise<void>
 }
 
 /** Deleting only the Node would leave its Machine behind, and with it the etcd member. */
-export async function removeMachines(api: RancherApi, name: string, nodes: readonly Member[]): Promise<void> {
-  const [first] = nodes;
-  if (!first) return;
+export async function removeMachines(api: RancherApi, name: string, instanceIds: readonly string[]): Promise<void> {
+  if (instanceIds.length === 0) return;
   await api.stage(
-    `remove ${first.name}`,
+    `remove ${instanceIds[0]}`,
     async () => {
       const { machines } = await observe(api, name);
-      const left = machines.filter((machine) => nodes.some(({ instanceId }) => instanceId === machine.instanceId));
+      const left = machines.filter(({ instanceId = '' }) => instanceIds.includes(instanceId));
       if (left.length === 0) return;
       const requests = left.map(({ path }): Request => ({
         what: 'delete a machine',
