@@ -22,7 +22,7 @@ do_http() {
   printf %s "$headers" >"$WORK/headers"
   printf %s "$body" >"$WORK/input"
   if [[ -n $body_file$save_to ]]; then limit=880; fi
-  if [[ -n $save_to ]]; then make_private "$save_to" && output=$save_to; fi
+  if [[ -n $save_to ]]; then output=$save_to.$$ && STALE+=("$output") && make_private "$output"; fi
   local options=(--config "$WORK/request" --request "$method" --header "@$WORK/headers" --output "$output")
   if [[ -n $body_file ]]; then options+=(--upload-file "$body_file"); fi
   if [[ -n $has_body ]]; then options+=(--data-binary "@$WORK/input"); fi
@@ -34,7 +34,7 @@ do_http() {
     if [[ -n $awaited ]]; then limit=$((deadline - SECONDS < 10 ? 10 : deadline - SECONDS)); fi
     STATUS=$(curl -q --silent --show-error --globoff --noproxy '*' --connect-timeout 5 --max-time "$limit" \
       --write-out '%{http_code}' "${options[@]}") || STATUS=0
-    if [[ -n $save_to && $STATUS != 2?? ]]; then head -c 4000 "$save_to" >"$WORK/output" && : >"$save_to"; fi
+    if [[ -n $save_to && $STATUS != 2?? ]]; then head -c 4000 "$output" >"$WORK/output" && : >"$output"; fi
     # With no answer, the output is curl's reason.
     if ((STATUS == 0)); then slurp "$WORK/log"; else slurp "$WORK/output"; fi
     OUTPUT=$TEXT
@@ -42,6 +42,7 @@ do_http() {
     if ((++tries < 10)); then pause 0.1; elif ((tries < 60)); then pause 0.25; else pause 1; fi
   done
 
+  if [[ -n $save_to && $STATUS == 2?? ]]; then mv -fT "$output" "$save_to"; fi
   if [[ -n $expected && " $expected " != *" $STATUS "* ]]; then
     ((STATUS != 0)) || fail HTTP_FAILED "$method ${url%%\?*} got no answer."
     # A successful answer may hold a secret, and a failure's log is stored.

@@ -6,5 +6,5 @@ export const recordsStatements = (scope: PolicyScope): PolicyStatement[] => [
   writeTable(scope),
   ...readBucket(scope),
   deleteObjects(scope, 'clusters'),
-  deleteSecrets(scope),
+  ...deleteSecrets(scope),
 ];

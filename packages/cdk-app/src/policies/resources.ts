@@ -1,4 +1,5 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { makeClusterKeys } from './cluster-keys.ts';
 import { ec2Arn, ownedByStack, type PolicyScope } from './scope.ts';
 
 /** Route 53 has no conditions on tags: the steps check whose a zone or a record is. Only an empty zone can be deleted. */
@@ -30,6 +31,7 @@ function names(scope: PolicyScope): PolicyStatement[] {
 /** For the AWS resources that software asks for. */
 export const resourceStatements = (scope: PolicyScope): PolicyStatement[] => [
   ...names(scope),
+  ...makeClusterKeys(scope),
   new PolicyStatement({
     actions: ['ec2:DeleteTags'],
     resources: [ec2Arn(scope, 'subnet')],

@@ -1,8 +1,9 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { removeClusterKeys } from './cluster-keys.ts';
 import type { PolicyScope } from './scope.ts';
 
-/** The bucket's folders: cluster files by hash, what each cluster has pinned, and sealed messages in transit. */
-type Folder = 'specs' | 'clusters' | 'transfers';
+/** The bucket's folders: cluster files by hash, what each cluster has pinned, sealed messages, and backups. */
+type Folder = 'specs' | 'clusters' | 'transfers' | 'backups';
 
 const TABLE_READS = ['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:Query'];
 const TABLE_WRITES = [
@@ -38,8 +39,8 @@ export const readBucket = (scope: PolicyScope, ...more: Folder[]): PolicyStateme
   keyThrough(scope, 's3', 'kms:Decrypt'),
 ];
 
-export const putObjects = (scope: PolicyScope, folder: Folder): PolicyStatement[] => [
-  allow(['s3:PutObject'], objects(scope, folder)),
+export const putObjects = (scope: PolicyScope, ...folders: Folder[]): PolicyStatement[] => [
+  allow(['s3:PutObject'], objects(scope, ...folders)),
   keyThrough(scope, 's3', 'kms:GenerateDataKey'),
 ];
 
@@ -63,8 +64,10 @@ export const keepIssuedSecrets = (scope: PolicyScope): PolicyStatement[] => [
   keyThrough(scope, 'ssm', 'kms:GenerateDataKey'),
 ];
 
-export const deleteSecrets = (scope: PolicyScope): PolicyStatement =>
-  allow(['ssm:DeleteParameter'], [scope.secretsArn]);
+export const deleteSecrets = (scope: PolicyScope): PolicyStatement[] => [
+  allow(['ssm:DeleteParameter'], [scope.secretsArn]),
+  ...removeClusterKeys(scope),
+];
 
 export const describeExecutions = (scope: PolicyScope): PolicyStatement =>
   allow(['states:DescribeExecution'], [...scope.executionArns]);

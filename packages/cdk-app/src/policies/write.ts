@@ -18,5 +18,5 @@ export const writeStatements = (scope: PolicyScope): PolicyStatement[] => [
     resources: [ec2Arn(scope, 'volume')],
     conditions: ownedByStack(scope),
   }),
-  deleteSecrets(scope),
+  ...deleteSecrets(scope),
 ];

@@ -44,7 +44,7 @@ export interface HttpAction {
   readonly discardBody?: boolean;
   /** Sends this file, of any size, in place of `body`. */
   readonly bodyFile?: string;
-  /** Writes the body of a 2xx answer to this file, for root alone, and leaves it out of the reply. */
+  /** Writes the body of a 2xx answer to this file, for root alone, and not to the reply. Any other leaves the file as it is. */
   readonly saveTo?: string;
 }
 

@@ -1,5 +1,5 @@
 import { same } from '../digest.ts';
-import { softwareOn } from '../software/registry.ts';
+import { softwareOn, softwareUsedBy } from '../software/registry.ts';
 import type { ClusterSpec, GroupSpec } from '../spec/cluster.ts';
 import type { NodeRecord } from '../state/records.ts';
 import { differences, isUnder } from './differences.ts';
@@ -57,12 +57,15 @@ const agentSettings = perGroup((before, after, name) => {
     ];
     return changed.filter((path) => !isUnder(path, [[software.name, 'version'], ...(software.workloadPaths ?? [])]));
   });
+  const [used, uses] = [softwareUsedBy(was, before), softwareUsedBy(is, after)];
+  const switched = [...used, ...uses].filter((software) => used.includes(software) !== uses.includes(software));
   const mounts = (group: GroupSpec): unknown =>
     Object.entries(group.volumes)
       .flatMap(([volume, one]) => (one.mount && one.attach ? [[volume, one.mount, one.count]] : []))
       .sort();
   return [
     ...paths.map((path) => path.join('.')),
+    ...switched.map((software) => software.name),
     ...all.flatMap((software) => software.restartsFor?.(before, after, name) ?? []),
     ...(all.length > 0 && !same(mounts(was), mounts(is)) ? ['volumes'] : []),
   ];
@@ -102,7 +105,7 @@ export function whyRestart({ spec, specs, versions }: Situation, node: NodeRecor
     .filter(([software, version]) => (versions[software] ?? version) !== version)
     .map(([software, version]) => `${software} goes from ${version} to ${versions[software]}`);
   const settings = sayChanged(agentSettings(specAt(specs, node.readyWith), spec, node.group));
-  return [...upgrades, ...(settings ? [settings] : [])].join('; ') || undefined;
+  return [...upgrades, ...(settings ? [settings] : [])].join('; ') || node.stale;
 }
 
 export const whyUpdate = ({ spec, specs }: Situation, node: NodeRecord): string | undefined =>

@@ -1,5 +1,7 @@
+import { KMSClient } from '@aws-sdk/client-kms';
 import { DeleteParameterCommand, GetParameterCommand, PutParameterCommand } from '@aws-sdk/client-ssm';
 import { bindCalls, type Sender } from '../aws/calls.ts';
+import { clientOptions } from '../aws/client-options.ts';
 import { isAwsError, tolerate } from '../aws/errors.ts';
 import { TransientError } from '../errors.ts';
 import type { Authority } from '../security/authority.ts';
@@ -7,6 +9,7 @@ import type { ReplyKey } from '../security/reply-key.ts';
 import { secretsPath, type Settings } from '../settings.ts';
 import type { IssuedSecrets } from '../software/software.ts';
 import { ownerTags, toTagList, type Owner } from '../tags.ts';
+import { KEY_REMOVAL, removeClusterKey } from './cluster-key.ts';
 
 /** A cluster's own secrets, in one parameter. All others that Drover makes are derived from the seed. */
 export interface RootSecrets {
@@ -24,6 +27,7 @@ export interface SecretStore {
   issued(owner: Owner): Promise<IssuedSecrets>;
   /** Only for the holder of the cluster's lock: it reads, merges and writes. */
   keepIssued(owner: Owner, secrets: IssuedSecrets): Promise<void>;
+  /** Also schedules the deletion of the cluster's KMS key, if it has one. */
   remove(owner: Owner): Promise<void>;
 }
 
@@ -33,6 +37,7 @@ export function parameterSecrets(client: Sender, settings: Settings): SecretStor
     PutParameter: PutParameterCommand,
     DeleteParameter: DeleteParameterCommand,
   });
+  const kms = bindCalls(new KMSClient(clientOptions(settings)), KEY_REMOVAL);
   const nameOf = (owner: Owner, part = 'root'): string =>
     `${secretsPath(owner.stack)}/${owner.cluster}/${owner.clusterId}/${part}`;
   async function storedIssued(owner: Owner): Promise<IssuedSecrets | undefined> {
@@ -75,6 +80,7 @@ export function parameterSecrets(client: Sender, settings: Settings): SecretStor
       await tolerate(put, 'exists');
     },
     async remove(owner) {
+      await removeClusterKey(kms, owner);
       await tolerate(ssm.DeleteParameter({ Name: nameOf(owner, 'issued') }), 'not-found');
       await tolerate(ssm.DeleteParameter({ Name: nameOf(owner) }), 'not-found');
     },

@@ -3,15 +3,20 @@ import { consul } from './consul/consul.ts';
 import { nomad } from './nomad/nomad.ts';
 import { rancher } from './rancher/rancher.ts';
 import type { Role, Software } from './software.ts';
+import { vault } from './vault/vault.ts';
 
 /** In the order in which they are configured and bootstrapped: each may rely on those before it. */
-export const SOFTWARE: readonly Software[] = [consul, nomad, rancher];
+export const SOFTWARE: readonly Software[] = [consul, nomad, vault, rancher];
 
 export const softwareOn = (group: GroupSpec, spec: ClusterSpec): Software[] =>
   SOFTWARE.filter((software) => software.runsOn(group, spec));
 
 export const softwareIn = (spec: ClusterSpec): Software[] =>
   SOFTWARE.filter((software) => Object.values(spec.groups).some((group) => software.runsOn(group, spec)));
+
+/** The software that a group's own software is set up to use. */
+export const softwareUsedBy = (group: GroupSpec, spec: ClusterSpec): Software[] =>
+  softwareIn(spec).filter((software) => software.dependents?.includes(group, spec));
 
 export const roleNamed = (name: string): Role | undefined =>
   SOFTWARE.find((software) => Object.hasOwn(software.roles, name))?.roles[name];

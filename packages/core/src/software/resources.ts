@@ -6,6 +6,8 @@ export interface ResourceKinds {
   'public-name': { readonly name: string; readonly groups: readonly string[]; readonly zoneId?: string };
   /** Tags on the subnets of a network that Drover created. For an existing network they are printed. */
   'subnet-tags': Readonly<Record<'public' | 'private', Readonly<Record<string, string>>>>;
+  /** The cluster's one KMS key, which only the roles of `groups` may use. It stays for as long as the cluster's secrets. */
+  'cluster-key': { readonly groups: readonly string[] };
   /** Makes nothing. On removal, lists the load balancers and volumes that have this tag, as made by `maker`. */
   'made-by-workloads': { readonly tagKey: string; readonly maker: string };
 }

@@ -161,6 +161,15 @@ export interface DelegatedGroup {
   readonly tags: Readonly<Record<string, string>>;
 }
 
+/** Nodes on which other software is to use this one. A group's agents restart when it becomes, or stops being, one. */
+export interface Dependents {
+  includes(group: GroupSpec, spec: ClusterSpec): boolean;
+  /** Runs ahead of the node's own software's `configure`. */
+  configure(cluster: Cluster, node: Member, secrets: ClusterSecrets): Action[];
+  /** Tells a running node that the servers have changed. */
+  refresh(cluster: Cluster, node: Member): Action[];
+}
+
 /** All that steps know of Consul, Nomad or any other software. Methods are called only if it `runsOn` some group. */
 export interface Software extends Upkeep, Lifecycle {
   /** Also its key in the cluster file. */
@@ -204,6 +213,7 @@ export interface Software extends Upkeep, Lifecycle {
   ): { readonly keyPath: string; readonly owner: string; readonly names: string[] } | undefined;
   /** Writes the node's settings and starts its units. Servers get this before `bootstrap`, other nodes after it. */
   configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[];
+  readonly dependents?: Dependents;
   /** Makes the running servers ready for all members: ACLs, tokens, auth methods. Safe to repeat from any point. */
   bootstrap(session: Session): Promise<void>;
   /** Returns once the software itself says that every member is healthy. Runs beside the other software's. */

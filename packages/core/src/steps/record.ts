@@ -19,10 +19,16 @@ export const recordFailure = (context: StepContext): Promise<void> =>
 
 export async function forgetCluster(context: StepContext & { secrets: SecretStore }): Promise<void> {
   const { store, owner, secrets } = context;
-  const kept = await store.keptVolumes();
-  if (kept.some(({ clusterId, name }) => clusterId === owner.clusterId && name === 'state')) {
-    const reason = 'the data on a kept state volume cannot be used without them';
-    await listAsKept(context, [{ kind: 'secrets', id: secrets.nameOf(owner), name: owner.cluster, reason }]);
+  if (await store.needsSecrets(owner)) {
+    const reason = 'kept state volumes and backups cannot be used without them';
+    const keys = Object.values(context.pins.resources ?? {}).flatMap(({ wanted, id }) =>
+      wanted.kind === 'cluster-key' && id ? [{ kind: 'KMS key', id }] : [],
+    );
+    const kept = [{ kind: 'secrets', id: secrets.nameOf(owner) }, ...keys];
+    await listAsKept(
+      context,
+      kept.map((one) => ({ ...one, name: owner.cluster, reason })),
+    );
   } else {
     await secrets.remove(owner);
   }

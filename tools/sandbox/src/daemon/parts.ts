@@ -24,7 +24,15 @@ export type Keep = <T extends { close(): unknown }>(part: T, rank: number) => T;
 export async function startParts(options: DaemonOptions, keep: Keep, log: Log): Promise<Parts> {
   const { hosts: kind, latency, rateLimits } = options;
   const paths = pathsIn(options.directory);
+  const { events = true } = options;
   let hosts: Hosts;
+  let bus: Cloud['events'] | undefined;
+
+  function onStateChange(instanceId: string, state: string): void {
+    const detail = { 'instance-id': instanceId, state };
+    const event = { source: 'aws.ec2', 'detail-type': 'EC2 Instance State-change Notification', detail };
+    if (events) bus?.publish(event).catch((error: unknown) => log(`events: ${String(error)}`));
+  }
 
   async function startHosts(): Promise<Pick<Parts, 'mirror' | 'containers'>> {
     const mirror = keep(await startMirror({ hosts: kind, log }), 3);
@@ -41,7 +49,9 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
 
   const starting = [
     buildAssembly(log),
-    startGateway({ directory: paths.gateway, hosts: () => hosts, log, latency, rateLimits }).then((it) => keep(it, 1)),
+    startGateway({ directory: paths.gateway, hosts: () => hosts, log, latency, rateLimits, onStateChange }).then((it) =>
+      keep(it, 1),
+    ),
     startHosts(),
     // Its AWS clients load while moto starts.
     import('../cloud/cloud.ts'),
@@ -50,7 +60,7 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
   await Promise.allSettled(starting);
   const [assembly, gateway, { mirror, containers }, { startCloud }] = await Promise.all(starting);
 
-  await containers?.expose(gateway.port);
+  await containers?.useGateway(gateway.port);
   if (containers) {
     mirror.addImage(CSI_DRIVER, async () => {
       const { csiDriverImage } = await import('../csi/image.ts');
@@ -59,9 +69,10 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
   }
   const folders = { codeFolder: paths.code, logFolder: paths.lambdaLogs };
   const cloud = keep(
-    await startCloud({ gateway, releases: mirror.releases, ...folders, isolation: options.lambdas }),
+    await startCloud({ gateway, releases: mirror.releases, ...folders, schedules: events, isolation: options.lambdas }),
     0,
   );
   await cloud.deploy(assembly);
+  bus = cloud.events;
   return { gateway, cloud, mirror, containers };
 }

@@ -46,14 +46,14 @@ export interface Mirror {
 }
 
 async function realContent(registry: Registry, log: Log): Promise<{ find: FindArchive; sites: Site[] }> {
-  const archives = (Object.keys(VERSIONS) as Program[]).map(
-    async (program) => [`${program} ${VERSIONS[program]}`, await realArchive(program, log)] as const,
-  );
-  const [debian, entries] = await Promise.all([ensureDebian(log), Promise.all(archives)]);
+  const debian = await ensureDebian(log);
   const [apt, busybox] = await Promise.all([aptSite(debian), busyboxImage(debian)]);
   registry.add('busybox:1.37', busybox);
-  const releases = new Map<string, (typeof entries)[number][1]>(entries);
-  return { find: (program, version) => releases.get(`${program} ${version}`), sites: [apt, rancherSite(log)] };
+  const find: FindArchive = async (program, version) => {
+    const isReal = Object.entries(VERSIONS).some(([name, real]) => name === program && real === version);
+    return isReal ? realArchive(program as Program, log) : undefined;
+  };
+  return { find, sites: [apt] };
 }
 
 const findStandIn: FindArchive = (program, version) =>
@@ -63,7 +63,7 @@ export async function startMirror({ hosts, log, port = 0 }: MirrorOptions): Prom
   const registry = createRegistry();
   const content = hosts === 'containers' ? await realContent(registry, log) : { find: findStandIn, sites: [] };
   const releases = await releaseSite(content.find);
-  const sites = [releases.site, registry.site, ...content.sites];
+  const sites = [releases.site, registry.site, rancherSite(hosts, log), ...content.sites];
   const requests: MirrorRequest[] = [];
 
   async function answer({ method = 'GET', url = '/', headers }: IncomingMessage, response: ServerResponse) {

@@ -20,7 +20,7 @@ export const KEY_PATH = '/.well-known/pgp-key.txt';
 const ARCHITECTURES = ['amd64', 'arm64'];
 const RELEASE_FILE = /^\/([a-z-]+)\/(\d+\.\d+\.\d+)\/\1_\2_(SHA256SUMS(?:\.[0-9A-F]{8})?(?:\.sig)?|linux_(\w+)\.zip)$/;
 
-export type FindArchive = (program: string, version: string) => Archive | undefined;
+export type FindArchive = (program: string, version: string) => Archive | Promise<Archive | undefined>;
 
 const createKey = (name: string) => generateKey({ userIDs: [{ name }], format: 'object' });
 
@@ -42,7 +42,7 @@ export async function releaseSite(find: FindArchive): Promise<{ site: Site; fing
     if (!program || !version || !file || version === BROKEN_VERSIONS.missing) return undefined;
 
     const broken = version === BROKEN_VERSIONS.checksum || version === BROKEN_VERSIONS.signature;
-    const served = broken ? standInArchive(program, `touch ${TAMPERED_MARKER}`) : find(program, version);
+    const served = broken ? standInArchive(program, `touch ${TAMPERED_MARKER}`) : await find(program, version);
     if (!served) return undefined;
     if (architecture) return ARCHITECTURES.includes(architecture) ? { body: served.body } : undefined;
 

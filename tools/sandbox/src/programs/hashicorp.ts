@@ -8,7 +8,7 @@ import type { Execute, Log } from './execute.ts';
 import { ensureHostTools } from './host-tools.ts';
 
 /** The versions that the sandbox runs, and so the defaults in its stack settings. */
-export const VERSIONS = { consul: '1.8.7', nomad: '1.11.3' } as const;
+export const VERSIONS = { consul: '1.8.7', nomad: '1.11.3', vault: '2.0.1' } as const;
 
 export type Program = keyof typeof VERSIONS;
 

@@ -1,4 +1,5 @@
 import type { Resource, ResourceKinds } from '../../software/resources.ts';
+import { clusterKey } from './cluster-key.ts';
 import type { ResourceKind } from './kind.ts';
 import { madeByWorkloads } from './made-by-workloads.ts';
 import { privateName } from './private-name.ts';
@@ -9,6 +10,7 @@ const KINDS: { readonly [Kind in keyof ResourceKinds]: ResourceKind<ResourceKind
   'private-name': privateName,
   'public-name': publicName,
   'subnet-tags': subnetTags,
+  'cluster-key': clusterKey,
   'made-by-workloads': madeByWorkloads,
 };
 

@@ -3,9 +3,9 @@ import type { Action } from '../../nodes/actions.ts';
 import { mountPath, type GroupSpec } from '../../spec/cluster.ts';
 import type { Cluster, Member } from '../software.ts';
 
-/** What Consul's and Nomad's agents have in common on a node. */
+/** What HashiCorp's programs have in common on a node. */
 export interface Agent {
-  readonly program: 'consul' | 'nomad';
+  readonly program: string;
   readonly title: string;
   readonly user: string;
   readonly httpsPort: number;

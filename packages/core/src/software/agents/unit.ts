@@ -14,6 +14,8 @@ export const systemdFile = (sections: Readonly<Record<string, Section>>): string
 const quotedPath = (path: string): string => `"${path.replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`;
 
 interface UnitOptions {
+  /** Default: `agent`. */
+  readonly command?: string;
   readonly arguments: string;
   readonly after: readonly string[];
   /** The agent must not start on the root disk's empty directories while one of these is not mounted. */
@@ -22,10 +24,11 @@ interface UnitOptions {
 }
 
 export function unitFile(agent: Agent, options: UnitOptions): Action {
+  const command = options.command ?? 'agent';
   const after = ['network-online.target', ...options.after].join(' ');
   const content = systemdFile({
     Unit: {
-      Description: `${agent.title} agent`,
+      Description: `${agent.title} ${command}`,
       Wants: after,
       After: after,
       RequiresMountsFor: options.paths.map(quotedPath),
@@ -36,7 +39,7 @@ export function unitFile(agent: Agent, options: UnitOptions): Action {
       // Under Type=notify a Consul server is not "started" until it has joined another, which a lone one never does.
       Type: 'exec',
       User: agent.user,
-      ExecStart: `/usr/local/bin/${agent.program} agent ${options.arguments}`,
+      ExecStart: `/usr/local/bin/${agent.program} ${command} ${options.arguments}`,
       ExecReload: '/bin/sh -c "kill -HUP $MAINPID"',
       KillMode: 'process',
       Restart: 'always',

@@ -1,7 +1,8 @@
 import { digest, same } from '../../digest.ts';
 import { issueCertificate } from '../../security/authority.ts';
-import { isServer, softwareOn } from '../../software/registry.ts';
+import { isServer, softwareOn, softwareUsedBy } from '../../software/registry.ts';
 import type { Member } from '../../software/software.ts';
+import { millisecondsIn } from '../../spec/fields/upkeep.ts';
 import type { NodeRecord } from '../../state/records.ts';
 import { groupIn } from '../../plan/wanted.ts';
 import { counted } from '../../workflow/failures.ts';
@@ -12,10 +13,13 @@ import { roundTrip } from './round-trip.ts';
 async function withCertificates({ data, inventory, root, clock }: Link, member: Member): Promise<NodeRecord> {
   const node = inventory.node(member.name);
   const certificates = { ...node.certificates };
+  const lifetime = millisecondsIn(data.spec.certificates.lifetime);
   for (const software of softwareOn(member.spec, data.spec)) {
     const [held, names] = [certificates[software.name], software.tls?.(data, member)?.names];
-    if (!held || !names || (held.pem && same(held.names, names))) continue;
-    const issued = await issueCertificate(root.authority, { csr: held.csr, names, now: clock.now() });
+    // A node that was stopped for long may have missed its renewal.
+    const lasts = Date.parse(held?.notAfter ?? '') - clock.now() > lifetime / 4;
+    if (!held || !names || (held.pem && lasts && same(held.names, names))) continue;
+    const issued = await issueCertificate(root.authority, { csr: held.csr, names, lifetime, now: clock.now() });
     certificates[software.name] = { csr: held.csr, names, ...issued };
   }
   return { ...node, certificates };
@@ -40,7 +44,10 @@ async function refreshServerLists(context: NodeContext): Promise<void> {
   const reached = membersAmong(link, stale).filter(({ instanceId }) => online.has(instanceId));
   const tasks = reached.map((node) => ({
     node,
-    actions: softwareOn(node.spec, spec).flatMap((software) => software.refresh?.(link.data, node, link.derived) ?? []),
+    actions: [
+      ...softwareUsedBy(node.spec, spec).flatMap(({ dependents }) => dependents?.refresh(link.data, node) ?? []),
+      ...softwareOn(node.spec, spec).flatMap((software) => software.refresh?.(link.data, node, link.derived) ?? []),
+    ],
   }));
   await roundTrip(link, {
     label: 'refresh',
@@ -70,10 +77,15 @@ async function start(context: NodeContext, servers: boolean): Promise<void> {
     label: 'configure',
     tasks: members.map((node) => ({
       node,
-      actions: softwareOn(node.spec, spec).flatMap((software) => {
-        const certificate = inventory.node(node.name).certificates?.[software.name]?.pem ?? '';
-        return software.configure(link.data, node, link.derived, certificate);
-      }),
+      actions: [
+        ...softwareUsedBy(node.spec, spec).flatMap(
+          ({ dependents }) => dependents?.configure(link.data, node, link.derived) ?? [],
+        ),
+        ...softwareOn(node.spec, spec).flatMap((software) => {
+          const certificate = inventory.node(node.name).certificates?.[software.name]?.pem ?? '';
+          return software.configure(link.data, node, link.derived, certificate);
+        }),
+      ],
     })),
     onAnswers(answers) {
       const started = answers.filter(({ reply }) => !reply.failure).map(({ task }) => inventory.node(task.node.name));

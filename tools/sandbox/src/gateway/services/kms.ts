@@ -1,7 +1,7 @@
-import { arnOf, REGION } from '../account.ts';
+import { ACCOUNT, arnOf, REGION } from '../account.ts';
 import { ifPresent, type Backend } from '../backend.ts';
 import type { Guard } from '../iam/guard.ts';
-import { resourceTags, type Need } from '../iam/needs.ts';
+import { requestTags, resourceTags, type Need } from '../iam/needs.ts';
 import { memo } from '../memo.ts';
 import type { ConditionValues, ServiceHandler } from '../types.ts';
 import { jsonOf } from '../wire.ts';
@@ -61,29 +61,54 @@ export function motoKeys(backend: Backend): Keys {
 
 interface KmsInput {
   KeyId?: string;
+  AliasName?: string;
+  TargetKeyId?: string;
+  Tags?: { TagKey: string; TagValue: string }[];
   CiphertextBlob?: string;
   EncryptionContext?: Record<string, string>;
 }
 
 const USES_KEY =
   /^(Encrypt|Decrypt|GenerateDataKey\w*|DescribeKey|Sign|Verify|GetPublicKey|GetKeyPolicy|ListResourceTags)$/;
+const MANAGES_KEY = /^(PutKeyPolicy|EnableKeyRotation|ScheduleKeyDeletion)$/;
+/** For what has no key policy, and so is a matter for IAM alone. */
+const OPEN_TO_IAM = {
+  Version: '2012-10-17',
+  Statement: [{ Effect: 'Allow', Principal: { AWS: ACCOUNT }, Action: 'kms:*', Resource: '*' }],
+};
 const KEY_ID_LENGTH = 36;
+
+function creationNeeds({ Tags = [] }: KmsInput): Need[] {
+  const context = requestTags(Tags.map(({ TagKey, TagValue }) => ({ key: TagKey, value: TagValue })));
+  const tagging = {
+    action: 'kms:TagResource',
+    resource: arnOf('kms', 'key/new'),
+    context,
+    resourcePolicy: OPEN_TO_IAM,
+  };
+  return [{ action: 'kms:CreateKey', resource: '*', context }, ...(Tags.length > 0 ? [tagging] : [])];
+}
 
 export function kmsService({ backend, guard, keys }: { backend: Backend; guard: Guard; keys: Keys }): ServiceHandler {
   return async (request) => {
     const { action } = request;
-    await guard.check(request, () => {
+    await guard.check(request, async () => {
       if (/^(ListKeys|ListAliases|GenerateRandom)$/.test(action)) return [{ action: `kms:${action}`, resource: '*' }];
       const input = jsonOf(request) as KmsInput;
+      if (action === 'CreateKey') return creationNeeds(input);
+      if (input.AliasName && /^(Create|Delete)Alias$/.test(action)) {
+        const alias = { action: `kms:${action}`, resource: arnOf('kms', input.AliasName), resourcePolicy: OPEN_TO_IAM };
+        return [alias, ...(await keys.needs(input.TargetKeyId ?? input.AliasName, [action], {}))];
+      }
       // moto's ciphertext starts with the id of its key.
       const keyId = input.CiphertextBlob
         ? Buffer.from(input.CiphertextBlob, 'base64').toString('latin1', 0, KEY_ID_LENGTH)
         : input.KeyId;
-      if (!keyId || !USES_KEY.test(action)) return undefined;
+      if (!keyId || !(USES_KEY.test(action) || MANAGES_KEY.test(action))) return undefined;
       return keys.needs(keyId, [action], { encryptionContext: input.EncryptionContext });
     });
     const reply = await backend.forward('kms', request);
-    if (!USES_KEY.test(action)) keys.changed();
+    if (!USES_KEY.test(action) && !action.startsWith('List')) keys.changed();
     return reply;
   };
 }

@@ -1,4 +1,4 @@
-import { cp, mkdir } from 'node:fs/promises';
+import { cp, link, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { aptIndex } from '../../mirror/apt.ts';
 import { cached, recipeKey } from '../../programs/cache.ts';
@@ -6,6 +6,7 @@ import { ensureDebian } from '../../programs/debian.ts';
 import type { Log } from '../../programs/execute.ts';
 import { ensureProgram, VERSIONS } from '../../programs/hashicorp.ts';
 import type { HostSpec } from '../hosts.ts';
+import { makeFolder } from './files.ts';
 
 const INSTALL = `
   set -e
@@ -27,13 +28,24 @@ const INSTALL = `
 /** The read-only layers of each image, topmost first. */
 export type Images = Readonly<Record<HostSpec['image'], readonly string[]>>;
 
+/** Linked rather than copied, as the program is 400 MB. */
+async function vaultLayer(log: Log): Promise<string> {
+  const program = await ensureProgram('vault', log);
+  return cached(`layer-vault-${VERSIONS.vault}`, async (folder) => {
+    makeFolder(join(folder, 'usr/local/bin'));
+    await link(program, join(folder, 'usr/local/bin/vault'));
+  });
+}
+
 export async function ensureImages(log: Log): Promise<Images> {
-  const [debian, consul, nomad] = await Promise.all([
+  const [debian, consul, nomad, vault] = await Promise.all([
     ensureDebian(log),
     ensureProgram('consul', log),
     ensureProgram('nomad', log),
+    vaultLayer(log),
   ]);
-  const full = await cached(`full-${recipeKey(debian.key, INSTALL, VERSIONS)}`, async (folder, run) => {
+  const versions = { consul: VERSIONS.consul, nomad: VERSIONS.nomad };
+  const full = await cached(`full-${recipeKey(debian.key, INSTALL, versions)}`, async (folder, run) => {
     log('Adding Docker, Consul and Nomad to the host image (first run only)');
     await mkdir(folder);
     const isolated = ['unshare', '--mount', '--net', '--pid', '--fork'];
@@ -44,5 +56,5 @@ export async function ensureImages(log: Log): Promise<Images> {
     await cp(consul, join(folder, 'upper/usr/local/bin/consul'));
     await cp(nomad, join(folder, 'upper/usr/local/bin/nomad'));
   });
-  return { bare: [debian.root], full: [join(full, 'upper'), debian.root] };
+  return { bare: [debian.root], full: [vault, join(full, 'upper'), debian.root] };
 }

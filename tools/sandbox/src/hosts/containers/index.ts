@@ -12,7 +12,7 @@ import { createMachine, writeKeys, type Machine } from './machine.ts';
 import { createNetwork } from './network.ts';
 import { createQueue, type Queue } from './queue.ts';
 import { createRun, removeLeftovers, removeRun } from './runs.ts';
-import { writeSettingsLayer } from './settings-layer.ts';
+import { writeKmsEndpoint, writeSettingsLayer } from './settings-layer.ts';
 
 export { removeLeftovers };
 
@@ -22,6 +22,8 @@ const GRACE_SECONDS = { stop: 30, terminate: 2 };
 export interface ContainerHosts extends Hosts {
   /** Makes a port of this machine's 127.0.0.1 answer at 127.0.0.1 in every host, present and future. */
   expose(port: number): Promise<void>;
+  /** Exposes the gateway, and points at it the programs that call AWS. Before the first launch. */
+  useGateway(port: number): Promise<void>;
   /** What any root process can spawn to run `argv` in the host, with its own input and output. Good for this boot. */
   commandLine(instanceId: string, argv: readonly string[]): string[];
   exec(instanceId: string, argv: readonly string[], options?: ExecOptions): Promise<CommandResult>;
@@ -134,6 +136,10 @@ export async function containerHosts({ mirrorUrl, log }: { mirrorUrl: string; lo
     },
     setNetwork: (networks) => network.setRules(networks),
     expose: (port) => network.expose(port),
+    useGateway(port) {
+      writeKmsEndpoint(settings, `http://127.0.0.1:${port}`);
+      return network.expose(port);
+    },
 
     createDisk: (volumeId, sizeGiB, snapshotId) => disks.create(volumeId, sizeGiB, snapshotId),
     resizeDisk: (volumeId, sizeGiB) => disks.resize(volumeId, sizeGiB),

@@ -132,3 +132,9 @@ export function writeSettingsLayer(folder: string): void {
     symlinkSync(target, join(folder, path));
   }
 }
+
+/** Gives Vault the role's keys, which on AWS it gets from the metadata service, and the sandbox's address for KMS. */
+export function writeKmsEndpoint(folder: string, url: string): void {
+  const settings = `[Service]\nEnvironmentFile=/run/sandbox/aws.env\nEnvironment=AWS_KMS_ENDPOINT=${url}\n`;
+  putFile(join(folder, UNITS, 'vault.service.d/00-sandbox.conf'), settings);
+}

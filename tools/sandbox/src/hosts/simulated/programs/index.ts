@@ -1,8 +1,11 @@
+import { AGENT_INSTALLER, SystemAgent } from '../../../rancher/simulated/agent.ts';
+import { K3s } from '../../../rancher/simulated/k3s.ts';
 import type { CreatePrograms } from '../program.ts';
 import { Consul } from './consul.ts';
 import { Nomad } from './nomad.ts';
+import { Vault } from './vault.ts';
 
 export const createPrograms: CreatePrograms = () => {
   const consul = new Consul();
-  return [consul, new Nomad(consul)];
+  return [consul, new Nomad(consul), new Vault(), new K3s(), new SystemAgent(), AGENT_INSTALLER];
 };

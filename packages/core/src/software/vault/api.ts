@@ -1,0 +1,120 @@
+import type * as z from 'zod';
+import { DroverError, TransientError, type Failure } from '../../errors.ts';
+import { NotYet } from '../../workflow/progress.ts';
+import { unitOf } from '../agents/agent.ts';
+import { httpAction, reasonIn, succeeded, type Answer, type Request } from '../agents/api.ts';
+import type { Member, Session } from '../software.ts';
+import { ROOT_TOKEN } from './names.ts';
+import { VAULT, vaultServers } from './settings.ts';
+
+/** What /v1/sys/health answers with, which needs no token. */
+export const HEALTH = { active: 200, standby: 429, empty: 501, sealed: 503, removed: 530 } as const;
+
+export const askHealth = (awaited?: readonly number[]): Request => ({
+  what: 'report its health',
+  path: '/v1/sys/health',
+  ...(awaited && { until: { status: awaited, seconds: 15 } }),
+});
+
+/** Makes the calls in order, in one round trip, whatever each of them answers. */
+export async function send(
+  session: Session,
+  label: string,
+  node: Member,
+  token: string,
+  requests: readonly Request[],
+): Promise<Answer[]> {
+  if (requests.length === 0) return [];
+  const actions = requests.map((request) => httpAction(VAULT, token, request));
+  const [results = []] = await session.run(label, [{ node, actions }]);
+  // A resumed step can pick up commands that were sent for an earlier list of requests.
+  if (results.length !== requests.length) throw new TransientError(`The answers to "${label}" are out of date`);
+  return requests.map(({ what }, index) => ({ what, status: 0, output: '', ...results[index] }));
+}
+
+/** Each server's own word on its health. A server that does not answer has the status 0. */
+export async function survey(
+  session: Session,
+  nodes: readonly Member[],
+  awaited?: readonly number[],
+): Promise<{ node: Member; status: number }[]> {
+  const actions = [httpAction(VAULT, '', askHealth(awaited))];
+  const results = await session.run(
+    'survey',
+    nodes.map((node) => ({ node, actions })),
+  );
+  return nodes.map((node, index) => ({ node, status: results[index]?.[0]?.status ?? 0 }));
+}
+
+/** Goes on waiting. At the deadline the failure shows the node's log. */
+export function waitingFor(session: Session, node: Member | undefined, code: string, message: string): NotYet {
+  const hint = 'Read the log, check that the servers can reach KMS and each other on 8200 and 8201, and apply again.';
+  const failure: Failure = { code, message, hint, ...(node && { node: node.name }) };
+  return new NotYet(async () => {
+    if (!node || (await session.reachable([node])).length === 0) return failure;
+    const [results] = await session.run('log', [
+      { node, actions: [{ do: 'logs', units: [unitOf(VAULT)], lines: 40 }] },
+    ]);
+    return { ...failure, log: results?.[0]?.output ?? '' };
+  });
+}
+
+export const notYet = (session: Session, node: Member, answer: Answer): NotYet =>
+  waitingFor(session, node, 'SERVERS_NOT_READY', `Vault could not ${answer.what}: ${reasonIn(answer)}`);
+
+export function refusal(answer: Answer): DroverError {
+  const message = `Vault would not ${answer.what}: ${reasonIn(answer)}`;
+  if (answer.status !== 403) {
+    return new DroverError({ code: 'AGENT_REFUSED', message, hint: 'Correct what the reason names, and apply again.' });
+  }
+  return new DroverError({
+    code: 'VAULT_TOKEN_REFUSED',
+    message,
+    hint: "The stored root token has been revoked, or the storage is another Vault's. Drover's page on Vault shows how to store a new one.",
+  });
+}
+
+/** The body of an answer that must have succeeded. */
+export function read<T>(answer: Answer | undefined, schema: z.ZodType<T>): T {
+  if (!answer) throw new Error('An answer is missing');
+  if (!succeeded(answer)) throw refusal(answer);
+  try {
+    return schema.parse(JSON.parse(answer.output));
+  } catch {
+    // Neither the body nor the parser's message is shown, as they may hold tokens.
+    throw refusal({ ...answer, output: 'its answer has a form that Drover does not know' });
+  }
+}
+
+/** Whether Vault was starting or electing, rather than refusing the request itself. */
+const mayPass = ({ status }: Answer): boolean => [0, 307, 412, 429].includes(status) || status >= 500;
+
+/** The server that leads. A standby would answer some calls with a redirect. */
+export async function activeServer(session: Session): Promise<Member | NotYet> {
+  // SSM shows a terminated instance as online for some minutes.
+  const online = await session.reachable(vaultServers(session).filter(({ standing }) => standing !== 'dead'));
+  const active = (await survey(session, online)).find(({ status }) => status === HEALTH.active);
+  return active?.node ?? waitingFor(session, online[0], 'SERVERS_NOT_READY', 'No Vault server is unsealed and active');
+}
+
+/** Vault's API with the root token, as its active server sees it. */
+export class VaultApi {
+  readonly #session: Session;
+  #active: Member | undefined;
+
+  constructor(session: Session, active?: Member) {
+    this.#session = session;
+    this.#active = active;
+  }
+
+  /** One try. Any answer comes back, but for a passing fault. */
+  async ask(label: string, requests: readonly Request[]): Promise<Answer[] | NotYet> {
+    const node = this.#active ?? (await activeServer(this.#session));
+    if (node instanceof NotYet) return node;
+    const token = (await this.#session.issued())[ROOT_TOKEN] ?? '';
+    const answers = await send(this.#session, label, node, token, requests);
+    const fault = answers.find(mayPass);
+    this.#active = fault ? undefined : node;
+    return fault ? notYet(this.#session, node, fault) : answers;
+  }
+}

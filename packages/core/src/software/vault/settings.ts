@@ -1,0 +1,76 @@
+import type * as z from 'zod';
+import type { Problem } from '../../errors.ts';
+import type { ClusterSpec } from '../../spec/cluster.ts';
+import { section, versionText } from '../../spec/scalars.ts';
+import type { Agent } from '../agents/agent.ts';
+import { checkExtraConfig, extraConfig, managed } from '../agents/extra-config.ts';
+import { countWhere, groupsWhere, membersWhere, type GroupTest } from '../agents/roles.ts';
+import { atLeast } from '../agents/versions.ts';
+import type { Cluster, Member } from '../software.ts';
+
+export const VAULT: Agent = {
+  program: 'vault',
+  title: 'Vault',
+  user: 'vault',
+  httpsPort: 8200,
+  tokenHeader: 'X-Vault-Token',
+};
+
+export const isVaultServer: GroupTest = (group) => group.roles.includes('vault-server');
+export const vaultServers = (cluster: Cluster): Member[] => membersWhere(cluster, isVaultServer);
+
+export const vaultSection = section({
+  version: versionText.optional().describe("The release to install. Default: the stack's, pinned at creation."),
+  config: extraConfig.describe("Further settings for every server, under Vault's own keys."),
+})
+  .prefault({})
+  .describe('Vault, for groups with the role vault-server.');
+
+export const vaultSettings = (spec: ClusterSpec): z.output<typeof vaultSection> =>
+  spec['vault'] as z.output<typeof vaultSection>;
+
+const OLDEST = '1.18.0';
+
+/** Any other role may run workloads, which could use the node's AWS role and so the unseal key. */
+const COMPANIONS = ['vault-server', 'consul-server', 'consul-client', 'nomad-server'];
+
+const MANAGED = {
+  ...managed('Give the group a mounted volume named `state` instead.', [
+    'storage',
+    'backend',
+    'ha_storage',
+    'ha_backend',
+  ]),
+  ...managed('Remove it: the servers unseal with a KMS key that Drover makes.', ['seal', 'kms', 'hsm']),
+  ...managed('Remove it: security groups, certificates and health checks rely on these addresses.', [
+    ...['api_addr', 'cluster_addr', 'disable_clustering', 'listener.tcp.address', 'listener.tcp.cluster_address'],
+  ]),
+  ...managed('Remove it: TLS is always on, with certificates that Drover makes.', [
+    ...['disable', 'cert_file', 'key_file', 'require_and_verify_client_cert'].map((key) => `listener.tcp.tls_${key}`),
+  ]),
+};
+
+export function checkVault(spec: ClusterSpec): Problem[] {
+  const { version, config } = vaultSettings(spec);
+  const problems = checkExtraConfig('vault', config, MANAGED);
+  if (version !== undefined && !atLeast(version, OLDEST)) {
+    const hint = `Use ${OLDEST} or later, or leave it out for the default.`;
+    problems.push({ path: ['vault', 'version'], message: `${version} is older than Drover supports`, hint });
+  }
+  const groups = groupsWhere(spec, isVaultServer);
+  for (const name of groups) {
+    const role = spec.groups[name]?.roles.find((one) => !COMPANIONS.includes(one));
+    if (role === undefined) continue;
+    problems.push({
+      path: ['groups', name, 'roles'],
+      message: `has vault-server beside ${role}, whose workloads could use the key that unseals Vault`,
+      hint: 'Give Vault a group of its own, or put it beside Consul and Nomad servers.',
+    });
+  }
+  const count = countWhere(spec, isVaultServer);
+  if (count > 5) {
+    const path = ['groups', ...groups.slice(0, 1), 'count'];
+    problems.push({ path, message: `makes ${count} Vault servers`, hint: 'Use 1, 3 or 5.' });
+  }
+  return problems;
+}

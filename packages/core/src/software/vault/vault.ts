@@ -1,0 +1,75 @@
+import type { ClusterSpec } from '../../spec/cluster.ts';
+import { addressesOf, certificateFiles, localUrl, NOMAD, tlsFiles, unitOf } from '../agents/agent.ts';
+import { apiEndpoint } from '../agents/endpoints.ts';
+import { groupsWhere, isNomadServer } from '../agents/roles.ts';
+import type { Cluster, Endpoint, PortRule, Software } from '../software.ts';
+import { bootstrapVault } from './bootstrap.ts';
+import { awaitVault } from './health.ts';
+import { vaultLifecycle } from './lifecycle.ts';
+import { KEY_RESOURCE, peerName, RAFT_PORT, ROOT_TOKEN, SHARED_NAME } from './names.ts';
+import { configureVault, installVault, keyArn, START } from './node-setup.ts';
+import { nomadAgents } from './nomad-access.ts';
+import { checkVault, isVaultServer, VAULT, vaultSection, vaultServers, vaultSettings } from './settings.ts';
+import { vaultSnapshots } from './snapshots.ts';
+
+function ports(spec: ClusterSpec): PortRule[] {
+  const servers = groupsWhere(spec, isVaultServer);
+  const tcp = (description: string, port: number) =>
+    ({ description, protocol: 'tcp', ports: { from: port, to: port } }) as const;
+  return [
+    { ...tcp('Vault API', VAULT.httpsPort), groups: servers, sources: 'operators' },
+    {
+      ...tcp('Vault API', VAULT.httpsPort),
+      groups: servers,
+      sources: groupsWhere(spec, ({ roles }) => roles.length > 0),
+    },
+    { ...tcp('Vault Raft', RAFT_PORT), groups: servers, sources: servers },
+    { ...tcp('Nomad API', NOMAD.httpsPort), groups: groupsWhere(spec, isNomadServer), sources: servers },
+  ];
+}
+
+const endpoints = (cluster: Cluster): Endpoint[] => apiEndpoint(VAULT, cluster, vaultServers(cluster));
+
+export const vault: Software = {
+  ...vaultLifecycle,
+  name: 'vault',
+  section: vaultSection,
+  groupFields: {},
+  roles: { 'vault-server': { server: true, defaultCount: 3, defaultInstanceType: 'm5.large' } },
+  runsOn: isVaultServer,
+  check: checkVault,
+  release: (spec) => ({ wanted: vaultSettings(spec).version, fallback: '2.0.1' }),
+  ports,
+  listeners: (spec) => [
+    { port: VAULT.httpsPort, groups: groupsWhere(spec, isVaultServer), healthPath: '/v1/sys/health' },
+  ],
+  resources: ({ spec }) => ({ [KEY_RESOURCE]: { kind: 'cluster-key', groups: groupsWhere(spec, isVaultServer) } }),
+  rights: (cluster) => [
+    { Effect: 'Allow', Action: ['kms:DescribeKey', 'kms:Encrypt', 'kms:Decrypt'], Resource: [keyArn(cluster)] },
+  ],
+  environment: () => ({ VAULT_ADDR: localUrl(VAULT), VAULT_CACERT: tlsFiles(VAULT).ca_file }),
+  install: installVault,
+  tls: (cluster, node) => ({
+    keyPath: tlsFiles(VAULT).key_file,
+    owner: VAULT.user,
+    names: [SHARED_NAME, peerName(node), ...addressesOf(cluster, node, true)],
+  }),
+  configure: configureVault,
+  dependents: nomadAgents,
+  bootstrap: bootstrapVault,
+  awaitHealthy: awaitVault,
+  snapshots: vaultSnapshots,
+  installCertificate: (_cluster, _node, secrets, certificate) => [
+    ...certificateFiles(VAULT, secrets.caCertificate, certificate),
+    START,
+  ],
+  units: () => [unitOf(VAULT)],
+  endpoints,
+  credentials: (cluster, secrets, { [ROOT_TOKEN]: token }) => ({
+    env: {
+      ...Object.fromEntries(endpoints(cluster).map(({ url }) => ['VAULT_ADDR', url])),
+      ...(token !== undefined && { VAULT_TOKEN: token }),
+    },
+    files: { VAULT_CACERT: { name: 'ca.pem', content: secrets.caCertificate } },
+  }),
+};

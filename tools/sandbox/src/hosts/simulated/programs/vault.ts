@@ -1,0 +1,195 @@
+import { randomUUID } from 'node:crypto';
+import type { HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
+import { Identity, json, loadConfig, refuse, resolveName, route, type Route } from './agent.ts';
+
+interface Settings {
+  readonly cluster_addr: string;
+  readonly listener: { tcp: { tls_cert_file: string; tls_key_file: string } };
+  readonly seal: { awskms: { kms_key_id: string } };
+  readonly storage: { raft: { path: string; node_id: string; retry_join?: { leader_api_addr: string }[] } };
+}
+
+interface Server {
+  readonly host: HostView;
+  readonly id: string;
+  readonly settings: Settings;
+  identity: Identity;
+}
+
+/** What a snapshot holds. */
+interface Data {
+  readonly key: string;
+  readonly rootToken: string;
+  readonly entries: Record<string, object>;
+}
+
+interface Log {
+  readonly id: string;
+  data: Data;
+  /** Host names, by node id. */
+  readonly voters: Map<string, string>;
+  leader?: string;
+}
+
+const storageFile = ({ settings }: Server): string => `${settings.storage.raft.path}/vault.db`;
+const keyOf = ({ settings }: Server): string => settings.seal.awskms.kms_key_id;
+const nameOf = ({ settings }: Server): string => new URL(settings.cluster_addr).hostname;
+
+const identityOf = (host: HostView, { listener: { tcp } }: Settings): Identity =>
+  new Identity(host, { ca_file: '/etc/vault.d/tls/ca.pem', cert_file: tcp.tls_cert_file, key_file: tcp.tls_key_file });
+
+const reaches = (from: Server, name: string, to: Server, port: number): boolean =>
+  resolveName(from.host, name).includes(to.host.privateIp) && from.host.canReach(to.host.privateIp, port);
+
+/** A stand-in for Vault on Raft storage. It never calls KMS: a server unseals if it names the key of its storage. */
+export class Vault implements Program {
+  readonly name = 'vault';
+  readonly #servers = new Map<string, Server>();
+  readonly #logs = new Map<string, Log>();
+
+  start(host: HostView): void {
+    const settings = loadConfig(host, 'vault') as unknown as Settings;
+    const id = settings.storage.raft.node_id;
+    this.#servers.set(host.instanceId, { host, id, settings, identity: identityOf(host, settings) });
+  }
+
+  reload(host: HostView): void {
+    const server = this.#servers.get(host.instanceId);
+    if (server) server.identity = identityOf(host, server.settings);
+  }
+
+  stop(host: HostView): void {
+    this.#servers.delete(host.instanceId);
+  }
+
+  http(host: HostView, request: HttpRequest): HttpResponse | undefined {
+    const server = this.#servers.get(host.instanceId);
+    if (!server || request.url.port !== '8200') return undefined;
+    const turnedAway = server.identity.turnAway(request);
+    if (turnedAway) return turnedAway;
+    for (const other of this.#servers.values()) this.#join(other);
+    const log = this.#logOf(server);
+    const leader = log && this.#leaderOf(log);
+    const path = request.url.pathname;
+    if (path === '/v1/sys/health') return json({ initialized: Boolean(log) }, this.#health(server, log, leader));
+    if (path === '/v1/sys/leader')
+      return json({ leader_address: leader ? `https://${leader.host.privateIp}:8200` : '' });
+    if (path === '/v1/sys/init')
+      return log ? json({ errors: ['Vault is already initialized'] }, 400) : this.#initialise(server);
+    if (!log || !leader || !this.#peersOf(log).includes(server))
+      return json({ errors: ['Vault is sealed, or has no active node'] }, 503);
+    if (request.headers['x-vault-token'] !== log.data.rootToken) return json({ errors: ['permission denied'] }, 403);
+    if (path.endsWith('/snapshot') && leader !== server) return { status: 307, body: '' };
+    return route(request, [...this.#raftRoutes(log, server, request), ...storeRoutes(log.data, request)]);
+  }
+
+  #logOf(server: Server): Log | undefined {
+    return this.#logs.get(server.host.readFile(storageFile(server)) ?? '');
+  }
+
+  /** The voters that are running and unsealed. */
+  #peersOf(log: Log): Server[] {
+    return [...this.#servers.values()].filter(
+      (server) => this.#logOf(server) === log && log.voters.has(server.id) && keyOf(server) === log.data.key,
+    );
+  }
+
+  #followersOf(log: Log, leader: Server): Server[] {
+    return this.#peersOf(log).filter((peer) => peer === leader || reaches(leader, nameOf(peer), peer, 8201));
+  }
+
+  #leaderOf(log: Log): Server | undefined {
+    const electable = this.#peersOf(log).filter((peer) => this.#followersOf(log, peer).length > log.voters.size / 2);
+    const leader = electable.find(({ id }) => id === log.leader) ?? electable[0];
+    log.leader = leader?.id;
+    return leader;
+  }
+
+  #health(server: Server, log: Log | undefined, leader: Server | undefined): number {
+    if (!log) return 501;
+    if (!log.voters.has(server.id)) return 530;
+    if (keyOf(server) !== log.data.key) return 503;
+    return leader === server ? 200 : 429;
+  }
+
+  #enlist(log: Log, server: Server): void {
+    log.voters.set(server.id, nameOf(server));
+    server.host.writeFile(storageFile(server), log.id);
+  }
+
+  #join(server: Server): void {
+    if (this.#logOf(server)) return;
+    const names = (server.settings.storage.raft.retry_join ?? []).map((peer) => new URL(peer.leader_api_addr).hostname);
+    for (const other of this.#servers.values()) {
+      const answers = (name: string): boolean =>
+        reaches(server, name, other, 8200) && other.identity.provesTo(server.identity.ca, name);
+      const log = names.some(answers) ? this.#logOf(other) : undefined;
+      const leader = log && this.#leaderOf(log);
+      if (leader && log.data.key === keyOf(server) && reaches(leader, nameOf(server), server, 8201))
+        return this.#enlist(log, server);
+    }
+  }
+
+  #initialise(server: Server): HttpResponse {
+    const data = { key: keyOf(server), rootToken: `hvs.${randomUUID()}`, entries: {} };
+    const log: Log = { id: randomUUID(), data, voters: new Map() };
+    this.#logs.set(log.id, log);
+    this.#enlist(log, server);
+    return json({
+      root_token: data.rootToken,
+      recovery_keys_base64: Array.from({ length: 5 }, () => btoa(randomUUID())),
+    });
+  }
+
+  #raftRoutes(log: Log, server: Server, { body }: HttpRequest): Route[] {
+    const ids = [...log.voters.keys()];
+    const healthy = this.#followersOf(log, this.#leaderOf(log) ?? server).map(({ id }) => id);
+    const state = (id: string) =>
+      [id, { healthy: healthy.includes(id), status: id === log.leader ? 'leader' : 'voter' }] as const;
+    const restore = (data: Data): void => {
+      if (data.key !== log.data.key)
+        refuse(400, 'could not verify hash file, possibly the snapshot is using a different autoseal key');
+      log.data = data;
+    };
+    return [
+      ['GET /v1/sys/storage/raft/autopilot/state', () => ({ data: { servers: Object.fromEntries(ids.map(state)) } })],
+      [
+        'GET /v1/sys/storage/raft/configuration',
+        () => ({ data: { config: { servers: ids.map((node_id) => ({ node_id })) } } }),
+      ],
+      [
+        'POST /v1/sys/storage/raft/remove-peer',
+        () => log.voters.delete((JSON.parse(body) as { server_id: string }).server_id),
+      ],
+      ['PUT /v1/sys/step-down', () => (log.leader = healthy.find((id) => id !== log.leader))],
+      ['GET /v1/sys/storage/raft/snapshot', () => log.data],
+      ['POST /v1/sys/storage/raft/snapshot', () => restore(JSON.parse(body) as Data)],
+    ];
+  }
+}
+
+/** Mounts, and whatever is written under one. No login is modelled. */
+function storeRoutes({ entries }: Data, { body }: HttpRequest): Route[] {
+  const list = (table: string): object => {
+    const prefix = `sys/${table}/`;
+    const found = Object.entries(entries).filter(([path]) => path.startsWith(prefix));
+    return { data: Object.fromEntries(found.map(([path, mount]) => [`${path.slice(prefix.length)}/`, mount])) };
+  };
+  const enable = (path: string): void => {
+    if (entries[path]) refuse(400, 'path is already in use');
+    entries[path] = { ...(JSON.parse(body) as object), accessor: randomUUID() };
+  };
+  const write = (path: string, mount: string): void => {
+    if (mount !== 'sys/policies' && !entries[mount.startsWith('auth/') ? `sys/${mount}` : `sys/mounts/${mount}`]) {
+      refuse(404, `no handler for route "${path}"`);
+    }
+    entries[path] = JSON.parse(body) as object;
+  };
+  return [
+    ['GET /v1/auth/token/lookup-self', () => ({ data: { policies: ['root'] } })],
+    ['GET /v1/sys/(audit|auth|mounts)', list],
+    ['POST /v1/(sys/(?:audit|auth|mounts)/[^/]+)', enable],
+    ['POST,PUT /v1/((sys/policies|auth/[^/]+|[^/]+)/.+)', write],
+    ['GET /v1/(.+)', (path) => ({ data: entries[path] ?? refuse(404, '{"errors":[]}') })],
+  ];
+}
