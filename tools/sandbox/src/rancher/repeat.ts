@@ -1,13 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Works for ever, and logs a failure once for as long as it stays the same. */
-export async function repeat(milliseconds: number, work: () => Promise<unknown>): Promise<never> {
-  for (let last = ''; ; await sleep(milliseconds)) {
+/** Works until it is stopped, and logs a failure once for as long as it stays the same. */
+export async function repeat(
+  milliseconds: number,
+  work: () => Promise<unknown>,
+  { log = console.error, signal }: { log?: (line: string) => void; signal?: AbortSignal } = {},
+): Promise<void> {
+  for (let last = ''; !signal?.aborted; await sleep(milliseconds)) {
     const failure = await work().then(
       () => '',
       (error: Error) => error.message,
     );
-    if (failure && failure !== last) console.error(failure);
+    if (failure && failure !== last) log(failure);
     last = failure;
   }
 }

@@ -1,3 +1,4 @@
+import type { HostKind } from '../hosts/hosts.ts';
 import { sha256 } from '../mirror/digest.ts';
 import type { Site } from '../mirror/site.ts';
 import type { Log } from '../programs/execute.ts';
@@ -11,10 +12,11 @@ const RELEASES = [15, 14, 13].flatMap((minor) => Array.from({ length: 10 }, (_, 
 const explanation = (message: string) => `#!/bin/sh\necho '${message.replaceAll("'", String.raw`'\''`)}' >&2\nexit 1\n`;
 
 /** The releases of k3s and the index of Rancher's charts. Every k3s is the stand-in, built when first asked for. */
-export function rancherSite(log: Log): Site {
+export function rancherSite(hosts: HostKind, log: Log): Site {
   let building: Promise<string> | undefined;
 
   async function build(): Promise<string> {
+    if (hosts === 'simulated') return '# A stand-in for k3s @VERSION@\n';
     try {
       return await (await import('./build.ts')).buildK3s(log);
     } catch (error) {

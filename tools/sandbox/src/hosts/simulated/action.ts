@@ -13,9 +13,13 @@ export type Result = { readonly status?: number; readonly output: string } | und
 export type Handler = (turn: Turn, given: readonly string[]) => Result | Promise<Result>;
 
 /** Whether the condition came true in time. */
-export async function waitFor({ signal }: Turn, seconds: number, condition: () => boolean): Promise<boolean> {
+export async function waitFor(
+  { signal }: Turn,
+  seconds: number,
+  condition: () => boolean | Promise<boolean>,
+): Promise<boolean> {
   const deadline = Date.now() + seconds * 1000;
-  for (let pause = 10; !condition(); pause = Math.min(pause * 1.5, 500)) {
+  for (let pause = 10; !(await condition()); pause = Math.min(pause * 1.5, 500)) {
     if (Date.now() > deadline) return false;
     await setTimeout(pause);
     signal.throwIfAborted();

@@ -14,6 +14,8 @@ function runOrdinary({ files }: Host, { argv: [name = '', ...rest], env, stdin }
       return { status: 0 };
     case 'false':
       return { status: 1 };
+    case 'test':
+      return { status: rest[0] === '-d' && files.list(rest[1] ?? '').length > 0 ? 0 : 1 };
     case 'echo':
       return { status: 0, stdout: `${rest.join(' ')}\n` };
     case 'printenv':
@@ -28,12 +30,40 @@ function runOrdinary({ files }: Host, { argv: [name = '', ...rest], env, stdin }
   }
 }
 
-export const exec: Handler = ({ host }, [, mayFail, stdin = '', count, ...rest]) => {
+/** Of curl, only a download to a file. */
+async function download({ view }: Host, argv: readonly string[]): Promise<ExecResponse> {
+  const after = (flag: string) => (argv.includes(flag) ? (argv[argv.indexOf(flag) + 1] ?? '') : '');
+  const request = { method: 'GET', url: new URL(argv.at(-1) ?? ''), headers: {}, body: '' };
+  const { status, body } = await view.send({ ...request, ca: view.readFile(after('--cacert')) });
+  if (status !== 200) return { status: 22, stderr: status ? `The requested URL returned error: ${status}\n` : body };
+  view.writeFile(after('-o'), body);
+  return { status: 0 };
+}
+
+/** Of sh, only a pipeline of plain words, or a script that has a model of its name. */
+async function shell(host: Host, request: ExecRequest): Promise<ExecResponse> {
+  const [, first = '', script = ''] = request.argv;
+  if (first !== '-c' && host.files.has(first)) return run(host, { ...request, argv: request.argv.slice(1) });
+  if (first !== '-c' || /[^\w ./=|-]/.test(script)) return runOrdinary(host, request);
+  let response: ExecResponse = { status: 0, stdout: request.stdin };
+  for (const command of script.split('|'))
+    response = await run(host, { ...request, argv: command.trim().split(/ +/), stdin: response.stdout ?? '' });
+  return response;
+}
+
+async function run(host: Host, request: ExecRequest): Promise<ExecResponse> {
+  const command = posix.basename(request.argv[0] ?? '');
+  const program = host.world.programs.find(({ name }) => name === command);
+  if (program?.exec) return program.exec(host.view, request);
+  if (command === 'curl' && request.argv.includes('-o')) return download(host, request.argv);
+  return command === 'sh' ? shell(host, request) : runOrdinary(host, request);
+}
+
+export const exec: Handler = async ({ host }, [, mayFail, stdin = '', count, ...rest]) => {
   const argv = rest.slice(Number(count));
   const settings = rest.slice(0, Number(count)).map((pair) => /^([^=]*)=(.*)$/s.exec(pair) ?? []);
   const request = { argv, stdin, env: Object.fromEntries(settings.map(([, name = '', value = '']) => [name, value])) };
-  const program = host.world.programs.find(({ name }) => name === posix.basename(argv[0] ?? ''));
-  const { status, stdout = '', stderr = '' } = program?.exec?.(host.view, request) ?? runOrdinary(host, request);
+  const { status, stdout = '', stderr = '' } = await run(host, request);
   if (status === 0) return { output: stdout };
   if (mayFail) return { status, output: stdout + stderr };
   throw new Failure('COMMAND_FAILED', `${argv[0]} ended with status ${status}.`, stderr || stdout);

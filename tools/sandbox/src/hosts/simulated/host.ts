@@ -4,6 +4,7 @@ import type { KeyObject } from 'node:crypto';
 import { VERSIONS } from '../../programs/hashicorp.ts';
 import type { CommandResult, HostSpec } from '../hosts.ts';
 import { Files, type Disk } from './files.ts';
+import { ask } from './http-action.ts';
 import type { HostView } from './program.ts';
 import { Units } from './units.ts';
 import type { World } from './world.ts';
@@ -103,5 +104,12 @@ const viewOf = (host: Host): HostView => ({
   versionOf: (program) => host.releases.get(program),
   isActive: (unit) => host.units.isActive(unitName(unit)),
   canReach: (ip, port, protocol = 'tcp') => host.world.reach(host, ip, port, protocol) !== undefined,
+  resolve: (name) =>
+    host.world.networks.get(host.spec.instanceId)?.zones?.flatMap(({ addresses }) => addresses[`${name}.`] ?? []) ?? [],
+  send: (request) => ask(host, { ...request, from: host.view }),
+  enable(unit) {
+    host.units.enabled.add(unitName(unit));
+    host.units.start(unitName(unit));
+  },
   log: (unit, line) => host.units.log(unitName(unit), line),
 });

@@ -4,13 +4,14 @@ import type { Host } from './host.ts';
 import type { HttpRequest, HttpResponse } from './program.ts';
 
 /** A name may have several addresses in /etc/hosts, and curl tries each. */
-function addressesOf({ files }: Host, name: string): string[] {
+function addressesOf({ files, view }: Host, name: string): readonly string[] {
   if (/^[\d.]+$/.test(name)) return [name];
   const entries = (files.read('/etc/hosts') ?? '').split('\n').map((line) => line.split(' '));
-  return entries.flatMap(([ip = '', ...names]) => (ip !== '#' && names.includes(name) ? ip : []));
+  const listed = entries.flatMap(([ip = '', ...names]) => (ip !== '#' && names.includes(name) ? ip : []));
+  return listed.length > 0 ? listed : view.resolve(name);
 }
 
-function ask(host: Host, request: HttpRequest): HttpResponse {
+export async function ask(host: Host, request: HttpRequest): Promise<HttpResponse> {
   const { hostname, port: given, protocol } = request.url;
   const port = Number(given || (protocol === 'https:' ? 443 : 80));
   for (const ip of addressesOf(host, hostname)) {
@@ -33,12 +34,12 @@ export const http: Handler = async (turn, given) => {
   const isAmong = (statuses: string) => statuses.split(' ').includes(String(answer.status));
 
   let answer: HttpResponse = { status: 0, body: '' };
-  await waitFor(turn, Number(seconds), () => {
+  await waitFor(turn, Number(seconds), async () => {
     const ca = caFile ? host.files.read(caFile) : undefined;
     answer =
       caFile && ca === undefined
         ? { status: 0, body: `curl: (77) error setting certificate file: ${caFile}\n` }
-        : ask(host, { method, url: new URL(url), headers, body, ca, from: host.view });
+        : await ask(host, { method, url: new URL(url), headers, body, ca, from: host.view });
     return (
       !awaited || (isAmong(awaited) && (text === '' || answer.body.split(text).length > Math.max(1, Number(times))))
     );

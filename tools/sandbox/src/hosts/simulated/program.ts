@@ -13,6 +13,12 @@ export interface HostView {
   isActive(unit: string): boolean;
   /** Whether that address is a running host of this VPC, and both firewalls let the connection through. */
   canReach(ip: string, port: number, protocol?: 'tcp' | 'udp'): boolean;
+  /** What the VPC's resolver answers. */
+  resolve(name: string): readonly string[];
+  /** A request from this host. */
+  send(request: Omit<HttpRequest, 'from'>): Promise<HttpResponse>;
+  /** Enables and starts a unit. */
+  enable(unit: string): void;
   /** Adds a line to a unit's journal. */
   log(unit: string, line: string): void;
 }
@@ -54,8 +60,8 @@ export interface Program {
   /** The unit stops, also in a restart and when the host goes down. */
   stop?(host: HostView): void;
   /** Offered every request that reaches a host where the unit is active. Undefined: not listening on that port. */
-  http?(host: HostView, request: HttpRequest): HttpResponse | undefined;
-  exec?(host: HostView, request: ExecRequest): ExecResponse;
+  http?(host: HostView, request: HttpRequest): HttpResponse | Promise<HttpResponse> | undefined;
+  exec?(host: HostView, request: ExecRequest): ExecResponse | Promise<ExecResponse>;
 }
 
 /** Called once for each set of simulated hosts, so that the programs can share state. */

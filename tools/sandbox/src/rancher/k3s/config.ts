@@ -1,10 +1,11 @@
 import { spawn } from 'node:child_process';
-import { mkdirSync, openSync, readFileSync } from 'node:fs';
+import { openSync, readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { basename, join } from 'node:path';
 import { parse } from 'yaml';
 
 export const DATA = '/var/lib/rancher/k3s/server';
+export const CONFIG_FILE = '/etc/rancher/k3s/config.yaml';
 export const SUPERVISOR_PORT = 6443;
 
 export interface Config {
@@ -27,12 +28,11 @@ interface ConfigFile {
   readonly 'secrets-encryption'?: boolean;
 }
 
-export function readConfig([version = '', programs = '', ...flags]: readonly string[]): Config {
-  const file = parse(readFileSync('/etc/rancher/k3s/config.yaml', 'utf8')) as ConfigFile;
+export function parseConfig(text: string, [version = '', programs = '', ...flags]: readonly string[]): Config {
+  const file = parse(text) as ConfigFile;
   const { token, server, 'node-ip': ip, 'node-name': name = hostname() } = file;
   if (flags.length > 0 || !token || !ip)
     throw new Error('The stand-in for k3s takes no flags, and needs token and node-ip in its config.yaml.');
-  mkdirSync(DATA, { recursive: true, mode: 0o700 });
   return { version, programs, token, name, ip, server, encryptsSecrets: file['secrets-encryption'] ?? false };
 }
 

@@ -1,26 +1,28 @@
 // `k3s server`, as a stand-in: the real etcd and kube-apiserver, with models of k3s's controllers and of Rancher.
 import { execFileSync } from 'node:child_process';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { HELM_CHART } from '../charts.ts';
+import { controllers } from '../controllers.ts';
 import { define } from '../definitions.ts';
 import { listener } from '../http.ts';
+import { answers } from '../probe.ts';
 import { repeat, until } from '../repeat.ts';
-import { provisioningController } from '../server/clusters.ts';
-import { ingress } from '../server/ingress.ts';
+import { createIngress } from '../server/ingress.ts';
 import { createRancher } from '../server/objects.ts';
-import { rollOut } from '../server/rollout.ts';
+import { withTrap } from '../server/trap.ts';
 import { createCertificate, startApiserver } from './apiserver.ts';
-import { readConfig, SUPERVISOR_PORT } from './config.ts';
-import { admit, isLeader, startEtcd } from './etcd.ts';
-import { reconcileCharts } from './helm.ts';
-import { containerLog, KUBELET_PORT, nodeController, registerNode } from './nodes.ts';
+import { CONFIG_FILE, DATA, parseConfig, SUPERVISOR_PORT } from './config.ts';
+import { admit, isLeader, removeMember, startEtcd } from './etcd.ts';
+import { containerLog, KUBELET_PORT, registerNode } from './nodes.ts';
 
 process.on('uncaughtException', (error) => {
   console.error(`fatal: ${error.message}`);
   process.exit(1);
 });
 
-const config = readConfig(process.argv.slice(2));
+const config = parseConfig(readFileSync(CONFIG_FILE, 'utf8'), process.argv.slice(2));
+mkdirSync(DATA, { recursive: true, mode: 0o700 });
 console.log(`Starting a stand-in for k3s ${config.version}`);
 const tls = createCertificate();
 await startEtcd(config);
@@ -37,14 +39,21 @@ createServer(
 ).listen(KUBELET_PORT);
 if (process.env['NOTIFY_SOCKET']) execFileSync('systemd-notify', ['--ready', `--pid=${process.pid}`]);
 
-const rancher = createRancher(kube, config.token);
+const installer = new URL('install.sh', import.meta.url);
+const rancher = createRancher(kube, { key: config.token, installer, log: console.log });
+const ingress = createIngress(rancher);
+const front = createServer(
+  tls,
+  listener((request) => withTrap(request, () => ingress.answer(request))),
+).listen(443);
+let served = tls.cert;
+void repeat(500, async () => {
+  const { cert = tls.cert, key = tls.key } = await ingress.refresh();
+  if (cert !== served) front.setSecureContext({ cert, key });
+  served = cert;
+});
+
 let leads = false;
 void repeat(1000, async () => (leads = await isLeader()));
-void repeat(500, ingress(rancher, tls));
-const controllers = [
-  nodeController(kube),
-  () => reconcileCharts(kube, config),
-  () => rollOut(rancher),
-  provisioningController(rancher),
-];
-for (const controller of controllers) void repeat(600, async () => leads && (await controller()));
+for (const round of controllers(rancher, config, { answers, removeMember }))
+  void repeat(600, async () => leads && (await round()));

@@ -1,8 +1,6 @@
 import { NOT_FOUND, type Answer, type Request } from '../http.ts';
 import { collection, finalize, type Condition, type Kube, type KubeObject } from '../kube.ts';
-import { answers } from '../probe.ts';
 import { SUPERVISOR_PORT, type Config } from './config.ts';
-import { removeMember } from './etcd.ts';
 
 export const KUBELET_PORT = 10250;
 /** A pod is only a record, and this annotation is its log. */
@@ -11,6 +9,11 @@ const MISSES_BEFORE_UNREADY = 5;
 
 interface Node extends KubeObject {
   readonly status?: { readonly conditions?: readonly Condition[]; readonly addresses?: readonly { address: string }[] };
+}
+
+export interface Peers {
+  readonly answers: (endpoint: string) => Promise<boolean>;
+  readonly removeMember: (name: string) => Promise<void>;
 }
 
 const nodesOf = (kube: Kube) => collection<Node>(kube, 'v1', 'Node');
@@ -27,7 +30,7 @@ export async function registerNode(kube: Kube, { name, ip, version }: Config): P
 }
 
 /** A node is ready while it answers. Deleting it removes its etcd member. */
-export function nodeController(kube: Kube): () => Promise<unknown> {
+export function nodeController(kube: Kube, { answers, removeMember }: Peers): () => Promise<unknown> {
   const nodes = nodesOf(kube);
   const misses = new Map<string, number>();
 

@@ -18,13 +18,18 @@ const messageOf = (work: Promise<unknown>) =>
   );
 
 /** A machine leaves when its agent has cleaned up, or has fallen silent. Tests read the line that this logs. */
-function mayGo(cluster: Cluster | undefined, machines: readonly Machine[], machine: Machine): Promise<boolean> {
+function mayGo(
+  { log }: Rancher,
+  cluster: Cluster | undefined,
+  machines: readonly Machine[],
+  machine: Machine,
+): Promise<boolean> {
   const left = reportOf(machine)?.left ?? false;
   if (!left && isAlive(machine)) return Promise.resolve(false);
   const leaving = machines.filter((one) => hasRole(one, 'etcd') && one.metadata.deletionTimestamp).length;
   const whole = !cluster || cluster.metadata.deletionTimestamp;
   const company = whole ? 'with its cluster' : `while ${leaving} etcd members were leaving`;
-  console.log(`Removed node ${nodeNameOf(machine)} ${left ? 'in good order' : 'after it fell silent'}, ${company}`);
+  log(`Removed node ${nodeNameOf(machine)} ${left ? 'in good order' : 'after it fell silent'}, ${company}`);
   return Promise.resolve(true);
 }
 
@@ -101,7 +106,7 @@ export function provisioningController(rancher: Rancher): () => Promise<void> {
       const { clusterName } = machine.spec;
       const cluster = clusters.find(({ metadata }) => metadata.name === clusterName);
       await finalize(rancher.machines, machine, 'machine.cluster.x-k8s.io', () =>
-        mayGo(cluster, machinesOf(clusterName), machine),
+        mayGo(rancher, cluster, machinesOf(clusterName), machine),
       );
     }
     for (const cluster of clusters) await reconcile(cluster, machinesOf(cluster.metadata.name));

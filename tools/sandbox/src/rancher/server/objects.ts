@@ -71,12 +71,17 @@ export interface User extends KubeObject {
 }
 
 /** Rancher keeps all its state in the apiserver, so that any server can answer. */
-export function createRancher(kube: Kube, key: string) {
+export function createRancher(
+  kube: Kube,
+  { key, installer, log }: { key: string; installer: URL; log: (line: string) => void },
+) {
   const of = <T extends KubeObject>({ apiVersion, kind, scope }: Definition) =>
     collection<T>(kube, apiVersion, kind, scope === 'Namespaced' ? FLEET : undefined);
   const settings = of<KubeObject & { readonly value: string }>(KINDS.settings);
   return {
     kube,
+    installer,
+    log,
     settings,
     clusters: of<Cluster>(KINDS.clusters),
     machines: of<Machine>(KINDS.machines),

@@ -64,7 +64,7 @@ export const AGENT_ROUTES: Routes<Call> = {
       STRICT: String((await rancher.setting('agent-tls-mode')) === 'strict'),
       AGENT: `${process.execPath} ${join(import.meta.dirname, 'agent.mjs')}`,
     };
-    const script = readFileSync(join(import.meta.dirname, 'install.sh'), 'utf8');
+    const script = readFileSync(rancher.installer, 'utf8');
     return { status: 200, body: script.replace(/@([A-Z_]+)@/g, (_, word: string) => words[word] ?? '') };
   },
 
