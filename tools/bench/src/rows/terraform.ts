@@ -1,0 +1,122 @@
+import { EC2 } from '@aws-sdk/client-ec2';
+import { plainMachines } from '../clusters.ts';
+import { MODELLED } from '../model.ts';
+import { inSeconds, times, whole, type Figure, type Row } from '../row.ts';
+import { withSandbox, type Sandbox } from '../sandbox.ts';
+import { ensureTerraform, terraformIn, type Variant } from '../terraform/program.ts';
+import { timeline } from '../timeline.ts';
+import { measure, type Usage } from '../usage.ts';
+
+const NODES = 40;
+
+interface Run {
+  readonly tool: string;
+  readonly create: Usage;
+  readonly remove: Usage;
+}
+
+/** Asks EC2, so that no tool is taken at its word. */
+async function expectNodes({ aws }: Sandbox, tool: string, wanted: number): Promise<void> {
+  const { Reservations = [] } = await new EC2(aws).describeInstances({ MaxResults: 1000 });
+  const live = Reservations.flatMap(({ Instances = [] }) => Instances).filter(
+    ({ State }) => State?.Name !== 'terminated',
+  );
+  const complete = live.filter(
+    ({ State, BlockDeviceMappings = [] }) =>
+      State?.Name === 'running' && BlockDeviceMappings.filter(({ Ebs }) => Ebs?.Status === 'attached').length === 2,
+  );
+  if (live.length === wanted && complete.length === wanted) return;
+  throw new Error(
+    `${tool} left ${live.length} instances, ${complete.length} running with a volume, and not ${wanted}.`,
+  );
+}
+
+async function cycle(
+  sandbox: Sandbox,
+  tool: string,
+  up: () => Promise<unknown>,
+  down: () => Promise<unknown>,
+): Promise<Run> {
+  const create = await measure(sandbox, up);
+  await expectNodes(sandbox, tool, NODES);
+  const remove = await measure(sandbox, down);
+  await expectNodes(sandbox, tool, 0);
+  return { tool, create, remove };
+}
+
+function speedUp(work: string, ours: Usage, { tool }: Run, theirs: Usage, target?: number): Figure {
+  const factor = theirs.seconds / ours.seconds;
+  return {
+    work,
+    measured: `${inSeconds(ours.seconds)}, ${times(factor)} as fast`,
+    beside: `${tool}: ${inSeconds(theirs.seconds)}`,
+    target: target ? `${target}× as fast` : 'faster',
+    met: target ? factor >= target : factor > 1,
+  };
+}
+
+function figuresOf(ours: Run, [narrow, wide]: readonly [Run, Run], mapped: readonly Run[]): Figure[] {
+  const work = `${NODES} instances with a volume each`;
+  const [calls, fewest] = [ours.create.calls.length, Math.min(narrow.create.calls.length, wide.create.calls.length)];
+  return [
+    speedUp(work, ours.create, narrow, narrow.create, 10),
+    speedUp(work, ours.create, wide, wide.create, 2),
+    ...mapped.map((run) => speedUp(work, ours.create, run, run.create)),
+    {
+      work: 'Their API calls, to every service',
+      measured: `${whole(calls)}, ${times(calls / fewest)}`,
+      beside: `Terraform: ${whole(fewest)}`,
+      target: 'at most a third',
+      met: calls <= fewest / 3,
+    },
+    ...[narrow, wide].map((run) => speedUp('The same, deleted', ours.remove, run, run.remove)),
+  ];
+}
+
+export const terraform: Row = async (log) => {
+  const installation = await ensureTerraform(log);
+  const ours = await withSandbox(MODELLED, log, async (sandbox) => {
+    await sandbox.apply(plainMachines('bench', 1));
+    await sandbox.delete('bench');
+    await sandbox.coolLambdas();
+    const apply = () => sandbox.apply(plainMachines('bench', NODES));
+    return cycle(sandbox, 'Drover', apply, () => sandbox.delete('bench'));
+  });
+  log(`Drover: ${inSeconds(ours.create.seconds)}`);
+
+  const theirs = (variant: Variant): Promise<Run> =>
+    withSandbox(MODELLED, log, async (sandbox) => {
+      const tool = `Terraform at ${variant.parallelism}${variant.mapped ? ', mapped at launch' : ''}`;
+      const command = await terraformIn(sandbox, installation, { ...variant, nodes: NODES });
+      const run = await cycle(
+        sandbox,
+        tool,
+        () => command('apply'),
+        () => command('destroy'),
+      );
+      log(`${tool}: ${inSeconds(run.create.seconds)}`);
+      return run;
+    });
+  const wide = await theirs({ parallelism: 100, mapped: false });
+  const wideMapped = await theirs({ parallelism: 100, mapped: true });
+  // At 10 it mostly sleeps, so these two can share the machine.
+  const [narrow, narrowMapped] = await Promise.all([
+    theirs({ parallelism: 10, mapped: false }),
+    theirs({ parallelism: 10, mapped: true }),
+  ]);
+
+  const cells = ({ seconds, calls }: Usage): string[] => [
+    inSeconds(seconds),
+    whole(calls.length),
+    whole(calls.filter(({ service }) => service === 'ec2').length),
+  ];
+  const lines = [ours, narrow, wide, narrowMapped, wideMapped].map((run) => [
+    run.tool,
+    ...cells(run.create),
+    ...cells(run.remove),
+  ]);
+  return {
+    figures: figuresOf(ours, [narrow, wide], [narrowMapped, wideMapped]),
+    tables: [[['Tool', 'Create', 'Calls', 'To EC2', 'Delete', 'Calls', 'To EC2'], ...lines], timeline(ours.create)],
+  };
+};
