@@ -1,19 +1,23 @@
 import { ssmDocuments } from '@drover/core/nodes/documents';
 import type { Settings } from '@drover/core/settings';
+import { OPERATION_KINDS } from '@drover/core/state/records';
 import { TAG } from '@drover/core/tags';
 import { WORKFLOWS } from '@drover/core/workflow/phases';
 import { buildBundles } from '@drover/lambdas/bundles';
 import { Stack, Tags } from 'aws-cdk-lib';
 import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { CfnDocument, StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
 import { Api } from './api.ts';
 import { createFunctions } from './functions.ts';
-import { namesFor, type Names } from './names.ts';
+import { createMonitoring } from './monitoring/monitoring.ts';
+import { forEachWorkflow, namesFor, type Names } from './names.ts';
 import { createNodeRights } from './node-rights.ts';
 import type { BoundaryScope } from './policies/scope.ts';
 import { parseStackSettings, type RetainedState, type StackSettings } from './stack-settings.ts';
 import { createStorage, KEPT } from './storage.ts';
+import { createWatchRules } from './watch.ts';
 import { Workflow } from './workflow.ts';
 
 const STATE_MARKER = 'RetainedState';
@@ -33,6 +37,8 @@ export interface DroverProps extends StackSettings {
 
 /** Drover's control plane. */
 export class Drover extends Construct {
+  /** Hears of failed operations, degraded clusters and expiring certificates. It starts with no subscriber. */
+  readonly alarmTopic: ITopic;
   readonly #api: Api;
   readonly #names: Names;
 
@@ -53,10 +59,7 @@ export class Drover extends Construct {
       bucket: state.bucket,
       keyArn: state.keyArn,
       documents: names.documents,
-      workflows: {
-        apply: this.#arn('states', `stateMachine:${names.workflows.apply}`),
-        delete: this.#arn('states', `stateMachine:${names.workflows.delete}`),
-      },
+      workflows: forEachWorkflow((kind) => this.#arn('states', `stateMachine:${names.workflows[kind]}`)),
       nodeRights: {
         baseProfileArn: state.baseProfileArn,
         agentPolicyArn: state.agentPolicyArn,
@@ -84,10 +87,16 @@ export class Drover extends Construct {
     }
 
     const functions = createFunctions(this, { bundles: bundles ?? buildBundles(), settings, limits, logRetention });
-    for (const kind of ['apply', 'delete'] as const) {
+    for (const kind of OPERATION_KINDS) {
       const stateMachineName = names.workflows[kind];
       new Workflow(this, kind, { stateMachineName, phases: WORKFLOWS[kind], workers: functions, logRetention });
     }
+    createWatchRules(this, functions.watch);
+    this.alarmTopic = createMonitoring(
+      this,
+      { stack: name, functions, workflows: settings.workflows },
+      state.streamArn,
+    );
     this.#api = new Api(this, 'Api', { name, handlers: functions, logRetention });
 
     // A deployment that would start afresh beside retained state fails before any Lambda is pointed at an empty table.

@@ -1,4 +1,5 @@
 import { secretsPath } from '@drover/core/settings';
+import { OPERATION_KINDS, type OperationKind } from '@drover/core/state/records';
 import { Stack, Token } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 
@@ -6,12 +7,15 @@ import type { Construct } from 'constructs';
 export interface Names {
   readonly stack: string;
   readonly documents: { readonly enroll: string; readonly actions: string };
-  readonly workflows: { readonly apply: string; readonly delete: string };
+  readonly workflows: Readonly<Record<OperationKind, string>>;
   readonly secretsPath: string;
   readonly retainedStateParameter: string;
   readonly nodeRolePath: string;
   readonly baseRolePath: string;
 }
+
+export const forEachWorkflow = (valueOf: (kind: OperationKind) => string): Record<OperationKind, string> =>
+  Object.fromEntries(OPERATION_KINDS.map((kind) => [kind, valueOf(kind)])) as Record<OperationKind, string>;
 
 export function namesFor(scope: Construct, stack: string): Names {
   // SSM reserves these beginnings for its own documents. The name recurs in policies, whose size IAM limits.
@@ -26,7 +30,7 @@ export function namesFor(scope: Construct, stack: string): Names {
   return {
     stack,
     documents: { enroll: `${stack}-enroll`, actions: `${stack}-actions` },
-    workflows: { apply: `${stack}-apply`, delete: `${stack}-delete` },
+    workflows: forEachWorkflow((kind) => `${stack}-${kind}`),
     secretsPath: secretsPath(stack),
     retainedStateParameter: `/drover/${stack}/retained-state`,
     nodeRolePath: `${iamPath}/nodes/`,

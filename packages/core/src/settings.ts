@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { OPERATION_KINDS } from './state/records.ts';
 
 /** The environment variable in which the stack hands its settings to every Lambda, as JSON. */
 export const SETTINGS_VARIABLE = 'DROVER_SETTINGS';
@@ -15,7 +16,7 @@ export const settingsSchema = z.object({
   keyArn: z.string(),
   documents: z.object({ enroll: z.string(), actions: z.string() }),
   /** The state machines' ARNs. */
-  workflows: z.object({ apply: z.string(), delete: z.string() }),
+  workflows: z.record(z.enum(OPERATION_KINDS), z.string()),
   nodeRights: z.object({
     /** The instance profile of groups that need only the SSM agent's rights. */
     baseProfileArn: z.string(),

@@ -10,6 +10,8 @@ export const TAG = {
   launch: 'drover:launch',
   /** On volumes and network parts: which of the cluster's resources this is. */
   part: 'drover:part',
+  /** On snapshots: the id of the backup. */
+  backup: 'drover:backup',
   /** Set by the owner of a volume, snapshot, secret or key to the name of the cluster that may use it. */
   allow: 'drover:allow',
 } as const;

@@ -1,7 +1,7 @@
 import type { ApiFunction } from '@drover/core/api/contract';
 import type { Worker } from '@drover/core/workflow/phases';
 
-export type FunctionName = ApiFunction | Worker;
+export type FunctionName = ApiFunction | Worker | 'watch' | 'announce';
 
 /** Every Lambda. Each has its entry point in handlers/. */
 export const FUNCTIONS: Readonly<Record<FunctionName, 'api' | 'worker'>> = {
@@ -13,4 +13,6 @@ export const FUNCTIONS: Readonly<Record<FunctionName, 'api' | 'worker'>> = {
   machines: 'worker',
   nodes: 'worker',
   records: 'worker',
+  watch: 'worker',
+  announce: 'worker',
 };

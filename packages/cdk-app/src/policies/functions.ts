@@ -1,5 +1,7 @@
 import type { FunctionName } from '@drover/lambdas/functions';
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { removeBackups, snapshotVolumes } from './backups.ts';
+import { announceStatements } from './announce.ts';
 import { credentialsStatements } from './credentials.ts';
 import { machinesStatements } from './machines.ts';
 import { networkStatements } from './network.ts';
@@ -10,6 +12,7 @@ import { recordsStatements } from './records.ts';
 import { resourceStatements } from './resources.ts';
 import type { PolicyScope } from './scope.ts';
 import { putObjects, readBucket, writeTable } from './state.ts';
+import { watchStatements } from './watch.ts';
 import { writeStatements } from './write.ts';
 
 /** What each Lambda may do, apart from writing its own log. */
@@ -22,10 +25,13 @@ export const FUNCTION_POLICIES: Record<FunctionName, (scope: PolicyScope) => Pol
   machines: machinesStatements,
   nodes: nodesStatements,
   records: recordsStatements,
+  announce: announceStatements,
+  watch: watchStatements,
 };
 
 /** Further rights, in a managed policy, for a role that would outgrow IAM's 10,240 characters of inline policy. */
 export const OVERFLOW_POLICIES: Partial<typeof FUNCTION_POLICIES> = {
+  machines: (scope) => [...snapshotVolumes(scope), ...removeBackups(scope)],
   network: (scope) => [
     writeTable(scope),
     ...readBucket(scope),

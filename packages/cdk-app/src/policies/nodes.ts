@@ -6,8 +6,8 @@ import { deleteObjects, keepIssuedSecrets, putObjects, readBucket, readSecrets, 
 
 export const nodesStatements = (scope: PolicyScope): PolicyStatement[] => [
   writeTable(scope),
-  ...readBucket(scope, 'transfers'),
-  ...putObjects(scope, 'transfers'),
+  ...readBucket(scope, 'transfers', 'backups'),
+  ...putObjects(scope, 'transfers', 'backups'),
   deleteObjects(scope, 'transfers'),
   ...readSecrets(scope),
   ...keepIssuedSecrets(scope),

@@ -7,11 +7,12 @@ import type { Inventory } from '../state/inventory.ts';
 import type { ClusterRecord, NodeRecord } from '../state/records.ts';
 import type { ClusterSummary, ClusterView, NodeView, VolumeView } from './contract.ts';
 
-export const summaryOf = ({ name, state, createdAt, lastOperation }: ClusterRecord): ClusterSummary => ({
+export const summaryOf = ({ name, state, createdAt, lastOperation, paused }: ClusterRecord): ClusterSummary => ({
   name,
   state,
   createdAt,
   lastOperation,
+  paused,
 });
 
 function nodeView(cluster: Cluster, inventory: Inventory, node: NodeRecord): NodeView {
@@ -45,6 +46,7 @@ export function clusterView(
 ): ClusterView {
   return {
     ...summaryOf(record),
+    health: record.health,
     versions: Object.fromEntries(Object.entries(cluster.pins.releases).map(([name, { version }]) => [name, version])),
     nodes: inventory.nodes.map((node) => nodeView(cluster, inventory, node)),
     volumes: tagged.flatMap((volume) => {

@@ -50,9 +50,7 @@ export async function deleteKeptVolume(deps: KeptVolumeDeps, request: ApiRequest
   await tolerate(ec2.DeleteVolume({ VolumeId: volume.volumeId }), 'not-found').catch((error: unknown) => {
     throw isAwsError(error, 'busy') ? inUse : error;
   });
-  const needed = kept.some(
-    (other) => other !== volume && other.clusterId === volume.clusterId && other.name === 'state',
-  );
+  const needed = await store.needsSecrets(volume, volume.volumeId);
   if (!needed && cluster?.id !== volume.clusterId)
     await secrets.remove({ stack: settings.stack, cluster: name, clusterId: volume.clusterId });
   await store.table.write([KEY.kept(volume.volumeId)]);

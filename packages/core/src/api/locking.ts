@@ -4,7 +4,7 @@ import { timestamp, type Clock } from '../clock.ts';
 import { TransientError, required } from '../errors.ts';
 import { endOperation } from '../state/end-operation.ts';
 import { HISTORY_DAYS, KEY } from '../state/keys.ts';
-import type { ClusterRecord, OperationRecord } from '../state/records.ts';
+import { isChore, type ClusterRecord, type OperationRecord } from '../state/records.ts';
 import { interruptionOf, type StateDeps } from './liveness.ts';
 import { Refusal } from './problems.ts';
 
@@ -21,7 +21,10 @@ export async function readLock(deps: StateDeps, name: string): Promise<Lock> {
   const operation = required(await deps.store.operation(name, cluster.data.lock), 'the locking operation').data;
   const failure = await interruptionOf(deps, operation);
   if (operation.state === 'running' && !failure) return { cluster, running: operation };
-  if (failure) await endOperation(deps.store, { cluster, operation, failure, at: timestamp(deps.clock) });
+  if (failure) {
+    const data = { ...cluster.data, cutOffAt: (await deps.executions.stoppedAt(operation)) ?? cluster.data.cutOffAt };
+    await endOperation(deps.store, { cluster: { ...cluster, data }, operation, failure, at: timestamp(deps.clock) });
+  }
   return readLock(deps, name);
 }
 
@@ -51,8 +54,9 @@ interface Start {
 /** Takes the lock and starts the execution. Undefined if another request changed something first. */
 export async function begin(deps: StateDeps, start: Start): Promise<OperationRecord | undefined> {
   const { operation, before, after, guards = [] } = start;
-  const revision = (before?.data.revision ?? 0) + 1;
-  const data: ClusterRecord = { ...after, revision, lock: operation.id, lastOperation: operation.id };
+  const next = { revision: (before?.data.revision ?? 0) + 1, lastOperation: operation.id };
+  const { revision, lastOperation } = before && isChore(operation.kind) ? before.data : next;
+  const data: ClusterRecord = { ...after, revision, lock: operation.id, lastOperation };
   const locked = await deps.store.table.commit([
     { ...KEY.cluster(after.name), data, ifStamp: before?.stamp ?? null },
     { ...KEY.operation(after.name, operation.id), data: operation, keepDays: HISTORY_DAYS },

@@ -1,14 +1,18 @@
 import { findVolumes, type MachineCalls } from '../aws/machines.ts';
 import type { Range } from '../aws/table.ts';
+import { listBackups } from '../backups/catalog.ts';
 import type { Settings } from '../settings.ts';
 import { softwareIn } from '../software/registry.ts';
 import { ownerOf } from '../state/cluster-data.ts';
+import { stateAfterFailure } from '../state/end-operation.ts';
 import { PARTITION } from '../state/keys.ts';
 import type { ClusterRecord, KeptResource, KeptVolume, OperationEvent, OperationRecord } from '../state/records.ts';
 import { ownerFilters } from '../tags.ts';
+import type { Finding } from '../upkeep/diagnosis.ts';
 import { clusterView, summaryOf } from './cluster-view.ts';
 import type {
   ApiRequest,
+  BackupList,
   ClusterList,
   ClusterView,
   KeptVolumeList,
@@ -41,7 +45,7 @@ async function page<T>(
 async function withTrueState(deps: ReadDeps, record: ClusterRecord): Promise<ClusterRecord> {
   const operation = record.lock && (await deps.store.operation(record.name, record.lock));
   const failed = operation && (await currentState(deps, operation.data)).state === 'failed';
-  return failed ? { ...record, state: 'failed' } : record;
+  return failed ? { ...record, state: stateAfterFailure(record, operation.data) } : record;
 }
 
 async function showCluster(deps: ReadDeps, request: ApiRequest): Promise<ClusterView> {
@@ -64,7 +68,21 @@ async function showOperation(deps: ReadDeps, request: ApiRequest): Promise<Opera
   // Read after the state, so that a reply that says "ended" has all the events.
   const events = await store.table.list<OperationEvent>(PARTITION.events(id), { after: afterIn(request) });
   const kept = operation.state === 'running' ? undefined : await store.table.list<KeptResource>(PARTITION.keptBy(id));
-  return { ...operation, kept: kept?.map(({ data }) => data), events: events.map(({ data }) => data) };
+  const diagnosed = kept && operation.kind === 'diagnose';
+  const findings = diagnosed
+    ? (await store.table.list<Finding>(PARTITION.findings(id))).map(({ data }) => data)
+    : undefined;
+  return { ...operation, findings, kept: kept?.map(({ data }) => data), events: events.map(({ data }) => data) };
+}
+
+async function showBackups({ store }: ReadDeps, name: string): Promise<BackupList> {
+  const all = (await listBackups(store, name)).filter(({ complete }) => complete);
+  if (all.length === 0 && !(await store.cluster(name))) throw noSuchCluster(name);
+  const backups = all.reverse().map(({ id, takenAt, expiresAt, reason, software, volumes, files = {} }) => {
+    const bytes = Object.values(files).reduce((sum, file) => sum + file.bytes, 0);
+    return { id, takenAt, expiresAt, reason, software, volumes, bytes };
+  });
+  return { backups };
 }
 
 export function readingRoutes(deps: ReadDeps): Api<'read'> {
@@ -79,6 +97,10 @@ export function readingRoutes(deps: ReadDeps): Api<'read'> {
       return { status: 200, body: { volumes: items.map(keptVolumeView), next } satisfies KeptVolumeList };
     },
     'GET /v1/clusters/{name}': async (request) => ({ status: 200, body: await showCluster(deps, request) }),
+    'GET /v1/clusters/{name}/backups': async (request) => ({
+      status: 200,
+      body: await showBackups(deps, nameIn(request)),
+    }),
     async 'GET /v1/clusters/{name}/operations'(request) {
       const name = nameIn(request);
       const { items, next } = await page<OperationRecord>(deps, request, PARTITION.operations(name), {

@@ -6,6 +6,7 @@ import {
   DeleteVolumeCommand,
   DescribeVolumesModificationsCommand,
   DetachVolumeCommand,
+  GetConsoleOutputCommand,
   ModifyVolumeCommand,
   StartInstancesCommand,
   DescribeInstancesCommand,
@@ -22,6 +23,7 @@ const COMMANDS = {
   RunInstances: RunInstancesCommand,
   DescribeInstances: DescribeInstancesCommand,
   TerminateInstances: TerminateInstancesCommand,
+  GetConsoleOutput: GetConsoleOutputCommand,
   CreateTags: CreateTagsCommand,
   DeleteTags: DeleteTagsCommand,
   StartInstances: StartInstancesCommand,
@@ -38,9 +40,12 @@ export type MachineCalls = Calls<typeof COMMANDS>;
 
 export const machineCalls = (ec2: Sender): MachineCalls => bindCalls(ec2, COMMANDS);
 
+/** A page of 1,000 is megabytes of XML, and the SDK takes many times that in memory to read it. */
+const INSTANCES_PER_PAGE = 250;
+
 export const findInstances = (ec2: Pick<MachineCalls, 'DescribeInstances'>, Filters: Filter[]): Promise<Instance[]> =>
   allPages(
-    (NextToken) => ec2.DescribeInstances({ Filters, MaxResults: 1000, NextToken }),
+    (NextToken) => ec2.DescribeInstances({ Filters, MaxResults: INSTANCES_PER_PAGE, NextToken }),
     (page) => page.Reservations?.flatMap((reservation) => reservation.Instances ?? []),
   );
 

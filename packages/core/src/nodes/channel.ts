@@ -1,12 +1,10 @@
-import pMap from 'p-map';
-import { allPages, batchesOf } from '../aws/calls.ts';
 import type { Clock } from '../clock.ts';
 import type { Settings } from '../settings.ts';
 import { loadReplyKey, type ReplyKey } from '../security/reply-key.ts';
 import type { Action, TaskReply } from './actions.ts';
 import type { RunCommandCalls } from './calls.ts';
 import { collector } from './collect.ts';
-import { CALLS_AT_ONCE, MAX_TARGETS } from './limits.ts';
+import { onlineAmong } from './online.ts';
 import { sendTasks } from './send.ts';
 import type { Transfers } from './transfers.ts';
 
@@ -60,20 +58,7 @@ export interface ChannelDeps {
 export function nodeChannel(deps: ChannelDeps): NodeChannel {
   const { privateKey, certificate } = loadReplyKey(deps.replyKey);
 
-  async function online(instanceIds: readonly string[]): Promise<Set<string>> {
-    const describe = (Values: string[]) =>
-      allPages(
-        (NextToken) =>
-          deps.ssm.describeInstanceInformation({
-            Filters: [{ Key: 'InstanceIds', Values }],
-            MaxResults: MAX_TARGETS,
-            NextToken,
-          }),
-        (page) => page.InstanceInformationList,
-      );
-    const agents = await pMap(batchesOf(MAX_TARGETS, instanceIds), describe, { concurrency: CALLS_AT_ONCE });
-    return new Set(agents.flat().flatMap((agent) => (agent.PingStatus === 'Online' && agent.InstanceId) || []));
-  }
+  const online = (instanceIds: readonly string[]): Promise<Set<string>> => onlineAmong(deps.ssm, instanceIds);
 
   return {
     send: (tasks, options) => sendTasks({ ...deps, replyTo: certificate, online }, tasks, options),

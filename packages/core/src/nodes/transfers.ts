@@ -15,9 +15,9 @@ export interface Transfers {
 // Left to itself the SDK signs the checksum of an empty body into the URL, and S3 then refuses the real one.
 const CHECKSUM_HEADERS = new Set(['x-amz-checksum-crc32', 'x-amz-sdk-checksum-algorithm']);
 
-export function s3Transfers(client: S3Client, settings: Pick<Settings, 'bucket'>): Transfers {
+export function s3Transfers(client: S3Client, settings: Pick<Settings, 'bucket'>, folder = 'transfers'): Transfers {
   const s3 = bindCalls(client, { getObject: GetObjectCommand, putObject: PutObjectCommand });
-  const object = (name: string) => ({ Bucket: settings.bucket, Key: `transfers/${name}` });
+  const object = (name: string) => ({ Bucket: settings.bucket, Key: `${folder}/${name}` });
   return {
     async put(name, sealed) {
       await s3.putObject({ ...object(name), Body: sealed });

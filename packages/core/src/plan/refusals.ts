@@ -74,7 +74,7 @@ function downgrades({ nodes, versions }: Situation): Problem[] {
   return Object.entries(versions).flatMap(([software, version]) => {
     const installed = installedVersion(started, software);
     if (!installed || compareVersions(version, installed) >= 0) return [];
-    const hint = `Keep ${installed}, or restore a backup from before the upgrade.`;
+    const hint = `Keep ${installed}, or create a second cluster with the older version.`;
     return [{ path: [software, 'version'], message: `is older than ${installed}, whose data it may not read`, hint }];
   });
 }

@@ -5,6 +5,7 @@ import {
   BasicConstraints,
   Certificate,
   ExtendedKeyUsage,
+  type Extension,
   GeneralName,
   id_ce_authorityKeyIdentifier,
   id_ce_basicConstraints,
@@ -21,7 +22,15 @@ import {
   SubjectKeyIdentifier,
   type SubjectPublicKeyInfo,
 } from '@peculiar/asn1-x509';
-import { createPrivateKey, createPublicKey, generateKeyPair, hash, verify, X509Certificate } from 'node:crypto';
+import {
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPair,
+  hash,
+  verify,
+  X509Certificate,
+  type KeyObject,
+} from 'node:crypto';
 import { isIP } from 'node:net';
 import { promisify } from 'node:util';
 import { DroverError, required } from '../errors.ts';
@@ -37,7 +46,6 @@ export interface Authority {
 const HOUR = 3_600_000;
 const YEAR = 365 * 24 * HOUR;
 const AUTHORITY_LIFE = 20 * YEAR;
-/** Apple's systems refuse a server certificate that lasts more than 825 days. */
 const CERTIFICATE_LIFE = 2 * YEAR;
 
 const wholeSeconds = (time: number): Date => new Date(time - (time % 1000));
@@ -86,28 +94,55 @@ function provenKeyOf(csr: string): SubjectPublicKeyInfo {
   }
 }
 
-/** A certificate for both ends of TLS. `names` are DNS names and IP addresses, and `notAfter` is an ISO time. */
-export async function issueCertificate(
-  authority: Authority,
-  { csr, names, now }: { readonly csr: string; readonly names: readonly string[]; readonly now: number },
-): Promise<{ pem: string; notAfter: string }> {
-  const key = provenKeyOf(csr);
-  const issuer = AsnConvert.parse(new X509Certificate(authority.certificate).raw, Certificate).tbsCertificate;
-  const period = validity(now, Math.min(now + CERTIFICATE_LIFE, issuer.validity.notAfter.getTime().getTime()));
-  const alternatives = [...new Set(names)].map(
-    (name) => new GeneralName(isIP(name) ? { iPAddress: name } : { dNSName: name }),
-  );
-  const keyIdentifier = new KeyIdentifier(idOf(issuer.subjectPublicKeyInfo));
+interface Issuer {
+  readonly fields: Certificate['tbsCertificate'];
+  readonly signer: KeyObject;
+  /** Those that all its certificates share. */
+  readonly extensions: readonly Extension[];
+}
+
+/** Reading the authority takes nearly half the time of issuing, and one step may issue thousands. */
+const issuers = new WeakMap<Authority, Issuer>();
+
+function issuerOf(authority: Authority): Issuer {
+  const known = issuers.get(authority);
+  if (known) return known;
+  const fields = AsnConvert.parse(new X509Certificate(authority.certificate).raw, Certificate).tbsCertificate;
+  const keyIdentifier = new KeyIdentifier(idOf(fields.subjectPublicKeyInfo));
   const extensions = [
     extension(id_ce_basicConstraints, new BasicConstraints({ cA: false }), true),
     extension(id_ce_keyUsage, new KeyUsage(KeyUsageFlags.digitalSignature), true),
     extension(id_ce_extKeyUsage, new ExtendedKeyUsage([id_kp_serverAuth, id_kp_clientAuth])),
+    extension(id_ce_authorityKeyIdentifier, new AuthorityKeyIdentifier({ keyIdentifier })),
+  ];
+  const issuer = { fields, extensions, signer: createPrivateKey(authority.privateKey) };
+  issuers.set(authority, issuer);
+  return issuer;
+}
+
+/** A certificate for both ends of TLS. `names` are DNS names and IP addresses, and `notAfter` is an ISO time. */
+export async function issueCertificate(
+  authority: Authority,
+  {
+    csr,
+    names,
+    now,
+    lifetime = CERTIFICATE_LIFE,
+  }: { csr: string; names: readonly string[]; now: number; lifetime?: number },
+): Promise<{ pem: string; notAfter: string }> {
+  const key = provenKeyOf(csr);
+  const { fields: issuer, signer, extensions: shared } = issuerOf(authority);
+  const period = validity(now, Math.min(now + lifetime, issuer.validity.notAfter.getTime().getTime()));
+  const alternatives = [...new Set(names)].map(
+    (name) => new GeneralName(isIP(name) ? { iPAddress: name } : { dNSName: name }),
+  );
+  const extensions = [
+    ...shared,
     extension(id_ce_subjectAltName, new SubjectAlternativeName(alternatives)),
     extension(id_ce_subjectKeyIdentifier, new SubjectKeyIdentifier(idOf(key))),
-    extension(id_ce_authorityKeyIdentifier, new AuthorityKeyIdentifier({ keyIdentifier })),
   ];
   const subject = commonName(required(names[0], "A certificate's first name"));
   const fields = { subject, issuer: issuer.subject, key, extensions, ...period };
-  const pem = pemOf(signCertificate(fields, createPrivateKey(authority.privateKey)));
+  const pem = pemOf(signCertificate(fields, signer));
   return { pem, notAfter: period.notAfter.toISOString() };
 }

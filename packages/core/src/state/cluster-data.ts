@@ -24,7 +24,19 @@ function membersOf(spec: ClusterSpec, pins: Pins, nodes: readonly NodeRecord[]):
     if (!instanceId || !privateIp || !groupSpec || !placement) return [];
     const { architecture } = placement.image;
     const place = { zone: required(zone, `the zone of ${name}`), privateIp, privateDnsName, publicIp };
-    return [{ name, group, index, spec: groupSpec, instanceId, architecture, ...place, standing: standingOf(node) }];
+    return [
+      {
+        name,
+        group,
+        index,
+        spec: groupSpec,
+        instanceId,
+        architecture,
+        ...place,
+        standing: standingOf(node),
+        rotation: node.rotation,
+      },
+    ];
   });
 }
 

@@ -1,7 +1,7 @@
 import type { Stored } from '../aws/table.ts';
 import type { Failure } from '../errors.ts';
 import { HISTORY_DAYS, KEY } from './keys.ts';
-import type { ClusterRecord, OperationRecord } from './records.ts';
+import { isChore, type ClusterRecord, type OperationRecord } from './records.ts';
 import type { Store } from './store.ts';
 
 interface Ending {
@@ -13,11 +13,26 @@ interface Ending {
   readonly groups?: readonly string[];
 }
 
-function clusterAfter({ cluster, operation, failure, groups }: Ending): ClusterRecord | undefined {
+/** An operation marks the cluster before it disturbs it, so one that fails earlier leaves it as it was. */
+export const stateAfterFailure = ({ state }: ClusterRecord, { kind }: OperationRecord): ClusterRecord['state'] =>
+  kind !== 'repair' && (state === 'ready' || state === 'degraded') ? state : 'failed';
+
+function clusterAfter({ cluster, operation, failure, groups, at }: Ending): ClusterRecord | undefined {
   const { lock, ...unlocked } = cluster.data;
-  if (failure) return { ...unlocked, state: 'failed' };
-  if (operation.kind === 'delete') return undefined;
-  return { ...unlocked, state: 'ready', appliedSpecHash: operation.specHash, groups: groups ?? unlocked.groups };
+  const { kind, specHash, options, startedAt } = operation;
+  if (isChore(kind)) {
+    const failedChores = {
+      ...unlocked.failedChores,
+      [kind]: failure && { at, message: failure.message.slice(0, 500) },
+    };
+    return { ...unlocked, failedChores, ...(kind === 'backup' && !failure && { backedUpAt: startedAt }) };
+  }
+  if (failure) return { ...unlocked, state: stateAfterFailure(unlocked, operation) };
+  if (kind === 'delete') return undefined;
+  const problems = unlocked.health?.problems.filter(({ node = '' }) => options?.repair?.absent.includes(node)) ?? [];
+  const health = problems.length > 0 ? { problems, advice: [] } : undefined;
+  const state = health ? 'degraded' : 'ready';
+  return { ...unlocked, state, health, specHash, appliedSpecHash: specHash, groups: groups ?? unlocked.groups };
 }
 
 /** Records the result and frees the lock together. False if the cluster's record has changed since it was read. */
@@ -25,7 +40,9 @@ export function endOperation(store: Store, ending: Ending): Promise<boolean> {
   const { cluster, operation, at, failure } = ending;
   const ended: OperationRecord = { ...operation, state: failure ? 'failed' : 'succeeded', endedAt: at, failure };
   return store.table.commit([
-    { ...KEY.cluster(operation.cluster), data: clusterAfter(ending), ifStamp: cluster.stamp },
+    ...(operation.kind === 'diagnose'
+      ? []
+      : [{ ...KEY.cluster(operation.cluster), data: clusterAfter(ending), ifStamp: cluster.stamp }]),
     { ...KEY.operation(operation.cluster, operation.id), data: ended, keepDays: HISTORY_DAYS },
   ]);
 }

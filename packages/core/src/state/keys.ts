@@ -6,6 +6,8 @@ export const PARTITION = {
   clusters: 'clusters',
   /** Volumes that have outlived their node. */
   kept: 'kept',
+  backups: 'backups',
+  findings: (operation: string): string => `findings#${operation}`,
   inventory: (clusterId: string): string => `inventory#${clusterId}`,
   /** By name, so that the history outlives the cluster. */
   operations: (cluster: string): string => `operations#${cluster}`,
@@ -32,6 +34,7 @@ export const KEY = {
     pk: `software#${clusterId}`,
     sk: `${software}#${key}`,
   }),
+  backup: (cluster: string, id: string): Key => ({ pk: PARTITION.backups, sk: `${cluster}#${id}` }),
   kept: (volumeId: string): Key => ({ pk: PARTITION.kept, sk: volumeId }),
 };
 

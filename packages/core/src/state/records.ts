@@ -76,7 +76,30 @@ export interface ClusterRecord {
   readonly groups: readonly string[];
   /** The operation that holds the cluster's lock. */
   readonly lock?: string;
+  /** When an execution was last cut off, in milliseconds since the epoch. Its step may have run on. */
+  readonly cutOffAt?: number;
+  /** The latest that could change its nodes. */
   readonly lastOperation: string;
+  /** What the latest check found wrong. */
+  readonly health?: Health;
+  /** Switches automatic repair off. */
+  readonly paused?: boolean;
+  /** Recent automatic repairs. */
+  readonly repairs?: readonly { readonly node: string; readonly at: string }[];
+  /** The id of the backup that the next servers get. */
+  readonly restoring?: string;
+  /** Counts `drover rotate`. */
+  readonly rotation?: number;
+  readonly backedUpAt?: string;
+  /** When the software last renewed the secrets that it issues. */
+  readonly renewedAt?: string;
+  readonly failedChores?: Readonly<Partial<Record<Chore, { readonly at: string; readonly message: string }>>>;
+}
+
+export interface Health {
+  readonly problems: readonly { readonly node?: string; readonly reason: string }[];
+  /** Why Drover leaves them as they are, and what to do. */
+  readonly advice: readonly string[];
 }
 
 /** What defaults and names resolved to. Kept in S3, as a hundred groups outgrow a table item. */
@@ -125,6 +148,10 @@ export interface NodeRecord {
   readonly condemned?: string;
   /** What was changed by hand, and is mended in place. */
   readonly drifted?: string;
+  /** Why its agents must restart although the file has not changed. */
+  readonly stale?: string;
+  /** The cluster's rotation when it last enrolled. */
+  readonly rotation?: number;
   /** Set from when a round chooses the node until it has been taken out of service. */
   readonly leaving?: 'update' | 'restart' | 'replace' | 'remove';
   /** The operation that last enrolled it. Until a node is ready, each operation does so again. */
@@ -141,6 +168,16 @@ export interface NodeRecord {
   /** By software. */
   readonly certificates?: Readonly<Record<string, IssuedCertificate>>;
 }
+
+/** What a node's next instance inherits. */
+export const vacated = ({ name, group, index, generation, zone }: NodeRecord): NodeRecord => ({
+  name,
+  group,
+  index,
+  generation,
+  zone,
+  phase: 'planned',
+});
 
 export const ASKED_FOR = 'its replacement was asked for';
 
@@ -192,7 +229,24 @@ export interface KeptResource {
   readonly reason: string;
 }
 
-export type OperationKind = 'apply' | 'delete';
+export const OPERATION_KINDS = [
+  'apply',
+  'delete',
+  'repair',
+  'restore',
+  'rotate',
+  'backup',
+  'renew',
+  'diagnose',
+] as const;
+export type OperationKind = (typeof OPERATION_KINDS)[number];
+
+/** Routine work, which changes neither a cluster's state nor what a plan would say. */
+export type Chore = 'backup' | 'renew';
+export const isChore = (kind: OperationKind): kind is Chore => kind === 'backup' || kind === 'renew';
+
+/** The caller of the operations that Drover starts by itself. */
+export const SCHEDULER = 'drover';
 
 export interface ApplyOptions {
   readonly consents?: readonly Consent[];
@@ -200,6 +254,12 @@ export interface ApplyOptions {
   readonly upgrade?: boolean;
   /** The name of a node. */
   readonly replace?: string;
+  /** For a repair: why each node is replaced, and the ailing ones that it leaves alone. */
+  readonly repair?: { readonly nodes: Readonly<Record<string, string>>; readonly absent: readonly string[] };
+  /** For a restore: the backup's id. */
+  readonly backup?: string;
+  /** For a diagnosis: the one node to look at. */
+  readonly node?: string;
 }
 
 export interface OperationRecord {

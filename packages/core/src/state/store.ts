@@ -65,6 +65,20 @@ export class Store {
     await this.#bucket.put(OBJECT.pins(clusterId), pins);
   }
 
+  removeBackupFile(name: string): Promise<void> {
+    return this.#bucket.remove(`backups/${name}`);
+  }
+
+  /** Whether a kept state volume, other than `except`, or a backup would be useless without a cluster's secrets. */
+  async needsSecrets(
+    { cluster, clusterId }: { cluster: string; clusterId: string },
+    except?: string,
+  ): Promise<boolean> {
+    const backups = await this.table.list<{ clusterId: string }>(PARTITION.backups, { prefix: `${cluster}#` });
+    const states = (await this.keptVolumes()).filter(({ name, volumeId }) => name === 'state' && volumeId !== except);
+    return [...backups.map(({ data }) => data), ...states].some((one) => one.clusterId === clusterId);
+  }
+
   /** Removes all that is stored under a cluster's id. */
   async forget(clusterId: string): Promise<void> {
     const partitions = [PARTITION.inventory(clusterId), KEY.software(clusterId, '', '').pk];

@@ -1,4 +1,5 @@
 import { specHashesOf, type Situation } from '../plan/situation.ts';
+import { nodeWork, type Work } from '../plan/work.ts';
 import type { StepContext } from '../workflow/worker.ts';
 
 export async function situationOf({ spec, pins, inventory, store }: StepContext): Promise<Situation> {
@@ -11,4 +12,12 @@ export async function situationOf({ spec, pins, inventory, store }: StepContext)
     versions: Object.fromEntries(Object.entries(pins.releases).map(([name, { version }]) => [name, version])),
     volumesOf: (node) => inventory.volumesOf(node),
   };
+}
+
+/** What this operation has to do. A repair keeps to its nodes, and in a restore all else waits for the state. */
+export function workIn({ operation, cluster }: StepContext, situation: Situation): Work[] {
+  const all = nodeWork(situation);
+  if (cluster.data.restoring) return all.filter(({ record }) => !record?.readyWith);
+  const only = operation.options?.repair?.nodes;
+  return only ? all.filter(({ node }) => Object.hasOwn(only, node.name)) : all;
 }

@@ -3,6 +3,9 @@ import type { OperationKind } from '../state/records.ts';
 /** The Lambdas that run steps. Each has a role with only the rights that its own steps need. */
 export type Worker = 'pins' | 'network' | 'machines' | 'nodes' | 'records';
 
+/** A worker's time-out. Nothing can stop a step before that, so whatever follows a lost one waits this long. */
+export const STEP_SECONDS = 120;
+
 export interface Phase {
   /** The state's name in the AWS console, and the step's name in events and failures. */
   readonly name: string;
@@ -11,25 +14,29 @@ export interface Phase {
   readonly jumps?: readonly string[];
 }
 
+const ROUNDS = [
+  { name: 'Inspect machines', worker: 'machines', jumps: ['Retire instances', 'Launch instances'] },
+  { name: 'Choose nodes', worker: 'nodes', jumps: ['Launch instances'] },
+  { name: 'Drain nodes', worker: 'nodes' },
+  { name: 'Retire instances', worker: 'machines' },
+  { name: 'Forget nodes', worker: 'nodes' },
+  { name: 'Update network', worker: 'network' },
+  { name: 'Launch instances', worker: 'machines' },
+  { name: 'Attach volumes', worker: 'machines' },
+  { name: 'Connect nodes', worker: 'network' },
+  { name: 'Enroll nodes', worker: 'nodes' },
+  { name: 'Start servers', worker: 'nodes' },
+  { name: 'Bootstrap', worker: 'nodes' },
+  { name: 'Start clients', worker: 'nodes' },
+  { name: 'Check health', worker: 'nodes', jumps: ['Inspect machines'] },
+] as const satisfies readonly Phase[];
+
 /** Each workflow, top to bottom. The state machines are built from these lists. */
 export const WORKFLOWS = {
   apply: [
     { name: 'Pin versions and secrets', worker: 'pins' },
     { name: 'Build network', worker: 'network' },
-    { name: 'Inspect machines', worker: 'machines', jumps: ['Retire instances', 'Launch instances'] },
-    { name: 'Choose nodes', worker: 'nodes', jumps: ['Launch instances'] },
-    { name: 'Drain nodes', worker: 'nodes' },
-    { name: 'Retire instances', worker: 'machines' },
-    { name: 'Forget nodes', worker: 'nodes' },
-    { name: 'Update network', worker: 'network' },
-    { name: 'Launch instances', worker: 'machines' },
-    { name: 'Attach volumes', worker: 'machines' },
-    { name: 'Connect nodes', worker: 'network' },
-    { name: 'Enroll nodes', worker: 'nodes' },
-    { name: 'Start servers', worker: 'nodes' },
-    { name: 'Bootstrap', worker: 'nodes' },
-    { name: 'Start clients', worker: 'nodes' },
-    { name: 'Check health', worker: 'nodes', jumps: ['Inspect machines'] },
+    ...ROUNDS,
     { name: 'Run workloads', worker: 'nodes' },
     { name: 'Record success', worker: 'records' },
   ],
@@ -37,8 +44,41 @@ export const WORKFLOWS = {
     { name: 'Stop workloads', worker: 'nodes' },
     { name: 'Terminate instances', worker: 'machines' },
     { name: 'Release volumes', worker: 'machines' },
+    { name: 'Release backups', worker: 'machines' },
     { name: 'Remove network', worker: 'network' },
     { name: 'Forget cluster', worker: 'records' },
+  ],
+  repair: [...ROUNDS, { name: 'Record success', worker: 'records' }],
+  restore: [
+    { name: 'Verify backup', worker: 'nodes' },
+    { name: 'Pin versions and secrets', worker: 'pins' },
+    { name: 'Build network', worker: 'network' },
+    { name: 'Set servers aside', worker: 'machines' },
+    ...ROUNDS,
+    { name: 'Run workloads', worker: 'nodes' },
+    { name: 'Record success', worker: 'records' },
+  ],
+  rotate: [
+    { name: 'Renew certificates', worker: 'nodes' },
+    { name: 'Renew secrets', worker: 'nodes' },
+    { name: 'Rotate keys', worker: 'nodes' },
+    ...ROUNDS,
+    { name: 'Record success', worker: 'records' },
+  ],
+  renew: [
+    { name: 'Renew certificates', worker: 'nodes' },
+    { name: 'Renew secrets', worker: 'nodes' },
+    { name: 'Record success', worker: 'records' },
+  ],
+  backup: [
+    { name: 'Snapshot volumes', worker: 'machines' },
+    { name: 'Snapshot software', worker: 'nodes' },
+    { name: 'Record success', worker: 'records' },
+  ],
+  diagnose: [
+    { name: 'Examine instances', worker: 'machines' },
+    { name: 'Examine nodes', worker: 'nodes' },
+    { name: 'Record success', worker: 'records' },
   ],
 } as const satisfies Record<OperationKind, readonly Phase[]>;
 

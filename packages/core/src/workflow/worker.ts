@@ -11,7 +11,7 @@ import type { Store } from '../state/store.ts';
 import type { Owner } from '../tags.ts';
 import { failureOf, isTransient } from './failures.ts';
 import { openJournal, type Journal } from './journal.ts';
-import { FAILURE_PHASE, type Jump, type StepInput, type StepOutcome } from './phases.ts';
+import { FAILURE_PHASE, STEP_SECONDS, WORKFLOWS, type Jump, type StepInput, type StepOutcome } from './phases.ts';
 import { Suspended } from './progress.ts';
 import { StepProgress } from './step-progress.ts';
 
@@ -49,7 +49,8 @@ async function openContext(deps: WorkerDeps, input: StepInput): Promise<StepCont
     openJournal(store.table, input.operation, `${input.round}#${input.phase}`),
   ]);
   const operation = required(stored, `operation ${input.operation}`).data;
-  if (cluster?.data.lock !== operation.id) return undefined;
+  const goesOn = operation.kind === 'diagnose' ? operation.state === 'running' : cluster?.data.lock === operation.id;
+  if (!cluster || !goesOn) return undefined;
 
   const [wanted, pins, inventory] = await Promise.all([
     store.spec(operation.specHash),
@@ -66,10 +67,18 @@ async function openContext(deps: WorkerDeps, input: StepInput): Promise<StepCont
 /** Between two rounds every node serves. A cluster that has never served can stop anywhere. */
 function stopIfCancelled({ operation, input, inventory }: StepContext): void {
   if (!operation.cancel || input.phase === FAILURE_PHASE.name) return;
-  const between = operation.kind !== 'apply' || input.phase === ROUND_START || input.phase === 'Run workloads';
+  const inRounds = WORKFLOWS[operation.kind].some(({ name }) => name === ROUND_START);
+  const between = !inRounds || input.phase === ROUND_START || input.phase === 'Run workloads';
   if (operation.cancel === 'safely' && !between && isLive(inventory.nodes)) return;
   const hint = 'Run the command again to carry on, or apply the earlier file to go back.';
   throw new DroverError({ code: 'CANCELLED', message: 'The operation was cancelled.', hint });
+}
+
+/** Step Functions does not stop the Lambda of an execution that it ends, and two steps must never act at once. */
+async function secondsUntilAlone({ cluster, clock, progress }: StepContext): Promise<number> {
+  const seconds = Math.ceil(((cluster.data.cutOffAt ?? -Infinity) - clock.now()) / 1000) + STEP_SECONDS;
+  if (seconds > 0) await progress.report('Waiting up to two minutes for the step of the interrupted operation to end');
+  return seconds;
 }
 
 /** The table gets the failure whole; the state machine gets only its code, so no log enters the history. */
@@ -93,6 +102,8 @@ export function runSteps<Deps extends WorkerDeps>(deps: Deps, steps: Readonly<Re
     const context = await openContext(deps, input);
     const done: StepOutcome = { done: true, waitSeconds: 0, round: input.round, jump: '' };
     if (!context) return done;
+    const pause = await secondsUntilAlone(context);
+    if (pause > 0) return { ...done, done: false, waitSeconds: pause };
     stopIfCancelled(context);
     try {
       const jump = (await step({ ...deps, ...context })) ?? '';

@@ -1,3 +1,4 @@
+import { OPERATION_KINDS } from '@drover/core/state/records';
 import { vi } from 'vitest';
 import { lambdaRuntime } from '../runtime.ts';
 
@@ -10,7 +11,7 @@ export const SETTINGS = {
   bucket: 'bucket',
   keyArn: 'key',
   documents: { enroll: 'enroll', actions: 'actions' },
-  workflows: { apply: 'apply', delete: 'delete' },
+  workflows: Object.fromEntries(OPERATION_KINDS.map((kind) => [kind, kind])),
   nodeRights: { baseProfileArn: 'profile', agentPolicyArn: 'agent', boundaryArn: 'boundary', path: '/drover/' },
   releases: { mirror: 'http://127.0.0.1', signingKeyUrl: 'http://127.0.0.1', signingKeyFingerprint: '', versions: {} },
 };

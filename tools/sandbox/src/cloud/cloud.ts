@@ -4,8 +4,10 @@ import { adminConfig } from './client-config.ts';
 import { createDeployer, type Outputs } from './deploy/deployer.ts';
 import { describeStacks } from './deploy/describe-stacks.ts';
 import { iamTypes } from './deploy/iam.ts';
+import { MONITORING_TYPES } from './deploy/monitoring.ts';
 import { serverlessTypes } from './deploy/serverless.ts';
 import { storageTypes } from './deploy/storage.ts';
+import { createEvents, type Events } from './events.ts';
 import { startHttpApi } from './http-api.ts';
 import type { Isolation } from './lambda/environment.ts';
 import { createLambdas, type Lambdas } from './lambda/lambdas.ts';
@@ -16,6 +18,7 @@ export interface Cloud {
   readonly apiUrl: string;
   readonly lambdas: Lambdas;
   readonly workflows: Workflows;
+  readonly events: Events;
   outputs(): Outputs;
   /** Deploys the stack, or brings it up to date. */
   deploy(assembly: Assembly): Promise<void>;
@@ -27,20 +30,18 @@ interface CloudOptions {
   readonly releases: ReleaseSource;
   readonly codeFolder: string;
   readonly logFolder: string;
+  /** Whether schedules fire by themselves. */
+  readonly schedules?: boolean;
   readonly isolation?: Isolation;
 }
 
 /** Adds to the gateway what runs the stack: CloudFormation, Lambda, Step Functions and API Gateway. */
-export async function startCloud({
-  gateway,
-  releases,
-  codeFolder,
-  logFolder,
-  isolation,
-}: CloudOptions): Promise<Cloud> {
+export async function startCloud(options: CloudOptions): Promise<Cloud> {
+  const { gateway, releases, codeFolder, logFolder, isolation } = options;
   const lambdas = createLambdas({ gateway, logFolder, isolation });
   const workflows = createWorkflows({ gateway, lambdas });
   const api = await startHttpApi({ gateway, lambdas });
+  const events = createEvents(lambdas, options.schedules ?? false);
   let outputs: Outputs = {};
   let current: Assembly;
 
@@ -50,15 +51,17 @@ export async function startCloud({
     describeStacks(gateway, () => outputs),
   );
   const deploy = createDeployer({
+    ...MONITORING_TYPES,
     ...storageTypes(adminConfig(gateway.url)),
     ...iamTypes(adminConfig(gateway.url)),
-    ...serverlessTypes({ lambdas, workflows, api, assetFolder: (key) => current.copyAsset(key, codeFolder) }),
+    ...serverlessTypes({ lambdas, events, workflows, api, assetFolder: (key) => current.copyAsset(key, codeFolder) }),
   });
 
   return {
     apiUrl: api.url,
     lambdas,
     workflows,
+    events,
     outputs: () => outputs,
     async deploy(assembly) {
       current = assembly;
@@ -66,6 +69,7 @@ export async function startCloud({
     },
     async close() {
       api.close();
+      events.close();
       for (const execution of workflows.executions()) execution.stop({ cause: 'The sandbox went down.' });
       await lambdas.close();
     },

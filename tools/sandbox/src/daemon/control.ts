@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Settings } from '@drover/core/settings';
 import type { Outputs } from '../cloud/deploy/deployer.ts';
+import type { AwsEvent } from '../cloud/events.ts';
 import type { InvocationReport } from '../cloud/lambda/lambdas.ts';
 import { jsonAnswer, serveOnLoopback, type LoopbackServer } from '../cloud/loopback.ts';
 import type { Description } from '../cloud/workflows/execution.ts';
@@ -26,6 +27,9 @@ export interface Control {
   mirrorRequests(): readonly MirrorRequest[];
   addFault(fault: Fault): void;
   clearFaults(): void;
+  /** Runs the scheduled check now. Returns when it has ended; the operations that it starts go on. */
+  fireSchedules(): Promise<void>;
+  publishEvent(event: AwsEvent): Promise<void>;
   /** Ends running invocations as a time-out does, and returns how many. `part` is part of a function's name. */
   interruptLambdas(part?: string): Promise<number>;
 }
@@ -71,6 +75,8 @@ export function remoteControl({ controlUrl, controlToken }: Serving): RemoteCont
     mirrorRequests: remote('mirrorRequests'),
     addFault: remote('addFault'),
     clearFaults: remote('clearFaults'),
+    fireSchedules: remote('fireSchedules'),
+    publishEvent: remote('publishEvent'),
     interruptLambdas: remote('interruptLambdas'),
   };
 }

@@ -47,6 +47,8 @@ export function controlsOf({ gateway, cloud, mirror, containers }: Parts, log: L
     coolLambdas: () => cloud.lambdas.cool(),
     mirrorRequests: () => mirror.requests,
     addFault: (fault) => gateway.faults.add(fault),
+    fireSchedules: () => cloud.events.fireSchedules(),
+    publishEvent: (event) => cloud.events.publish(event),
     clearFaults: () => gateway.faults.clear(),
     interruptLambdas: (part) => cloud.lambdas.interrupt(part),
   };

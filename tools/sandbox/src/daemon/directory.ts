@@ -11,6 +11,8 @@ export interface DaemonOptions {
   readonly hosts: HostKind;
   readonly latency?: Partial<Latency>;
   readonly rateLimits?: boolean;
+  /** With false, no schedule runs and EC2 sends no events, so Drover does nothing unasked. */
+  readonly events?: boolean;
   readonly lambdas?: Isolation;
   /** The sandbox goes down by itself once this process has ended. */
   readonly owner?: ProcessId;

@@ -44,6 +44,7 @@ function createEc2(options: GatewayOptions, backend: Backend): Ec2 {
     identities: motoIdentities(backend),
     keyring: createKeyring(Date.now),
     keys: motoKeys(backend),
+    onStateChange: options.onStateChange,
     latency: { ...BRIEF, ...options.latency },
   };
 }

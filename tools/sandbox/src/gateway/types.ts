@@ -134,6 +134,8 @@ export interface GatewayOptions {
   readonly port?: number;
   readonly log: (message: string) => void;
   readonly latency?: Partial<Latency>;
+  /** Called when an instance has stopped or terminated. */
+  readonly onStateChange?: (instanceId: string, state: string) => void;
   /** Enforces AWS's token buckets. */
   readonly rateLimits?: boolean;
 }

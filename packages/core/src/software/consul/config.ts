@@ -3,6 +3,7 @@ import { managementToken } from '../agents/api.ts';
 import { mergeConfig, type Config } from '../agents/extra-config.ts';
 import { isConsulServer, membersWhere } from '../agents/roles.ts';
 import { founding, serverId } from '../agents/servers.ts';
+import { gossipKey } from '../agents/upkeep.ts';
 import { atLeast, pinnedVersion } from '../agents/versions.ts';
 import type { Cluster, ClusterSecrets, Member } from '../software.ts';
 import { consulSettings } from './settings.ts';
@@ -62,7 +63,7 @@ export function consulConfig(cluster: Cluster, node: Member, secrets: ClusterSec
     // The default of 5 is meant for the smallest machines, and makes every election five times as long.
     performance: { raft_multiplier: 1 },
     disable_update_check: true,
-    encrypt: secrets.key('consul', 'gossip'),
+    encrypt: gossipKey(CONSUL, secrets),
     ...tls(cluster),
     acl: { enabled: true, default_policy: 'deny', down_policy: 'extend-cache', tokens: tokens(cluster, node, secrets) },
   };

@@ -19,6 +19,7 @@ import { groupsWhere, isConsulServer, membersWhere, runsConsul } from '../agents
 import { loneServerAddress, startAgent } from '../agents/servers.ts';
 import { tokenFileField, tokenFileOf, writeTokenFile } from '../agents/token-file.ts';
 import { unitFile } from '../agents/unit.ts';
+import { agentUpkeep, awaitConsulAcls, dropStoredKeys } from '../agents/upkeep.ts';
 import type { Cluster, ClusterSecrets, Endpoint, Member, PortRule, Software } from '../software.ts';
 import { reconcileAcls } from './acls.ts';
 import { consulConfig, consulJoining } from './config.ts';
@@ -65,6 +66,7 @@ function configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, cert
     { do: 'directory', path: data, mode: '0700', owner: CONSUL.user },
     ...loneServerAddress(CONSUL, cluster, node, secrets),
     ...(stateMount(node.spec) === undefined ? [] : [takeOver]),
+    ...dropStoredKeys(CONSUL, node.spec),
     ...certificateFiles(CONSUL, secrets.caCertificate, certificate),
     ...configFiles(CONSUL, consulConfig(cluster, node, secrets), consulJoining(cluster, node)),
     ...validation(CONSUL, consulSettings(cluster.spec).config),
@@ -77,6 +79,7 @@ const endpoints = (cluster: Cluster): Endpoint[] => apiEndpoint(CONSUL, cluster,
 
 export const consul: Software = {
   ...consulLifecycle,
+  ...agentUpkeep(CONSUL, awaitConsulAcls),
   name: 'consul',
   section: consulSection,
   groupFields: {

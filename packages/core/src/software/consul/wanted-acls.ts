@@ -1,4 +1,5 @@
 import type { Request } from '../agents/api.ts';
+import { rotated } from '../agents/upkeep.ts';
 import type { ClusterSecrets, Member } from '../software.ts';
 
 export interface WantedToken {
@@ -34,8 +35,8 @@ export const nodeToken = (
   use: 'agent' | 'nomad' | 'file',
   node: Member,
 ): Pick<WantedToken, 'accessor' | 'secret' | 'description'> => ({
-  accessor: secrets.uuid('consul', `${use}-accessor`, node.instanceId),
-  secret: secrets.uuid('consul', `${use}-token`, node.instanceId),
+  accessor: secrets.uuid('consul', `${use}-accessor`, node.instanceId, ...rotated(node)),
+  secret: secrets.uuid('consul', `${use}-token`, node.instanceId, ...rotated(node)),
   description: `${use} token of ${node.name}`,
 });
 

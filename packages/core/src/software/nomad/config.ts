@@ -3,6 +3,7 @@ import { CONSUL, dataDirectory, NOMAD, tlsFiles } from '../agents/agent.ts';
 import { mergeConfig, type Config } from '../agents/extra-config.ts';
 import { isNomadClient, isNomadServer, membersWhere } from '../agents/roles.ts';
 import { founding } from '../agents/servers.ts';
+import { gossipKey } from '../agents/upkeep.ts';
 import { consulHas } from '../consul/config.ts';
 import { nodeToken } from '../consul/wanted-acls.ts';
 import type { Cluster, ClusterSecrets, Member } from '../software.ts';
@@ -70,7 +71,7 @@ export function nomadConfig(cluster: Cluster, node: Member, secrets: ClusterSecr
     consul: consul(cluster, node, secrets),
     // The unit stops the agent with SIGINT. Only a server that leaves for good gets SIGTERM.
     ...(isNomadServer(node.spec) && { leave_on_terminate: true }),
-    ...(isNomadServer(node.spec) && { server: { enabled: true, encrypt: secrets.key('nomad', 'gossip') } }),
+    ...(isNomadServer(node.spec) && { server: { enabled: true, encrypt: gossipKey(NOMAD, secrets) } }),
     ...(isNomadClient(node.spec) && client(cluster, node)),
   };
   return mergeConfig(own, config);

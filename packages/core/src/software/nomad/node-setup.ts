@@ -14,6 +14,7 @@ import { httpAction } from '../agents/api.ts';
 import { isConsulServer, isNomadClient, isNomadServer, membersWhere } from '../agents/roles.ts';
 import { hasServed, loneServerAddress, startAgent } from '../agents/servers.ts';
 import { unitFile } from '../agents/unit.ts';
+import { dropStoredKeys } from '../agents/upkeep.ts';
 import { consulSettings } from '../consul/settings.ts';
 import { nodeToken } from '../consul/wanted-acls.ts';
 import type { Cluster, ClusterSecrets, Member } from '../software.ts';
@@ -97,6 +98,7 @@ export function configureNomad(cluster: Cluster, node: Member, secrets: ClusterS
     { do: 'directory', path: dataDirectory(NOMAD, node.spec), mode: '0700' },
     ...nodeIds(node, secrets),
     ...loneServerAddress(NOMAD, cluster, node, secrets),
+    ...dropStoredKeys(NOMAD, node.spec),
     ...certificateFiles(NOMAD, secrets.caCertificate, certificate),
     ...configFiles(NOMAD, nomadConfig(cluster, node, secrets), nomadJoining(cluster, node)),
     ...validation(NOMAD, nomadSettings(cluster.spec).config),

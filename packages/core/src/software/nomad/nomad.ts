@@ -3,6 +3,7 @@ import { addressesOf, localUrl, NOMAD, tlsFiles } from '../agents/agent.ts';
 import { managementToken, ServerApi } from '../agents/api.ts';
 import { apiEndpoint } from '../agents/endpoints.ts';
 import { groupsWhere, isNomadClient, isNomadServer, membersWhere, runsConsul, runsNomad } from '../agents/roles.ts';
+import { agentUpkeep } from '../agents/upkeep.ts';
 import type { Cluster, Endpoint, PortRule, Software } from '../software.ts';
 import { bootstrapAcls } from './bootstrap.ts';
 import { checkNomad } from './check.ts';
@@ -45,6 +46,7 @@ const endpoints = (cluster: Cluster): Endpoint[] => apiEndpoint(NOMAD, cluster, 
 
 export const nomad: Software = {
   ...nomadLifecycle,
+  ...agentUpkeep(NOMAD, bootstrapAcls),
   name: 'nomad',
   section: nomadSection,
   groupFields: nomadGroupFields,

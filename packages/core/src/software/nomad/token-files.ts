@@ -2,13 +2,14 @@ import * as z from 'zod';
 import { NOMAD } from '../agents/agent.ts';
 import { ServerApi, succeeded, type Request } from '../agents/api.ts';
 import { tokenFileOf, writeTokenFile } from '../agents/token-file.ts';
+import { rotated } from '../agents/upkeep.ts';
 import type { Member, Session } from '../software.ts';
 
 const PREFIX = 'Managed by Drover: ';
 const listed = z.array(z.object({ AccessorID: z.string(), Name: z.string() }));
 const issued = z.object({ SecretID: z.string() });
 
-const tokenName = (node: Member): string => `${PREFIX}${node.name} ${node.instanceId}`;
+const tokenName = (node: Member): string => PREFIX + [node.name, node.instanceId, ...rotated(node)].join(' ');
 const policyName = (group: string): string => `drover-group-${group}`;
 
 /** Nomad takes a chosen secret only from 2.0.3 on, so these tokens are made by Nomad and carried to their nodes. */

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { boolean, integer, label, oneOf, section } from '../scalars.ts';
 import { network } from './network.ts';
 import { tags } from './tags.ts';
+import { backups, certificates } from './upkeep.ts';
 
 /** The top of a cluster file, but for the parts that depend on the software. */
 export const clusterFields = {
@@ -12,6 +13,8 @@ export const clusterFields = {
   name: label(40).describe("The cluster's name. Nodes are named `<cluster>-<group>-<n>`, from 1."),
   tags: tags.default({}).describe("Tags for the cluster's resources."),
   deletionProtection: boolean.default(false).describe('With true, the API refuses to delete the cluster.'),
+  backups: backups.prefault({}).describe("Backups of the servers' state, and of volumes with `backup: true`."),
+  certificates: certificates.prefault({}).describe("The nodes' TLS certificates."),
   hostnames: section({
     maxLength: integer(5, 63).default(63).describe('The longest node name allowed. Active Directory needs 15.'),
   })

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { boolean, integer, label, listOf, mapOf, matching, text } from '../scalars.ts';
+import { boolean, integer, label, listOf, mapOf, matching, oneOf, text } from '../scalars.ts';
 import { iam, ingressRule, sshPublicKey } from './access.ts';
 import { cloudInit } from './cloud-init.ts';
 import { address, idOrName } from './network.ts';
@@ -30,6 +30,9 @@ export const groupFields = {
     .describe("One type, or several in order of preference. Default: the role's type, or t3.medium."),
   spot: boolean.default(false).describe('Uses spot instances. Never for servers.'),
   maxUnavailable: integer(1).default(1).describe('How many nodes a roll takes down at a time. Servers go one by one.'),
+  repair: oneOf(['auto', 'manual'])
+    .optional()
+    .describe('Whether a dead node is replaced without an apply. Default: auto for nodes with roles.'),
   rootVolume: rootVolume.prefault({}).describe('The root disk. It is always encrypted.'),
   tags: tags.default({}).describe("Tags for the group's instances and volumes, over the cluster's."),
   vpc: idOrName.optional().describe('A VPC for this group in place of `network.vpc`.'),

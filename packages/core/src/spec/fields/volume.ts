@@ -52,5 +52,6 @@ export const volume = section({
   adopt: boolean
     .default(false)
     .describe('Uses the volume that was kept from a node of the same name, if there is one.'),
+  backup: boolean.default(false).describe("With true, each of the cluster's backups takes an EBS snapshot of it."),
   retain: boolean.default(true).describe('With false, the volume is deleted along with its node.'),
 });

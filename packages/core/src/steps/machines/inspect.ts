@@ -68,10 +68,22 @@ async function forgetLost({ inventory, operation }: MachineContext, { lost }: Dr
   await inventory.remove({ volumes: lost });
 }
 
+/** Marks the repair's own nodes, and mends nothing else. */
+async function takeStockForRepair(context: MachineContext, reasons: Readonly<Record<string, string>>): Promise<void> {
+  const { inventory, owner } = context;
+  const { nodes } = findDrift(await situationOf(context), await observe(context, owner, inventory));
+  const marked = nodes.flatMap(({ name, broken }) =>
+    Object.hasOwn(reasons, name) ? [{ ...inventory.node(name), broken, condemned: reasons[name] }] : [],
+  );
+  await inventory.save({ nodes: marked });
+}
+
 /** Brings the records up to date with EC2, and mends what needs no round. */
 async function takeStock(context: MachineContext): Promise<void> {
   const { inventory, operation, owner, input, progress } = context;
   for (const intent of inventory.launches) await settleLaunch(context, intent);
+  const repair = operation.options?.repair;
+  if (repair) return input.round === 0 ? takeStockForRepair(context, repair.nodes) : undefined;
   const asked = input.round === 0 ? operation.options?.replace : undefined;
   if (asked)
     await progress.once('asked', () => inventory.save({ nodes: [{ ...inventory.node(asked), condemned: ASKED_FOR }] }));

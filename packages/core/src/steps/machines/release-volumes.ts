@@ -1,6 +1,6 @@
 import type { Volume } from '@aws-sdk/client-ec2';
 import { tolerate } from '../../aws/errors.ts';
-import { findVolumes, findVolumesById } from '../../aws/machines.ts';
+import { findInstances, findVolumes, findVolumesById, isEnding } from '../../aws/machines.ts';
 import { timestamp } from '../../clock.ts';
 import { softwareVolume } from '../../plan/software-volumes.ts';
 import { volumeLabel } from '../../plan/wanted.ts';
@@ -34,6 +34,24 @@ async function deleteVolumes(context: MachineContext, ids: readonly string[]): P
     });
   });
   await progress.report(`Deleted ${counted(ids.length, 'volume')}`);
+}
+
+/** Made by a launch, and never named after a node, so no node has been told of it. */
+const isUnused = ({ Tags }: Volume): boolean =>
+  tagValue(Tags, TAG.part) === LAUNCHED_DISK && tagValue(Tags, TAG.node) === undefined;
+
+/** An instance that ends before Drover has seen it run leaves disks behind that no record names. */
+export async function deleteUnclaimedDisks(context: MachineContext): Promise<void> {
+  const { ec2, inventory, owner, store } = context;
+  const claimed = new Set([...(await store.keptVolumes()), ...inventory.volumes].map(({ volumeId }) => volumeId));
+  const unused = (await findVolumes(ec2, ownerFilters(owner))).filter(isUnused);
+  const alive = (await findInstances(ec2, ownerFilters(owner))).filter((instance) => !isEnding(instance));
+  const holders = new Set(alive.map(({ InstanceId }) => InstanceId));
+  const ids = unused.flatMap((volume) => {
+    const holder = volume.Attachments?.[0]?.InstanceId;
+    return claimed.has(volume.VolumeId) || holders.has(holder) || !exists(volume) ? [] : (volume.VolumeId ?? []);
+  });
+  await deleteVolumes(context, ids);
 }
 
 async function release(
@@ -74,9 +92,8 @@ export async function releaseVolumesOf(context: MachineContext, volumes: readonl
 /** A record for a volume that has the cluster's tags and no record. In doubt it is one to keep. */
 function unrecorded({ spec }: MachineContext, volume: Volume): VolumeRecord {
   const node = tagValue(volume.Tags, TAG.node);
-  const neverUsed = tagValue(volume.Tags, TAG.part) === LAUNCHED_DISK && node === undefined;
   const name = tagValue(volume.Tags, TAG.part) ?? tagValue(volume.Tags, 'Name') ?? 'unnamed';
-  const rule = softwareVolume(spec, volume) ?? { name, retain: !neverUsed && volume.State !== 'error' };
+  const rule = softwareVolume(spec, volume) ?? { name, retain: !isUnused(volume) && volume.State !== 'error' };
   const place = { volumeId: volume.VolumeId, zone: volume.AvailabilityZone, size: volume.Size };
   return {
     node: node ?? '',
@@ -106,3 +123,10 @@ export async function releaseVolumes(context: MachineContext): Promise<void> {
   const all = new Map([...owned, ...brought].map((volume) => [volume.volumeId, volume]));
   await release(context, [...all.values()], !operation.deleteVolumes);
 }
+
+export const keepVolumes = (context: MachineContext, volumes: readonly VolumeRecord[]): Promise<void> =>
+  release(
+    context,
+    volumes.map((volume) => ({ ...volume, retain: true })),
+    true,
+  );

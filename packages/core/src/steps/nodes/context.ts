@@ -1,3 +1,4 @@
+import type { BackupFiles } from '../../backups/files.ts';
 import { required } from '../../errors.ts';
 import type { NodeChannel } from '../../nodes/channel.ts';
 import { deriveSecrets } from '../../secrets/derive.ts';
@@ -12,6 +13,7 @@ import type { StepContext } from '../../workflow/worker.ts';
 export interface NodeDeps {
   readonly secrets: SecretStore;
   readonly references: ReferencedSecrets;
+  readonly backupFiles: BackupFiles;
   readonly openChannel: (replyKey: ReplyKey) => NodeChannel;
 }
 
@@ -20,6 +22,7 @@ export type NodeContext = StepContext & NodeDeps;
 /** A step's way to its cluster's nodes. */
 export interface Link extends StepContext {
   readonly secrets: SecretStore;
+  readonly backupFiles: BackupFiles;
   readonly data: Cluster;
   readonly root: RootSecrets;
   readonly derived: ClusterSecrets;
@@ -30,7 +33,7 @@ export async function linkTo(context: NodeContext): Promise<Link> {
   const { settings, cluster, spec, pins, inventory, owner } = context;
   const root = required(await context.secrets.get(owner), `the parameter ${context.secrets.nameOf(owner)}`);
   const data = clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
-  const derived = deriveSecrets(root, await context.references.resolve(spec));
+  const derived = { ...deriveSecrets(root, await context.references.resolve(spec)), rotation: cluster.data.rotation };
   return { ...context, data, root, derived, channel: context.openChannel(root.replyKey) };
 }
 

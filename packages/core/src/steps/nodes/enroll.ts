@@ -24,7 +24,7 @@ export function afterFailure(node: NodeRecord, { task, reply }: Answer): NodeRec
   return inUserData ? { ...node, broken: 'its user-data did not finish' } : node;
 }
 
-function nodeAfter({ inventory, data, operation }: Link, answer: Answer): NodeRecord {
+function nodeAfter({ inventory, data, operation, cluster }: Link, answer: Answer): NodeRecord {
   const { task, reply } = answer;
   const node = inventory.node(task.node.name);
   if (reply.failure) return afterFailure(node, answer);
@@ -44,6 +44,8 @@ function nodeAfter({ inventory, data, operation }: Link, answer: Answer): NodeRe
     phase: 'enrolled',
     enrolledBy: operation.id,
     envelopeKey,
+    rotation: cluster.data.rotation,
+    stale: undefined,
     versions: Object.fromEntries(versions),
     certificates: Object.fromEntries(certificates),
   };

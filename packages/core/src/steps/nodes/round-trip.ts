@@ -23,6 +23,8 @@ export interface Trip {
   readonly tasks: readonly Task[];
   /** Only for nodes that have no key yet, and tasks that hold no secret. */
   readonly clear?: boolean;
+  /** Leaves failed replies to `onAnswers`, and throws for none. */
+  readonly mayFail?: boolean;
   /** Gets the replies as they arrive, failed ones too, before a failure is thrown. */
   onAnswers(answers: readonly Answer[]): Promise<void> | void;
 }
@@ -88,7 +90,7 @@ export async function roundTrip(link: Link, trip: Trip): Promise<void> {
     if (answers.length > 0) await trip.onAnswers(answers);
     for (const answer of answers) {
       open.delete(answer.task.node.instanceId);
-      if (!answer.reply.failure) continue;
+      if (!answer.reply.failure || trip.mayFail) continue;
       await forget();
       throw actionFailed(answer, answer.reply.failure);
     }

@@ -1,16 +1,17 @@
 import type { Action } from '../../nodes/actions.ts';
 import { nextRound } from '../../plan/rounds.ts';
 import { unwantedVolumes } from '../../plan/volumes.ts';
-import { isDead, nodeWork, type Work } from '../../plan/work.ts';
+import { isDead, type Work } from '../../plan/work.ts';
 import type { Departure } from '../../software/lifecycle.ts';
 import { softwareIn } from '../../software/registry.ts';
 import { mountPath } from '../../spec/cluster.ts';
 import { clusterData } from '../../state/cluster-data.ts';
-import type { NodeRecord, VolumeRecord } from '../../state/records.ts';
+import { vacated, type NodeRecord, type VolumeRecord } from '../../state/records.ts';
 import { someOf } from '../../workflow/failures.ts';
 import type { Jump } from '../../workflow/phases.ts';
+import { backUpBefore } from '../backups/take.ts';
 import { beginRound, requireConsent } from '../begin-round.ts';
-import { situationOf } from '../situation.ts';
+import { situationOf, workIn } from '../situation.ts';
 import { linkTo, membersAmong, type Link, type NodeContext } from './context.ts';
 import { roundTrip } from './round-trip.ts';
 import { sessionFor } from './session.ts';
@@ -52,7 +53,7 @@ export async function chooseNodes(context: NodeContext): Promise<Jump | undefine
   const { progress } = context;
   return progress.once('chosen', async () => {
     const situation = await situationOf(context);
-    const work = nodeWork(situation);
+    const work = workIn(context, situation);
     if (work.length === 0) return 'Launch instances';
     const link = await linkTo(context);
     const choice =
@@ -61,6 +62,7 @@ export async function chooseNodes(context: NodeContext): Promise<Jump | undefine
     const round = nextRound(situation, work, new Set(leaders));
     requireConsent(context, round);
     await guard(link, round);
+    await backUpBefore(link, round);
     for (const [action, some] of Map.groupBy(round, (one) => one.action)) {
       await progress.report(`${VERB[action]} ${someOf(some.map(({ node }) => node.name))}: ${some[0]?.reason}`);
     }
@@ -112,16 +114,6 @@ export async function drainNodes(context: NodeContext): Promise<void> {
   }
   await unmountStale(link);
 }
-
-/** What a node's next instance inherits. */
-const vacated = ({ name, group, index, generation, zone }: NodeRecord): NodeRecord => ({
-  name,
-  group,
-  index,
-  generation,
-  zone,
-  phase: 'planned',
-});
 
 /** Clears the ended instances out of the software, then out of the records. Nodes that stay are enrolled anew. */
 export async function forgetNodes(context: NodeContext): Promise<void> {

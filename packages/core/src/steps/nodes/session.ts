@@ -5,10 +5,10 @@ import { KEY } from '../../state/keys.ts';
 import type { Link } from './context.ts';
 import { roundTrip } from './round-trip.ts';
 
-/** Labels are prefixed, so two pieces of software can share a step. */
-export function sessionFor(link: Link, software: Software): Session {
+/** Labels are prefixed, so that a step can have several pieces of software, and several turns of one. */
+export function sessionFor(link: Link, software: Software, turn?: string): Session {
   const { data, progress, store } = link;
-  const own = (label: string): string => `${software.name}: ${label}`;
+  const own = (label: string): string => `${software.name}${turn ? ` (${turn})` : ''}: ${label}`;
   return {
     ...data,
     secrets: link.derived,

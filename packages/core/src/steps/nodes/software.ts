@@ -1,12 +1,12 @@
 import { digest } from '../../digest.ts';
 import { DroverError } from '../../errors.ts';
-import { nodeWork } from '../../plan/work.ts';
 import { softwareIn, softwareOn } from '../../software/registry.ts';
 import type { Session, Software } from '../../software/software.ts';
 import { KEY } from '../../state/keys.ts';
 import { counted } from '../../workflow/failures.ts';
 import type { Jump } from '../../workflow/phases.ts';
-import { situationOf } from '../situation.ts';
+import { restoreState } from '../backups/restore.ts';
+import { situationOf, workIn } from '../situation.ts';
 import { linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './context.ts';
 import { bootActions } from './enroll-actions.ts';
 import { afterFailure } from './enroll.ts';
@@ -32,6 +32,7 @@ export async function bootstrap(context: NodeContext): Promise<void> {
   const instances = digest(inventory.nodes.map(({ instanceId }) => instanceId).sort());
   if (inventory.nodes.every(({ phase }) => phase === 'ready') && (await store.table.get(key))?.data === instances)
     return;
+  await restoreState(context);
   await inTurn(context, all, (software, session) => software.bootstrap(session));
   await store.table.write([{ ...key, data: instances }]);
 }
@@ -59,9 +60,14 @@ function finishBoot(link: Link): Promise<void> {
 export async function checkHealth(context: NodeContext): Promise<Jump | undefined> {
   const { inventory, progress, spec, operation } = context;
   const link = await linkTo(context);
+  const absent = operation.options?.repair?.absent ?? [];
+  const gate = {
+    ...link,
+    data: { ...link.data, members: link.data.members.filter(({ name }) => !absent.includes(name)) },
+  };
   const healthy = (): Promise<void> =>
     progress.together(
-      softwareIn(spec).map((one) => progress.once(one.name, () => one.awaitHealthy(sessionFor(link, one)))),
+      softwareIn(spec).map((one) => progress.once(one.name, () => one.awaitHealthy(sessionFor(gate, one)))),
     );
   const booted = (): Promise<void> => progress.once('boot', () => finishBoot(link));
 
@@ -74,7 +80,7 @@ export async function checkHealth(context: NodeContext): Promise<Jump | undefine
   const fresh = inventory.nodes.filter(({ phase }) => phase !== 'ready');
   const readyWith = operation.specHash;
   await inventory.save({ nodes: fresh.map((node) => ({ ...node, phase: 'ready', readyWith, drifted: undefined })) });
-  if (nodeWork(await situationOf(context)).length > 0) return 'Inspect machines';
+  if (workIn(context, await situationOf(context)).length > 0) return 'Inspect machines';
   await progress.report(`${counted(inventory.nodes.length, 'node')} ready`);
   return undefined;
 }

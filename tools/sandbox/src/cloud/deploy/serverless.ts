@@ -1,4 +1,5 @@
 import { arnOf } from '../../gateway/account.ts';
+import type { Events, Rule } from '../events.ts';
 import type { HttpApi } from '../http-api.ts';
 import type { Lambdas } from '../lambda/lambdas.ts';
 import type { Workflows } from '../workflows/workflows.ts';
@@ -25,6 +26,7 @@ interface Deps {
   readonly lambdas: Lambdas;
   readonly workflows: Workflows;
   readonly api: HttpApi;
+  readonly events: Events;
   /** The folder of the asset that CDK would upload under this key. */
   readonly assetFolder: (key: string) => string;
 }
@@ -34,7 +36,7 @@ function expect(what: string, found: string | undefined, supported: string): voi
 }
 
 /** The resources that run in the sandbox's own process. */
-export function serverlessTypes({ lambdas, workflows, api, assetFolder }: Deps): ResourceTypes {
+export function serverlessTypes({ lambdas, workflows, api, events, assetFolder }: Deps): ResourceTypes {
   const lambda: ResourceType<LambdaFunction> = (properties, generated) => {
     const name = properties.FunctionName ?? generated;
     const arn = arnOf('lambda', `function:${name}`);
@@ -79,9 +81,19 @@ export function serverlessTypes({ lambdas, workflows, api, assetFolder }: Deps):
   };
 
   const permission: ResourceType<{ FunctionName: string; Principal: string; SourceArn?: string }> = (granted, name) => {
+    if (granted.Principal === 'events.amazonaws.com') {
+      events.permit(granted.FunctionName, granted.SourceArn ?? '');
+      return { ref: name };
+    }
     expect('principal', granted.Principal, 'apigateway.amazonaws.com');
     api.permit(granted.FunctionName, granted.SourceArn ?? '*');
     return { ref: name };
+  };
+
+  const rule: ResourceType<Rule> = (properties, name) => {
+    const arn = arnOf('events', `rule/${name}`);
+    events.define(arn, properties);
+    return { ref: name, attributes: { Arn: arn } };
   };
 
   const stage: ResourceType<{ StageName: string }> = ({ StageName }) => {
@@ -103,6 +115,7 @@ export function serverlessTypes({ lambdas, workflows, api, assetFolder }: Deps):
     'AWS::ApiGatewayV2::Integration': integration,
     'AWS::ApiGatewayV2::Route': route,
     'AWS::ApiGatewayV2::Stage': stage,
+    'AWS::Events::Rule': rule,
     'AWS::Logs::LogGroup': logGroup,
   };
 }

@@ -31,6 +31,7 @@ function terminate(ec2: Ec2, instance: Instance, code: string, message: string):
       Object.assign(instance, { state: 'terminated', publicIp: undefined, elasticIp: undefined });
     }
     await ec2.syncNetwork();
+    ec2.onStateChange?.(instance.id, instance.state);
   });
 }
 
@@ -65,6 +66,7 @@ function stop(ec2: Ec2, instance: Instance): void {
     await ec2.hosts().stop(instance.id);
     if (!instance.elasticIp) instance.publicIp = undefined;
     if (instance.state === 'stopping') instance.state = 'stopped';
+    ec2.onStateChange?.(instance.id, instance.state);
   });
 }
 

@@ -108,6 +108,7 @@ export interface Ec2 {
   readonly keyring: Keyring;
   readonly keys: Keys;
   readonly latency: Latency;
+  readonly onStateChange?: (instanceId: string, state: InstanceState) => void;
 }
 
 export interface Ec2Call {

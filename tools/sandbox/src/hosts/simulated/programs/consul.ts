@@ -3,6 +3,7 @@ import type { ExecRequest, ExecResponse, HostView, HttpRequest, HttpResponse, Pr
 import { Identity, loadConfig, refuse, route, validateOnly, type TlsFiles } from './agent.ts';
 import { ConsulAcls, type AclItem, type AclKind } from './consul-acl.ts';
 import { Agents, autopilotHealth, type Peer, type Quorum } from './raft.ts';
+import { keyring, Snapshots } from './upkeep.ts';
 
 interface ConsulConfig extends TlsFiles {
   node_id: string;
@@ -35,6 +36,8 @@ interface State {
   readonly keys: Map<string, string>;
 }
 
+const KEYRING_VERBS: Readonly<Record<string, string>> = { POST: 'install', PUT: 'use', DELETE: 'remove' };
+
 function checkKeys(config: ConsulConfig, version: string): void {
   const introduced: [string, unknown, string][] = [
     ['ui_config', config.ui_config, '1.9.0'],
@@ -56,6 +59,7 @@ export class Consul implements Program {
     clientsGossip: true,
     newState: () => ({ acls: new ConsulAcls(), keys: new Map() }),
   });
+  readonly #snapshots = new Snapshots<State>();
   /** By whoever registered them. */
   readonly services = new Map<string, readonly Service[]>();
 
@@ -135,6 +139,11 @@ export class Consul implements Program {
       ['GET /v1/operator/autopilot/health', () => need('operator', '', 'read') && autopilotHealth(quorum())],
       ['PUT /v1/agent/leave', () => need('agent', agent.name, 'write') && this.agents.leave(agent)],
       ...this.agents.routes(request.url, () => need('operator', '', 'write') && quorum()),
+      ...this.#snapshots.routes('/v1/snapshot', request, () => need('acl', '', 'write')),
+      [
+        'GET|POST|PUT|DELETE /v1/operator/keyring',
+        () => need('keyring', '', 'write') && [keyring(members(), KEYRING_VERBS[request.method], request.body)],
+      ],
       ['GET /v1/health/state/passing', () => members().map(({ name }) => ({ Node: name, CheckID: 'serfHealth' }))],
       ['GET /v1/health/service/(.+)', (name) => (may('service', name, 'read') ? this.#instances(name, members()) : [])],
       ['GET /v1/acl/policies', () => list('policy')],

@@ -7,6 +7,7 @@ import { Nodes } from './nomad-nodes.ts';
 import { servicesOf, type Allocation, type Client } from './nomad-scheduler.ts';
 import { Workloads } from './nomad-workloads.ts';
 import { Agents, autopilotHealth, type Peer, type Quorum } from './raft.ts';
+import { keyring, Snapshots } from './upkeep.ts';
 
 const HTTP_PORT = 4646;
 
@@ -58,6 +59,7 @@ function page({ group, client }: Allocation): HttpResponse {
 export class Nomad implements Program {
   readonly name = 'nomad';
   readonly #consul: Consul;
+  readonly #snapshots = new Snapshots<State>();
   readonly #agents = new Agents<NomadAgent, State>({
     rpcPort: 4647,
     gossipPort: 4648,
@@ -138,6 +140,8 @@ export class Nomad implements Program {
       ['GET /v1/operator/autopilot/health', () => autopilotHealth(region)],
       ...this.#agents.routes(request.url, () => region),
       ...region.state.nodes.routes(request),
+      ...this.#snapshots.routes('/v1/operator/snapshot', request, () => region.state),
+      ['GET|PUT /v1/agent/keyring/(.+)', (verb) => keyring(region.servers, verb, request.body)],
       ...acls.routes(request),
       ...workloads.routes(request),
     ]);

@@ -11,7 +11,7 @@ export interface Peer {
   readonly bootstrapExpect: number;
   readonly join: readonly string[];
   readonly dataDirectory: string;
-  readonly gossipKey: string | undefined;
+  gossipKey: string | undefined;
   /** The name that servers' certificates must hold. */
   readonly serverName: string;
   identity: Identity;

@@ -1,0 +1,130 @@
+import * as z from 'zod';
+import type { Action, HttpAction } from '../../nodes/actions.ts';
+import type { GroupSpec } from '../../spec/cluster.ts';
+import type { ClusterSecrets, Member, Session } from '../software.ts';
+import { SNAPSHOT_FOLDER, type Snapshots, type Upkeep } from '../upkeep.ts';
+import { certificateFiles, CONSUL, dataDirectory, unitOf, type Agent } from './agent.ts';
+import { httpAction, managementToken, mayPass, ServerApi, succeeded, type Answer, type Request } from './api.ts';
+import { isConsulServer, isNomadServer } from './roles.ts';
+
+/** Part of a secret's purpose. Before the first rotation it adds nothing. */
+export const rotated = ({ rotation }: { readonly rotation?: number }): string[] => (rotation ? [String(rotation)] : []);
+
+export const gossipKey = (agent: Agent, secrets: ClusterSecrets): string =>
+  secrets.key(agent.program, 'gossip', ...rotated(secrets));
+
+/** An agent prefers the keys on its disk to the one in its settings, and a disk may have missed a rotation. */
+export const dropStoredKeys = (agent: Agent, group: GroupSpec): Action[] =>
+  (agent === CONSUL ? ['serf/local.keyring', 'serf/remote.keyring'] : ['server/serf.keyring']).map((file) => ({
+    do: 'remove',
+    path: `${dataDirectory(agent, group)}/${file}`,
+  }));
+
+type Transfer = Pick<HttpAction, 'saveTo' | 'bodyFile'>;
+
+/** Moves a snapshot into or out of one server's API, and returns that server. */
+function transfer(
+  api: ServerApi,
+  request: Omit<Request, 'path'>,
+  prepare: (node: Member) => Promise<Transfer>,
+): Promise<Member> {
+  const { agent, session } = api;
+  const path = agent === CONSUL ? '/v1/snapshot' : '/v1/operator/snapshot';
+  const call = httpAction(agent, managementToken(agent, session.secrets), { ...request, path });
+  let refusals = 0;
+  return session.poll(request.what, 120, async () => {
+    const online = await session.reachable(api.servers);
+    const node = online[refusals % online.length];
+    if (!node) return api.notYet({ what: request.what, status: 0, output: '' });
+    const actions = [{ ...call, ...(await prepare(node)) }];
+    const [[result] = []] = await session.run(`${request.what} on ${node.name}`, [{ node, actions }]);
+    const answer: Answer = { what: request.what, status: 0, output: '', ...result };
+    if (succeeded(answer)) return node;
+    if (!mayPass(answer)) throw api.refusal(answer);
+    refusals++;
+    return api.notYet(answer);
+  });
+}
+
+function snapshots(agent: Agent, awaitAcls: (session: Session) => Promise<void>): Snapshots {
+  return {
+    heldBy: agent === CONSUL ? isConsulServer : isNomadServer,
+    async take(session) {
+      const saveTo = `${SNAPSHOT_FOLDER}/${agent.program}.snapshot`;
+      const node = await transfer(new ServerApi(session, agent), { what: 'take a snapshot' }, () =>
+        Promise.resolve({ saveTo }),
+      );
+      return { node, path: saveTo };
+    },
+    async restore(session, { deliver }) {
+      await session.once('ACLs before the restore', () => awaitAcls(session));
+      const request = { what: 'restore the snapshot', method: 'PUT' } as const;
+      await transfer(new ServerApi(session, agent), request, async (node) => ({ bodyFile: await deliver(node) }));
+    },
+    // An agent looks for its servers only as it starts. Nomad's tasks keep running meanwhile.
+    disconnect: () => [{ do: 'unit', name: unitOf(agent), state: 'stopped' }],
+  };
+}
+
+/** The management token of new Consul servers comes from their settings, once they have a leader. */
+export async function awaitConsulAcls(session: Session): Promise<void> {
+  const api = new ServerApi(session, CONSUL);
+  const request = {
+    what: 'elect a leader',
+    path: '/v1/acl/tokens',
+    until: { status: [200], seconds: 20 },
+    discardBody: true,
+  };
+  await session.poll('leader', 300, async () => {
+    const unready = (await api.send('leader', [request])).find((answer) => !succeeded(answer));
+    return unready && api.notYet(unready);
+  });
+}
+
+const keyring = z.object({ Keys: z.record(z.string(), z.number()) });
+
+function changeKey(agent: Agent, verb: 'install' | 'use' | 'remove', Key: string): Request {
+  const what = `${verb} a gossip key on every member`;
+  if (agent !== CONSUL)
+    return { what, method: 'PUT', path: `/v1/agent/keyring/${verb}`, body: { Key }, discardBody: true };
+  const method = ({ install: 'POST', use: 'PUT', remove: 'DELETE' } as const)[verb];
+  return { what, method, path: '/v1/operator/keyring', body: { Key }, discardBody: true };
+}
+
+async function changeKeys(api: ServerApi, label: string, requests: readonly Request[]): Promise<Answer[]> {
+  const answers = await api.sendSurely(label, requests);
+  const refused = answers.find((answer) => !succeeded(answer));
+  if (refused) throw api.refusal(refused);
+  return answers;
+}
+
+export const agentUpkeep = (agent: Agent, awaitAcls: (session: Session) => Promise<void>): Upkeep => ({
+  snapshots: snapshots(agent, awaitAcls),
+  installCertificate: (_cluster, _node, secrets, certificate) => [
+    ...certificateFiles(agent, secrets.caCertificate, certificate),
+    { do: 'unit', name: unitOf(agent), state: 'started' },
+  ],
+  sharedKeys: {
+    async admit(session, next) {
+      await changeKeys(new ServerApi(session, agent), 'install key', [
+        changeKey(agent, 'install', gossipKey(agent, next)),
+      ]);
+    },
+    async settle(session) {
+      const [api, key] = [new ServerApi(session, agent), gossipKey(agent, session.secrets)];
+      const path = agent === CONSUL ? '/v1/operator/keyring' : '/v1/agent/keyring/list';
+      const [, list] = await changeKeys(api, 'use key', [
+        changeKey(agent, 'use', key),
+        { what: 'list its gossip keys', path },
+      ]);
+      const rings = [api.read(list, z.union([keyring, z.array(keyring)]))].flat();
+      const old = [...new Set(rings.flatMap(({ Keys }) => Object.keys(Keys)))].filter((other) => other !== key);
+      await changeKeys(
+        api,
+        'remove keys',
+        old.map((other) => changeKey(agent, 'remove', other)),
+      );
+    },
+  },
+  units: () => [unitOf(agent)],
+});

@@ -1,0 +1,115 @@
+import {
+  MANIFEST,
+  fileName,
+  findBackup,
+  holdsState,
+  softwareWithState,
+  type BackupRecord,
+} from '../../backups/catalog.ts';
+import { openManifest, type Manifest } from '../../backups/manifest.ts';
+import { DroverError, required } from '../../errors.ts';
+import { loadReplyKey } from '../../security/reply-key.ts';
+import { softwareOn } from '../../software/registry.ts';
+import type { Member, Software } from '../../software/software.ts';
+import { SNAPSHOT_FOLDER } from '../../software/upkeep.ts';
+import { amendCluster } from '../../state/amend-cluster.ts';
+import { KEY } from '../../state/keys.ts';
+import { linkTo, type Link, type NodeContext } from '../nodes/context.ts';
+import { roundTrip } from '../nodes/round-trip.ts';
+import { sessionFor } from '../nodes/session.ts';
+import { URL_SECONDS } from './take.ts';
+
+const damaged = ({ owner }: Link, id: string, fault: string): DroverError =>
+  new DroverError({
+    code: 'BACKUP_DAMAGED',
+    message: `The backup ${id} cannot be restored: ${fault}.`,
+    hint: `Choose another with --backup. \`drover backups ${owner.cluster}\` lists them.`,
+  });
+
+async function openBackup(link: Link, id: string): Promise<{ backup: BackupRecord; manifest: Manifest }> {
+  const { backupFiles, progress } = link;
+  const backup = await findBackup(link.store, link.owner.cluster, id);
+  if (!backup?.complete) throw damaged(link, id, 'it has been removed');
+  for (const name of [MANIFEST, ...backup.software]) {
+    await progress.once(`verify ${name}`, async () => {
+      const found = await backupFiles.measure(fileName(backup, name));
+      if (!found) throw damaged(link, id, `its file "${name}" is missing`);
+      if (found.sha256 !== backup.files?.[name]?.sha256) throw damaged(link, id, `its file "${name}" has changed`);
+    });
+  }
+  const sealed = await backupFiles.get(fileName(backup, MANIFEST));
+  try {
+    return { backup, manifest: openManifest(sealed, link.root) };
+  } catch {
+    throw damaged(link, id, "the cluster's key does not open it");
+  }
+}
+
+export async function verifyBackup(context: NodeContext): Promise<void> {
+  const id = required(context.operation.options?.backup, 'the backup to restore');
+  const { backup } = await openBackup(await linkTo(context), id);
+  await context.progress.report(`The backup of ${backup.takenAt} is whole`);
+}
+
+function disconnectClients(link: Link): Promise<void> {
+  const { data, spec, inventory } = link;
+  const tasks = data.members
+    .filter((node) => inventory.node(node.name).readyWith && !holdsState(node.spec, spec))
+    .map((node) => ({
+      node,
+      actions: softwareOn(node.spec, spec)
+        .reverse()
+        .flatMap(({ snapshots }) => snapshots?.disconnect?.(data, node) ?? []),
+    }));
+  return roundTrip(link, {
+    label: 'disconnect',
+    tasks: tasks.filter(({ actions }) => actions.length > 0),
+    onAnswers() {},
+  });
+}
+
+/** The software's secrets and records must fit the state that it now has. */
+async function rewind({ secrets, owner, store }: Link, { name }: Software, manifest: Manifest): Promise<void> {
+  const names = Object.keys({ ...(await secrets.issued(owner)), ...manifest.issued });
+  const issued = names.filter((key) => key.startsWith(name)).map((key) => [key, manifest.issued[key]] as const);
+  if (issued.length > 0) await secrets.keepIssued(owner, Object.fromEntries(issued));
+  const { pk, sk: prefix } = KEY.software(owner.clusterId, name, '');
+  const keys = [...(await store.table.list(pk, { prefix })).map(({ sk }) => sk), ...Object.keys(manifest.records)];
+  const own = [...new Set(keys)].filter((sk) => sk.startsWith(prefix));
+  await store.table.write(own.map((sk) => ({ pk, sk, data: manifest.records[sk] })));
+}
+
+async function restoreOne(link: Link, software: Software, backup: BackupRecord, manifest: Manifest): Promise<void> {
+  const session = sessionFor(link, software);
+  const path = `${SNAPSHOT_FOLDER}/${software.name}.restore`;
+  const key = loadReplyKey(manifest.key).privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+  const deliver = (node: Member): Promise<string> =>
+    session.once(`deliver to ${node.name}`, async () => {
+      const url = await link.backupFiles.urlFor('GET', fileName(backup, software.name), URL_SECONDS);
+      await session.run(`deliver to ${node.name}`, [{ node, actions: [{ do: 'download', path, url, key }] }]);
+      return path;
+    });
+  await session.once('restored', async () =>
+    software.snapshots?.restore(session, { deliver, issued: manifest.issued }),
+  );
+  await rewind(link, software, manifest);
+  const holders = session.members.filter(({ spec }) => software.snapshots?.heldBy(spec));
+  await session.run(
+    'tidy',
+    holders.map((node) => ({ node, actions: [{ do: 'remove', path }] })),
+  );
+  await session.report(`Restored the state of ${software.name}`);
+}
+
+/** Goes by the cluster's record, so that an apply after a broken-off restore cannot bootstrap empty servers. */
+export async function restoreState(context: NodeContext): Promise<void> {
+  const { cluster, progress, store } = context;
+  if (!cluster.data.restoring) return;
+  const link = await linkTo(context);
+  const { backup, manifest } = await openBackup(link, cluster.data.restoring);
+  await progress.once('disconnect', () => disconnectClients(link));
+  for (const software of softwareWithState(link.spec).filter(({ name }) => backup.software.includes(name))) {
+    await progress.once(`restore ${software.name}`, () => restoreOne(link, software, backup, manifest));
+  }
+  await amendCluster(store, cluster.data.name, { restoring: undefined });
+}

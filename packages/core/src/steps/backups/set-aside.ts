@@ -1,0 +1,51 @@
+import { observe } from '../../aws/observe.ts';
+import { holdsState } from '../../backups/catalog.ts';
+import { findDrift } from '../../plan/drift.ts';
+import { groupIn, volumeLabel } from '../../plan/wanted.ts';
+import { softwareOn } from '../../software/registry.ts';
+import { amendCluster } from '../../state/amend-cluster.ts';
+import { vacated, type NodeRecord } from '../../state/records.ts';
+import { someOf } from '../../workflow/failures.ts';
+import type { MachineContext } from '../machines/context.ts';
+import { keepVolumes } from '../machines/release-volumes.ts';
+import { settleLaunch } from '../machines/settle-launch.ts';
+import { terminateNodes } from '../machines/terminate.ts';
+import { situationOf } from '../situation.ts';
+
+/** Ends what is left of the servers and keeps their state volumes. The next round builds them all anew. */
+export async function setServersAside(context: MachineContext): Promise<void> {
+  const { inventory, spec, owner, operation, progress, store, cluster } = context;
+  const state = cluster.data.appliedSpecHash ? 'updating' : 'creating';
+  await amendCluster(store, owner.cluster, { state, restoring: operation.options?.backup });
+  for (const intent of inventory.launches) await settleLaunch(context, intent);
+  if (inventory.nodes.length === 0) return;
+
+  const { nodes, lost } = findDrift(await situationOf(context), await observe(context, owner, inventory));
+  const isHolder = ({ group }: NodeRecord): boolean => holdsState(groupIn(spec, group), spec);
+  const withSoftware = nodes.filter(({ group }) => softwareOn(groupIn(spec, group), spec).length > 0);
+  const ending = withSoftware.filter((node) => isHolder(node) || node.broken);
+  await terminateNodes(context, ending);
+
+  const gone = lost.filter((volume) => ending.some(({ name }) => name === volume.node));
+  if (gone.length > 0) await progress.report(`These are gone, and start blank: ${someOf(gone.map(volumeLabel))}`);
+  await inventory.remove({ volumes: gone });
+  const states = ending
+    .filter(isHolder)
+    .flatMap(({ name }) => inventory.volumesOf(name).filter((v) => v.name === 'state'));
+  // Under another name, or `adopt: true` would hand them to the new servers.
+  await keepVolumes(
+    context,
+    states.map((volume) => ({ ...volume, name: 'state-before-restore' })),
+  );
+  await inventory.remove({ volumes: states });
+
+  const isWanted = ({ group, index }: NodeRecord): boolean => index <= groupIn(spec, group).count;
+  const staying = withSoftware.filter((node) => !ending.includes(node) && node.readyWith);
+  await inventory.save({
+    nodes: [
+      ...ending.filter(isWanted).map(vacated),
+      ...staying.map((node): NodeRecord => ({ ...node, phase: 'running', leaving: undefined, enrolledBy: undefined })),
+    ],
+  });
+  await inventory.remove({ nodes: ending.filter((node) => !isWanted(node)) });
+}

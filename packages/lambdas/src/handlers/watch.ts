@@ -1,0 +1,16 @@
+import type { WatchedEvent } from '@drover/core/upkeep/events';
+import { createWatch } from '@drover/core/upkeep/watch';
+import middy from '@middy/core';
+import { withMetrics } from '../metrics.ts';
+import { errorFields, lambdaRuntime, logContext } from '../runtime.ts';
+
+const runtime = withMetrics(lambdaRuntime('watch'));
+const watch = createWatch(runtime);
+
+export const handler = middy<WatchedEvent, void>({ timeoutEarlyInMillis: 0 })
+  .use(logContext<WatchedEvent>(runtime.logger, (event) => ({ event: event['detail-type'] })))
+  .onError(({ error }) => {
+    const errors: unknown[] = error instanceof AggregateError ? error.errors : [error];
+    for (const one of errors) runtime.log.error('The check failed', errorFields(one));
+  })
+  .handler((event) => watch(event));

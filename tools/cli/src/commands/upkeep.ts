@@ -1,0 +1,83 @@
+import type { OperationDetail, OperationView } from '@drover/core/api/contract';
+import { createClient, type Client } from '../api/client.ts';
+import type { ChangeFlags } from '../change-flags.ts';
+import type { Context, Options } from '../context.ts';
+import { CliError, EXIT } from '../errors.ts';
+import { follow, startOperation } from '../follow.ts';
+import { commandLine } from '../shell.ts';
+import { summaryText } from '../views/cluster.ts';
+import { keptText } from '../views/operation.ts';
+import { failedOperation } from '../views/outcome.ts';
+import { backupsText, findingsText } from '../views/upkeep.ts';
+
+/** Starts an operation and follows it. Returns only if it has succeeded. */
+async function carryOut(
+  context: Context,
+  client: Client,
+  name: string,
+  options: Options,
+  request: () => Promise<OperationView>,
+): Promise<OperationDetail> {
+  const operation = await follow(context, client, options, await startOperation(context, options, name, request));
+  if (options.json) context.terminal.printJson(operation);
+  if (operation.state === 'failed') throw failedOperation(operation, options);
+  return operation;
+}
+
+export async function backup(context: Context, name: string, options: Options): Promise<void> {
+  const client = await createClient(context, options);
+  const { id } = await carryOut(context, client, name, options, () => client.start(name, 'backups'));
+  if (!options.json) context.terminal.print(id);
+}
+
+export async function backups(context: Context, name: string, options: Options): Promise<void> {
+  const all = await (await createClient(context, options)).backups(name);
+  if (options.json) context.terminal.printJson({ backups: all });
+  else if (all.length === 0) context.terminal.note(`${name} has no backups.`);
+  else context.terminal.print(backupsText(all));
+}
+
+export async function restore(
+  context: Context,
+  name: string,
+  options: Options & ChangeFlags & { readonly backup?: string },
+): Promise<void> {
+  const { terminal } = context;
+  const client = await createClient(context, options);
+  if (!options.yes) {
+    const which = options.backup ? `the backup ${options.backup}` : 'its newest backup';
+    terminal.note(`This rebuilds every server of ${name} from ${which}. Later writes are undone.`, 'yellow');
+    await terminal.confirm('Their state volumes are kept, and their root disks are lost.', name);
+  }
+  const request = () => client.start(name, 'restore', options, { backup: options.backup });
+  const operation = await carryOut(context, client, name, options, request);
+  if (operation.kept?.length) terminal.note(keptText(operation));
+  if (!options.json) terminal.print(summaryText(await client.cluster(name), options));
+}
+
+export async function rotate(context: Context, name: string, options: Options & ChangeFlags): Promise<void> {
+  const client = await createClient(context, options);
+  if (!options.yes) await context.terminal.confirm(`Rotate the secrets of ${name}, restarting its agents in turn?`);
+  await carryOut(context, client, name, options, () => client.start(name, 'rotate', options));
+  if (!options.json) context.terminal.print(`The secrets of ${name} are rotated.`);
+}
+
+export async function diagnose(
+  context: Context,
+  name: string,
+  node: string | undefined,
+  options: Options,
+): Promise<void> {
+  const client = await createClient(context, options);
+  const { findings = [] } = await carryOut(context, client, name, options, () =>
+    client.start(name, 'diagnose', {}, { node }),
+  );
+  if (!options.json) context.terminal.print(findingsText(findings, node));
+  if (findings.some(({ cause }) => cause)) throw new CliError(EXIT.failed, `${name} has a fault.`);
+}
+
+export async function pause(context: Context, name: string, paused: boolean, options: Options): Promise<void> {
+  await (await createClient(context, options)).pause(name, paused);
+  const resume = `To switch it on again: ${commandLine(options, 'resume', name)}`;
+  context.terminal.print(paused ? `Repair of ${name} is paused. ${resume}` : `Repair of ${name} is on.`);
+}

@@ -1,0 +1,85 @@
+import { randomUUID } from 'node:crypto';
+import { ACCOUNT, REGION } from '../gateway/account.ts';
+import type { Lambdas } from './lambda/lambdas.ts';
+
+interface Pattern {
+  readonly [field: string]: readonly unknown[] | Pattern;
+}
+
+export interface Rule {
+  readonly ScheduleExpression?: string;
+  readonly EventPattern?: Pattern;
+  readonly Targets: readonly { readonly Arn: string }[];
+}
+
+export interface AwsEvent {
+  readonly source: string;
+  readonly 'detail-type': string;
+  readonly detail: object;
+}
+
+/** A stand-in for EventBridge's default bus: rates, patterns of exact values, and Lambda targets. It never retries. */
+export interface Events {
+  define(arn: string, rule: Rule): void;
+  permit(functionArn: string, ruleArn: string): void;
+  /** Resolves once the targets have run, and rejects if one failed. */
+  publish(event: AwsEvent): Promise<void>;
+  fireSchedules(): Promise<void>;
+  close(): void;
+}
+
+const SCHEDULED: AwsEvent = { source: 'aws.events', 'detail-type': 'Scheduled Event', detail: {} };
+
+export const matches = (pattern: Pattern, value: unknown): boolean =>
+  Object.entries(pattern).every(([field, wanted]) => {
+    const found = (value as Record<string, unknown> | undefined)?.[field];
+    return Array.isArray(wanted) ? wanted.includes(found) : matches(wanted as Pattern, found);
+  });
+
+function minutesIn(expression: string): number {
+  const [, count, plural] = /^rate\((\d+) minute(s?)\)$/.exec(expression) ?? [];
+  if (count && (count === '1') !== (plural === 's')) return Number(count);
+  throw new Error(`The sandbox supports only rates in minutes, not ${expression}.`);
+}
+
+/** Without `timers`, schedules fire only when they are told to. */
+export function createEvents(lambdas: Lambdas, timers: boolean): Events {
+  const rules = new Map<string, Rule>();
+  const permitted = new Set<string>();
+  const intervals: NodeJS.Timeout[] = [];
+
+  async function deliver(arn: string, event: AwsEvent): Promise<void> {
+    const envelope = {
+      version: '0',
+      id: randomUUID(),
+      account: ACCOUNT,
+      region: REGION,
+      time: new Date().toISOString(),
+    };
+    for (const target of rules.get(arn)?.Targets ?? []) {
+      if (!permitted.has(`${target.Arn} ${arn}`)) throw new Error(`${arn} may not invoke ${target.Arn}.`);
+      const { error } = await lambdas.invoke(target.Arn, JSON.stringify({ ...envelope, resources: [], ...event }));
+      if (error) throw new Error(`${target.Arn} failed: ${error.errorMessage}`);
+    }
+  }
+
+  const deliverWhere = async (fits: (rule: Rule) => unknown, event: AwsEvent): Promise<void> =>
+    void (await Promise.all([...rules].filter(([, rule]) => fits(rule)).map(([arn]) => deliver(arn, event))));
+
+  return {
+    define(arn, rule) {
+      rules.set(arn, rule);
+      const minutes = rule.ScheduleExpression && minutesIn(rule.ScheduleExpression);
+      // A failure is in the function's log.
+      const fire = () => void deliver(arn, SCHEDULED).catch(() => undefined);
+      if (minutes && timers) intervals.push(setInterval(fire, minutes * 60_000));
+    },
+    permit: (functionArn, ruleArn) => void permitted.add(`${functionArn} ${ruleArn}`),
+    publish: (event) => deliverWhere(({ EventPattern }) => EventPattern && matches(EventPattern, event), event),
+    fireSchedules: () => deliverWhere(({ ScheduleExpression }) => ScheduleExpression, SCHEDULED),
+    close() {
+      intervals.forEach(clearInterval);
+      rules.clear();
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { randomUUID } from 'node:crypto';
+import type { HttpRequest } from '../program.ts';
+import { refuse, type Route } from './agent.ts';
+import type { Peer } from './raft.ts';
+
+/** A snapshot is only a name here. It rewinds a state's plain maps, such as Consul's keys, and shares its other parts. */
+export class Snapshots<State extends object> {
+  readonly #taken = new Map<string, State>();
+
+  routes(path: string, request: HttpRequest, state: () => State): Route[] {
+    const copy = (from: State): State =>
+      Object.fromEntries(
+        Object.entries(from).map(([part, value]) => [part, value instanceof Map ? new Map(value) : value]),
+      ) as State;
+    const take = (): string => {
+      const name = randomUUID();
+      this.#taken.set(JSON.stringify(name), copy(state()));
+      return name;
+    };
+    const restore = (): void =>
+      void Object.assign(state(), copy(this.#taken.get(request.body) ?? refuse(500, 'failed to read snapshot file')));
+    return [
+      [`GET ${path}`, take],
+      [`PUT ${path}`, restore],
+    ];
+  }
+}
+
+const spareKeys = new WeakMap<Peer, Set<string | undefined>>();
+
+function keysOf(peer: Peer): Set<string | undefined> {
+  const keys = spareKeys.get(peer) ?? new Set([peer.gossipKey]);
+  spareKeys.set(peer, keys);
+  return keys;
+}
+
+/** Changes the keyring of every agent that gossips, and lists the keys. */
+export function keyring(peers: readonly Peer[], verb: string | undefined, body: string): object {
+  const { Key } = JSON.parse(body || '{}') as { Key?: string };
+  for (const peer of peers) {
+    if (verb === 'install') keysOf(peer).add(Key);
+    if (verb === 'use')
+      peer.gossipKey = keysOf(peer).has(Key) ? Key : refuse(500, 'Requested key is not in the keyring');
+    if (verb === 'remove' && Key === peer.gossipKey) refuse(500, 'Removing the primary key is not allowed');
+    if (verb === 'remove') keysOf(peer).delete(Key);
+  }
+  const counts = Map.groupBy(
+    peers.flatMap((peer) => [...keysOf(peer)]),
+    String,
+  );
+  return { Keys: Object.fromEntries([...counts].map(([key, holders]) => [key, holders.length])) };
+}
