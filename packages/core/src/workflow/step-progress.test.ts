@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { AwsError } from '../aws/errors.ts';
 import { openJournal } from './journal.ts';
 import { NotYet, Suspended } from './progress.ts';
 import { StepProgress } from './step-progress.ts';
@@ -50,4 +51,24 @@ test('a failure stops the work beside it, and is the error that is thrown', asyn
   );
   expect(error.message).toBe('the cause');
   expect(seconds).toBeLessThan(1);
+});
+
+const throttled = new AwsError('CreateTags', Object.assign(new Error('Slow down'), { name: 'RequestLimitExceeded' }));
+
+test('throttling slows a long run of calls down, and does not fail it', async () => {
+  const left = new Set(Array.from({ length: 100 }, (_, index) => index));
+  let calls = 0;
+  const { error, runs } = await drive((progress) =>
+    progress.inLanes(4, [...left], async (item) => {
+      if (++calls % 3 === 0) throw throttled;
+      left.delete(item);
+    }),
+  );
+  expect([error, left.size]).toEqual([undefined, 0]);
+  expect(runs).toBeGreaterThan(1);
+});
+
+test('throttling that lets nothing through is left to the state machine', async () => {
+  const { error } = await drive((progress) => progress.inLanes(4, [1, 2], () => Promise.reject(throttled)));
+  expect(error).toBe(throttled);
 });

@@ -1,3 +1,4 @@
+import { isAwsError } from '../aws/errors.ts';
 import type { Table } from '../aws/table.ts';
 import { timestamp, type Clock } from '../clock.ts';
 import { digest } from '../digest.ts';
@@ -9,6 +10,9 @@ import { NotYet, Suspended, type Progress } from './progress.ts';
 
 /** How long a step goes on before it hands the waiting to the state machine, which costs nothing while it waits. */
 const BUDGET_MS = 25_000;
+
+/** EC2's buckets hold several seconds' worth of tokens, so a pause this long wastes none. */
+const THROTTLED_PAUSE_MS = 2_000;
 
 /** Asking ten times in the time already waited bounds both the delay that polling adds and the calls that it makes. */
 const pauseAfter = (waitedMs: number): number => Math.min(Math.max(waitedMs / 10, 100), 10_000);
@@ -96,14 +100,30 @@ export class StepProgress implements Progress {
     if (errors.length > 0) throw errors.find((error) => !(error instanceof Suspended)) ?? errors[0];
   }
 
-  /** Works through `items`, a few at a time, for as long as the step has time. The work must record itself. */
+  /**
+   * Works through `items`, a few at a time, for as long as the step has time. The work must record itself and
+   * be safe to repeat. A long run of calls outlasts AWS's burst, so throttling only slows it down while it gets on.
+   */
   async inLanes<T>(lanes: number, items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
     const queue = items.entries();
+    let finished = 0;
+    const persist = async (item: T): Promise<void> => {
+      try {
+        await work(item);
+        finished++;
+      } catch (error) {
+        if (!isAwsError(error, 'throttled')) throw error;
+        await this.#deps.clock.sleep(THROTTLED_PAUSE_MS);
+        if (finished === 0) throw error;
+        this.checkTime();
+        await persist(item);
+      }
+    };
     const lane = async (): Promise<void> => {
       for (const [index, item] of queue) {
         // The first always runs, so that a step whose reading takes all its time still gets on.
         if (index > 0) this.checkTime();
-        await work(item);
+        await persist(item);
       }
     };
     await this.together(Array.from({ length: lanes }, lane));
