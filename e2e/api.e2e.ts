@@ -106,8 +106,12 @@ test('an aborted execution keeps no lock', async () => {
   await new SFN(sandbox.aws).stopExecution({ executionArn });
   expect((await ended(sandbox, { cluster: 'aborted', id })).failure.code).toBe('OPERATION_INTERRUPTED');
   expect((await statusOf(sandbox, 'aborted')).state).toBe('failed');
-  await apply(sandbox, fileOf(sandbox, machines('aborted')));
-  expect((await leftovers(sandbox, 'aborted')).filter((one) => one!.startsWith('i-'))).toHaveLength(1);
+  // The next operation waits two minutes for the aborted one's step. The fault sweep follows it to its end.
+  const again = await sandbox.api('PUT', '/v1/clusters/aborted', { body: machines('aborted') });
+  const events = async () => (await sandbox.api('GET', `/v1/clusters/aborted/operations/${again.body.id}`)).body.events;
+  await expect
+    .poll(events, { timeout: 60_000, interval: 500 })
+    .toMatchObject([{ message: expect.stringContaining('interrupted operation') }]);
 });
 
 test('delete keeps and lists a volume unless it has retain: false', async () => {

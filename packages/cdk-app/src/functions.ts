@@ -1,4 +1,5 @@
 import { SETTINGS_VARIABLE, type Settings } from '@drover/core/settings';
+import { STEP_SECONDS } from '@drover/core/workflow/phases';
 import { FUNCTIONS, type FunctionName } from '@drover/lambdas/functions';
 import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { ManagedPolicy, PolicyDocument, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
@@ -11,7 +12,7 @@ import { FUNCTION_POLICIES, OVERFLOW_POLICIES } from './policies/functions.ts';
 import type { PolicyScope } from './policies/scope.ts';
 
 /** An API function ends before the API's own 30 s do, so that the caller gets a problem document. */
-const TIMEOUT = { api: Duration.seconds(29), worker: Duration.seconds(120) };
+const TIMEOUT = { api: Duration.seconds(29), worker: Duration.seconds(STEP_SECONDS) };
 
 interface FunctionsProps {
   /** Holds one folder for each function. */

@@ -98,6 +98,15 @@ describe.each(['apply', 'delete'])('the %s state machine', (kind) => {
     expect(States[name].Type).toBe('Succeed');
   });
 
+  test('runs a step again only once the run that it lost touch with must have ended', () => {
+    const longest = Math.max(...ofType('Lambda::Function').map(({ Properties }) => Properties.Timeout));
+    for (const { name } of WORKFLOWS[kind]) {
+      const retry = States[name].Retry.find(({ ErrorEquals }) => ErrorEquals.includes('Lambda.ServiceException'));
+      expect(retry.IntervalSeconds).toBeGreaterThanOrEqual(longest);
+      expect(retry.JitterStrategy).toBeUndefined();
+    }
+  });
+
   test('retries only what may pass, and records anything else before it fails with the first error', () => {
     for (const { name } of WORKFLOWS[kind]) {
       const retried = States[name].Retry.flatMap((retry) => retry.ErrorEquals);

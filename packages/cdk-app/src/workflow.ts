@@ -1,5 +1,5 @@
 import { required } from '@drover/core/errors';
-import { FAILURE_PHASE, type Phase, type Worker } from '@drover/core/workflow/phases';
+import { FAILURE_PHASE, STEP_SECONDS, type Phase, type Worker } from '@drover/core/workflow/phases';
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
@@ -9,22 +9,26 @@ import { Construct } from 'constructs';
 import { acknowledge } from './acknowledge.ts';
 
 const RETRY: sfn.RetryProps = {
-  errors: [
-    'TransientError',
-    'Lambda.ServiceException',
-    'Lambda.AWSLambdaException',
-    'Lambda.SdkClientException',
-    'Lambda.ClientExecutionTimeoutException',
-    'Lambda.TooManyRequestsException',
-    'Lambda.Unknown',
-    'Runtime.ExitError',
-    'Sandbox.Timedout',
-  ],
+  errors: ['TransientError', 'Lambda.TooManyRequestsException', 'Runtime.ExitError', 'Sandbox.Timedout'],
   interval: Duration.seconds(1),
   backoffRate: 2,
   maxDelay: Duration.seconds(30),
   maxAttempts: 10,
   jitterStrategy: sfn.JitterType.FULL,
+};
+
+/** After these the step may still be running, and two runs of a step must not overlap. */
+const RETRY_LATER: sfn.RetryProps = {
+  errors: [
+    'Lambda.ServiceException',
+    'Lambda.AWSLambdaException',
+    'Lambda.SdkClientException',
+    'Lambda.ClientExecutionTimeoutException',
+    'Lambda.Unknown',
+  ],
+  interval: Duration.seconds(STEP_SECONDS),
+  backoffRate: 1,
+  maxAttempts: 10,
 };
 
 /**
@@ -96,7 +100,7 @@ export class Workflow extends Construct {
       resultPath: '$.outcome',
       retryOnServiceExceptions: false,
     });
-    return task.addRetry(RETRY) as LambdaInvoke;
+    return task.addRetry(RETRY).addRetry(RETRY_LATER) as LambdaInvoke;
   }
 
   #repeatUntilDone(phase: Phase, task: sfn.TaskStateBase, next: sfn.IChainable): sfn.Choice {

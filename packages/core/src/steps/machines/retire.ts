@@ -6,7 +6,7 @@ import type { NodeRecord, VolumeRecord } from '../../state/records.ts';
 import { someOf } from '../../workflow/failures.ts';
 import { NotYet } from '../../workflow/progress.ts';
 import type { MachineContext } from './context.ts';
-import { releaseVolumesOf } from './release-volumes.ts';
+import { deleteUnclaimedDisks, releaseVolumesOf } from './release-volumes.ts';
 import { terminateNodes } from './terminate.ts';
 
 async function detach({ ec2, inventory, progress }: MachineContext, volumes: readonly VolumeRecord[]): Promise<void> {
@@ -44,6 +44,7 @@ export async function retireInstances(context: MachineContext): Promise<void> {
   const { inventory, spec } = context;
   const ends = ({ leaving }: NodeRecord): boolean => leaving === 'replace' || leaving === 'remove';
   await terminateNodes(context, inventory.nodes.filter(ends));
+  if (inventory.nodes.some((node) => ends(node) && node.phase === 'launched')) await deleteUnclaimedDisks(context);
 
   const changing = inventory.nodes.filter(({ leaving, phase }) => leaving !== undefined || phase !== 'ready');
   const view = { spec, volumesOf: (node: string) => inventory.volumesOf(node) };
