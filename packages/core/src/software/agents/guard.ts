@@ -75,17 +75,14 @@ export function canSpare(voters: readonly Voter[], departing: ReadonlyMap<string
   return voters.length === 2 && left.length === 1 && voters.some(leaves);
 }
 
-export async function guardQuorum(agent: Agent, session: Session, departures: readonly Departure[]): Promise<void> {
-  const api = new ServerApi(session, agent);
+/** Returns the voters once they can spare the departing nodes. */
+export function awaitSpare(api: ServerApi, departures: readonly Departure[]): Promise<Voter[]> {
+  const { agent, session } = api;
   const servers = departures.filter(({ node }) => serves(agent, node));
-  // A lone server has no quorum to keep, and the plan has asked for consent to its downtime.
-  const isLone = api.servers.length === 1 && servers.length === 1;
-  if (departures.length === 0 || isLone || !api.servers.some(hasServed)) return;
   const departing = new Map(servers.map((one) => [serverId(agent, session.secrets, one.node), one]));
-  await session.poll('guard', PATIENCE_SECONDS, async () => {
+  return session.poll('guard', PATIENCE_SECONDS, async () => {
     const voters = await votersNow(api, 'guard');
-    if (voters instanceof NotYet) return voters;
-    if (canSpare(voters, departing)) return true;
+    if (voters instanceof NotYet || canSpare(voters, departing)) return voters;
     const sick = voters.filter(({ Healthy }) => !Healthy).map(({ Name }) => Name);
     const names = someOf((servers.length > 0 ? servers : departures).map(({ node }) => node.name));
     return new NotYet({
@@ -97,6 +94,13 @@ export async function guardQuorum(agent: Agent, session: Session, departures: re
           : 'Apply a file that has three servers or more, or one that changes nothing but their count.',
     });
   });
+}
+
+export async function guardQuorum(agent: Agent, session: Session, departures: readonly Departure[]): Promise<void> {
+  const api = new ServerApi(session, agent);
+  // A lone server has no quorum to keep, and the plan has asked for consent to its downtime.
+  const isLone = api.servers.length === 1 && departures.some(({ node }) => serves(agent, node));
+  if (departures.length > 0 && !isLone && api.servers.some(hasServed)) await awaitSpare(api, departures);
 }
 
 /** The last server would take the cluster's data with it, and leave its clients with nobody to drain them. */

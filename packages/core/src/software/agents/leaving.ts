@@ -4,7 +4,7 @@ import type { Action } from '../../nodes/actions.ts';
 import type { Departure } from '../lifecycle.ts';
 import type { Member, Session } from '../software.ts';
 import { succeeded, type Request, type ServerApi } from './api.ts';
-import { votersOf } from './guard.ts';
+import { awaitSpare } from './guard.ts';
 import { hasServed, serverId, serves } from './servers.ts';
 
 const configuration = z.object({ Servers: z.array(z.object({ ID: z.string() })) });
@@ -51,7 +51,8 @@ export async function stepDown(
   const servers = departures.filter(({ node }) => serves(agent, node));
   if (servers.length === 0 || !hasSurvivor(api, departures)) return;
   const departing = new Map(servers.map((one) => [serverId(agent, session.secrets, one.node), one]));
-  const voters = await session.once('voters', () => votersOf(api, 'voters'));
+  // A drain may have taken long since the guard.
+  const voters = await session.once('voters', () => awaitSpare(api, departures));
   const heir = voters.find(({ ID, Healthy }) => Healthy && !departing.has(ID));
   if (transfer && heir && voters.some(({ ID, Leader }) => Leader && departing.has(ID))) {
     // If this fails, the servers hold an election instead.

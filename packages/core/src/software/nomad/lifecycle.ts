@@ -1,4 +1,4 @@
-import type { Problem } from '../../errors.ts';
+import { DroverError, type Problem } from '../../errors.ts';
 import type { Action } from '../../nodes/actions.ts';
 import type { ClusterSpec } from '../../spec/cluster.ts';
 import { joinFile, NOMAD, unitOf } from '../agents/agent.ts';
@@ -54,11 +54,26 @@ const goodbye = (): Action[] => [
   { do: 'unit', name: unitOf(NOMAD), state: 'stopped' },
 ];
 
+async function drain(api: ServerApi, departures: readonly Departure[]): Promise<void> {
+  // A client that never became ready may have taken jobs all the same.
+  const clients = nodesOf(among(departures, isNomadClient).filter(isEnding));
+  try {
+    await drainClients(
+      api,
+      clients.filter(({ standing }) => standing !== 'dead'),
+    );
+  } catch (error) {
+    // A lone server that does not answer must still be replaceable.
+    const isSilent = error instanceof DroverError && error.failure.code.startsWith('SERVERS_');
+    if (!isSilent || hasSurvivor(api, departures)) throw error;
+    await api.session.report(`Going on without a drain: ${error.message}`);
+  }
+}
+
 async function leave(session: Session, departures: readonly Departure[]): Promise<void> {
   const api = new ServerApi(session, NOMAD);
   if (!api.servers.some(hasServed)) return;
-  // A client that never became ready may have taken jobs all the same, but cannot be waited for.
-  await drainClients(api, nodesOf(among(departures, isNomadClient).filter((one) => isEnding(one) && !one.dead)));
+  await drain(api, departures);
   await stepDown(api, departures, transfer);
   if (hasSurvivor(api, departures)) await sayGoodbye(session, among(departures, isNomadServer), goodbye);
 }
