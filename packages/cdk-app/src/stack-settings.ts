@@ -15,6 +15,7 @@ const jsonOrText = <T extends z.ZodType>(schema: T) =>
 
 const retainedState = z.strictObject({
   table: z.string(),
+  streamArn: z.string(),
   bucket: z.string(),
   keyArn: z.string(),
   baseProfileArn: z.string(),

@@ -30,8 +30,8 @@ describe('the stack', () => {
   test('gives each Lambda Node 24, a role of its own and a log that expires', () => {
     const functions = stack.ofType('Lambda::Function').map((one) => one.Properties);
     expect(new Set(functions.map((one) => one.Runtime))).toEqual(new Set(['nodejs24.x']));
-    expect(new Set(functions.map((one) => one.Role)).size).toBe(8);
-    expect(new Set(functions.map((one) => one.LoggingConfig.LogGroup)).size).toBe(8);
+    expect(new Set(functions.map((one) => one.Role)).size).toBe(functions.length);
+    expect(new Set(functions.map((one) => one.LoggingConfig.LogGroup)).size).toBe(functions.length);
     for (const group of stack.ofType('Logs::LogGroup')) expect(group.Properties.RetentionInDays).toBe(90);
   });
 
@@ -92,14 +92,15 @@ describe.each(['apply', 'delete'])('the %s state machine', (kind) => {
       expect(name).toBe(phase.name);
       expect(States[name].Resource).toContain(`functions${phase.worker}function`);
       const choice = States[States[name].Next];
-      expect(States[choice.Default]).toMatchObject({ Type: 'Wait', Next: name });
-      name = choice.Choices[0].Next;
+      expect(choice.Choices[0]).toMatchObject({ Variable: '$.outcome.done', BooleanEquals: false });
+      expect(States[choice.Choices[0].Next]).toMatchObject({ Type: 'Wait', Next: name });
+      name = choice.Default;
     }
     expect(States[name].Type).toBe('Succeed');
   });
 
   test('runs a step again only once the run that it lost touch with must have ended', () => {
-    const longest = Math.max(...ofType('Lambda::Function').map(({ Properties }) => Properties.Timeout));
+    const longest = Math.max(...stack.ofType('Lambda::Function').map(({ Properties }) => Properties.Timeout));
     for (const { name } of WORKFLOWS[kind]) {
       const retry = States[name].Retry.find(({ ErrorEquals }) => ErrorEquals.includes('Lambda.ServiceException'));
       expect(retry.IntervalSeconds).toBeGreaterThanOrEqual(longest);
@@ -144,7 +145,7 @@ describe('destroying the stack', () => {
 
   test('leaves a parameter from which a new deployment takes up the same state, with the same rights', () => {
     const again = synthesizeStack({ retainedState: marker.Properties.Value });
-    const rights = ({ resources }) => resources.flatMap((one) => one.Properties.Policies ?? []);
+    const rights = ({ resources }) => resources.flatMap((one) => one.Properties?.Policies ?? []);
     expect(settingsOf(again)).toEqual(settingsOf(stack));
     expect(rights(again)).toEqual(rights(stack));
     expect(again.resources.map((one) => one.id)).toEqual(

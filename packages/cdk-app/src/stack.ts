@@ -12,6 +12,7 @@ export class DroverStack extends Stack {
     super(scope, id, { description: 'Drover: turns cluster files into running clusters', ...props });
     const drover = new Drover(this, 'Drover', props.drover);
     new CfnOutput(this, 'ApiUrl', { value: drover.apiUrl, description: 'The value for DROVER_ENDPOINT' });
+    new CfnOutput(this, 'AlarmTopicArn', { value: drover.alarmTopic.topicArn, description: 'Subscribe for alarms' });
 
     drover.grantRead(this.#callerPolicy('Read', 'Reads Drover clusters and their operations'));
     drover.grantOperate(this.#callerPolicy('Operate', 'Reads, plans, applies and deletes Drover clusters'));

@@ -1,5 +1,6 @@
+import { required } from '@drover/core/errors';
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
-import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
+import { AttributeType, BillingMode, StreamViewType, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
@@ -10,7 +11,10 @@ import type { RetainedState } from './stack-settings.ts';
 export const KEPT = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
 
 /** The table, bucket and key that hold all that is known of the clusters. */
-export function createStorage(parent: Construct, name: string): Pick<RetainedState, 'table' | 'bucket' | 'keyArn'> {
+export function createStorage(
+  parent: Construct,
+  name: string,
+): Pick<RetainedState, 'table' | 'streamArn' | 'bucket' | 'keyArn'> {
   const scope = new Construct(parent, 'Storage');
 
   const key = new Key(scope, 'Key', {
@@ -23,6 +27,7 @@ export function createStorage(parent: Construct, name: string): Pick<RetainedSta
     partitionKey: { name: 'pk', type: AttributeType.STRING },
     sortKey: { name: 'sk', type: AttributeType.STRING },
     billingMode: BillingMode.PAY_PER_REQUEST,
+    stream: StreamViewType.NEW_AND_OLD_IMAGES,
     timeToLiveAttribute: 'expiresAt',
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
     removalPolicy: KEPT,
@@ -49,5 +54,6 @@ export function createStorage(parent: Construct, name: string): Pick<RetainedSta
   bucket.policy?.applyRemovalPolicy(KEPT);
   acknowledge(bucket, 'S1', "Only the stack's roles use the bucket, and access logs would record presigned URLs.");
 
-  return { table: table.tableName, bucket: bucket.bucketName, keyArn: key.keyArn };
+  const streamArn = required(table.tableStreamArn, "the table's stream");
+  return { table: table.tableName, streamArn, bucket: bucket.bucketName, keyArn: key.keyArn };
 }

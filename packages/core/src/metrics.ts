@@ -1,6 +1,9 @@
+/** Of the events on the account's default bus. */
+export const EVENT_SOURCE = 'drover';
+
 export const METRIC_NAMESPACE = 'Drover';
 
-/** Each has the one dimension `stack`. Users' alarms depend on these names: never rename one. */
+/** Each has the dimensions `service`, which is "drover", and `stack`. Users' alarms depend on these names: never rename one. */
 export const METRICS = {
   OperationSucceeded: 'Count',
   OperationFailed: 'Count',
@@ -9,6 +12,8 @@ export const METRICS = {
   ClusterDegraded: 'Count',
   /** Until the first of a cluster's certificates expires, from each scheduled check. */
   CertificateDaysLeft: 'Count',
+  /** 1 if that is less than a quarter of their lifetime, long after the renewal was due; else 0. */
+  CertificateExpiring: 'Count',
 } as const;
 
 export type Metric = keyof typeof METRICS;

@@ -66,7 +66,9 @@ function arnOf(id, resources) {
   const name = id.toLowerCase();
   const iam = (kind) => `arn:aws:iam::${ACCOUNT}:${kind}${resolve(Properties.Path, resources) ?? '/'}${name}`;
   return {
+    'AWS::CloudWatch::Alarm': () => arn('cloudwatch', `alarm:${name}`),
     'AWS::DynamoDB::Table': () => arn('dynamodb', `table/${name}`),
+    'AWS::Events::Rule': () => arn('events', `rule/${name}`),
     'AWS::IAM::InstanceProfile': () => iam('instance-profile'),
     'AWS::IAM::ManagedPolicy': () => iam('policy'),
     'AWS::IAM::Role': () => iam('role'),

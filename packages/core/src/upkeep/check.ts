@@ -81,7 +81,11 @@ async function examine(deps: CheckDeps, before: Stored<ClusterRecord>, interrupt
   const after: ClusterRecord = { ...cluster, state, health: sound ? undefined : { problems, advice } };
   deps.measure?.('ClusterDegraded', Number(!sound), cluster.name);
   const expiry = firstExpiry(nodes);
-  if (expiry < Infinity) deps.measure?.('CertificateDaysLeft', (expiry - now) / millisecondsIn('1d'), cluster.name);
+  if (expiry < Infinity) {
+    const expiring = expiry - now < millisecondsIn(spec.certificates.lifetime) / 4;
+    deps.measure?.('CertificateDaysLeft', (expiry - now) / millisecondsIn('1d'), cluster.name);
+    deps.measure?.('CertificateExpiring', Number(expiring), cluster.name);
+  }
 
   const request = { cluster: cluster.name, specHash: cluster.specHash, deleteVolumes: false, caller: SCHEDULER };
   if (replace.length > 0) {

@@ -35,7 +35,8 @@ export function storageTypes(config: ClientConfig): ResourceTypes {
     await dynamodb.createTable({ TableName, AttributeDefinitions, KeySchema, BillingMode, GlobalSecondaryIndexes });
     const { TimeToLiveSpecification } = properties;
     if (TimeToLiveSpecification) await dynamodb.updateTimeToLive({ TableName, TimeToLiveSpecification });
-    return { ref: TableName, attributes: { Arn: arnOf('dynamodb', `table/${TableName}`) } };
+    const Arn = arnOf('dynamodb', `table/${TableName}`);
+    return { ref: TableName, attributes: { Arn, StreamArn: `${Arn}/stream/1` } };
   };
 
   const key: ResourceType<{ Description?: string; KeyPolicy: object }> = async ({ Description, KeyPolicy }) => {

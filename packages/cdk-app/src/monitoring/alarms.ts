@@ -1,0 +1,56 @@
+import { Stack } from 'aws-cdk-lib';
+import { Alarm, TreatMissingData, type AlarmProps } from 'aws-cdk-lib/aws-cloudwatch';
+import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Topic } from 'aws-cdk-lib/aws-sns';
+import type { Construct } from 'constructs';
+import { executions, ownMetric, sumOf, type Watched } from './metrics.ts';
+
+type Condition = Pick<AlarmProps, 'metric' | 'alarmDescription'> & Partial<AlarmProps>;
+
+const conditions = (watched: Watched): Record<string, Condition> => ({
+  OperationFailed: {
+    alarmDescription: 'An operation failed. The dashboard names its cluster, and `drover operations NAME` says why.',
+    metric: ownMetric(watched, 'OperationFailed', 'Sum'),
+  },
+  // Such an execution cannot record its own failure.
+  OperationTimedOut: {
+    alarmDescription: 'An operation ran out of time. Run its command again: it carries on from where it stopped.',
+    metric: sumOf('Timed out', executions(watched, 'ExecutionsTimedOut')),
+  },
+  ClusterDegraded: {
+    alarmDescription: 'A cluster has been unhealthy in two periods in a row. `drover status NAME` says why.',
+    metric: ownMetric(watched, 'ClusterDegraded', 'Maximum', 10),
+    evaluationPeriods: 2,
+  },
+  CertificateExpiring: {
+    alarmDescription: "A node's certificate has not been renewed in time. The dashboard names its cluster.",
+    metric: ownMetric(watched, 'CertificateExpiring', 'Maximum', 60),
+  },
+  MonitoringFailing: {
+    alarmDescription: 'The Lambdas that feed the other alarms keep failing. Their logs say why.',
+    metric: sumOf('Errors', [watched.functions.watch.metricErrors(), watched.functions.announce.metricErrors()]),
+    evaluationPeriods: 3,
+  },
+});
+
+export function createAlarms(scope: Construct, watched: Watched): { topic: Topic; alarms: Alarm[] } {
+  // Not encrypted: CloudWatch cannot use the key that AWS manages for SNS, and an alarm holds no secret.
+  const topic = new Topic(scope, 'Alarms', { enforceSSL: true });
+  // A policy of its own replaces the default one, through which CloudWatch would have published.
+  topic.addToResourcePolicy(
+    new PolicyStatement({
+      principals: [new ServicePrincipal('cloudwatch.amazonaws.com')],
+      actions: ['sns:Publish'],
+      resources: [topic.topicArn],
+      conditions: { StringEquals: { 'aws:SourceAccount': Stack.of(scope).account } },
+    }),
+  );
+  const usual = { threshold: 1, evaluationPeriods: 1, treatMissingData: TreatMissingData.NOT_BREACHING };
+  const alarms = Object.entries(conditions(watched)).map(([name, condition]) => {
+    const alarm = new Alarm(scope, name, { ...usual, alarmName: `${watched.stack}-${name}`, ...condition });
+    alarm.addAlarmAction(new SnsAction(topic));
+    return alarm;
+  });
+  return { topic, alarms };
+}

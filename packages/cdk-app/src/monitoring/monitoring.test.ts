@@ -1,0 +1,53 @@
+import { METRICS } from '@drover/core/metrics';
+import { expect, test } from 'vitest';
+import { synthesizeStack } from '../testing/template.ts';
+
+const { ofType, named, outputs } = synthesizeStack();
+const all = (type) => ofType(type).map(({ Properties }) => Properties);
+const alarm = (name) => all('CloudWatch::Alarm').find(({ AlarmName }) => AlarmName === `Drover-${name}`);
+
+test('every alarm tells the topic, on which CloudWatch may publish', () => {
+  expect(all('CloudWatch::Alarm').map(({ AlarmActions }) => AlarmActions)).toEqual(
+    Array(5).fill([outputs.AlarmTopicArn.Value]),
+  );
+  expect(all('SNS::TopicPolicy')[0].PolicyDocument.Statement).toContainEqual(
+    expect.objectContaining({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' } }),
+  );
+});
+
+test.each(['OperationFailed', 'ClusterDegraded', 'CertificateExpiring'])(
+  'the alarm %s watches a metric that the Lambdas write',
+  (MetricName) => {
+    expect(METRICS).toHaveProperty(MetricName);
+    const Dimensions = [
+      { Name: 'service', Value: 'drover' },
+      { Name: 'stack', Value: 'Drover' },
+    ];
+    expect(alarm(MetricName)).toMatchObject({ Namespace: 'Drover', MetricName, Dimensions, Threshold: 1 });
+  },
+);
+
+test("the alarm on time-outs covers every state machine, within CloudWatch's ten metrics", () => {
+  const watched = alarm('OperationTimedOut').Metrics.filter(({ MetricStat }) => MetricStat);
+  expect(watched).toHaveLength(ofType('StepFunctions::StateMachine').length);
+  expect(watched.length).toBeLessThanOrEqual(10);
+});
+
+test('the dashboard shows every metric', () => {
+  const { DashboardBody } = all('CloudWatch::Dashboard')[0];
+  expect(Object.keys(METRICS).filter((name) => !JSON.stringify(JSON.parse(DashboardBody)).includes(name))).toEqual([]);
+});
+
+test("the table can be restored, and its clusters' and operations' changes reach the announcer", () => {
+  const table = named('DroverStorageTable');
+  expect(table.Properties).toMatchObject({
+    PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
+    StreamSpecification: { StreamViewType: 'NEW_AND_OLD_IMAGES' },
+  });
+  const [{ EventSourceArn, FunctionName, FilterCriteria }] = all('Lambda::EventSourceMapping');
+  expect([EventSourceArn, FunctionName]).toEqual([`${table.id}.StreamArn`, expect.stringContaining('announce')]);
+  expect(JSON.parse(FilterCriteria.Filters[0].Pattern).dynamodb.Keys.pk.S).toEqual([
+    'clusters',
+    { prefix: 'operations#' },
+  ]);
+});

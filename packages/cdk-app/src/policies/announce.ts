@@ -1,0 +1,16 @@
+import { EVENT_SOURCE } from '@drover/core/metrics';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { PolicyScope } from './scope.ts';
+
+export const announceStatements = (scope: PolicyScope): PolicyStatement[] => [
+  new PolicyStatement({
+    actions: ['dynamodb:DescribeStream', 'dynamodb:GetRecords', 'dynamodb:GetShardIterator'],
+    resources: [`${scope.tableArn}/stream/*`],
+  }),
+  new PolicyStatement({ actions: ['dynamodb:ListStreams'], resources: ['*'] }),
+  new PolicyStatement({
+    actions: ['events:PutEvents'],
+    resources: [`arn:${scope.partition}:events:${scope.region}:${scope.account}:event-bus/default`],
+    conditions: { 'ForAllValues:StringEquals': { 'events:source': EVENT_SOURCE } },
+  }),
+];

@@ -1,0 +1,19 @@
+import { createAnnouncer } from '@drover/core/announcing/announce';
+import type { TableChange } from '@drover/core/announcing/changes';
+import middy from '@middy/core';
+import { withMetrics } from '../metrics.ts';
+import { errorFields, lambdaRuntime, logContext } from '../runtime.ts';
+
+interface StreamEvent {
+  readonly Records: readonly TableChange[];
+}
+
+const runtime = withMetrics(lambdaRuntime('announce'));
+const announce = createAnnouncer(runtime);
+
+export const handler = middy<StreamEvent, void>({ timeoutEarlyInMillis: 0 })
+  .use(logContext<StreamEvent>(runtime.logger, ({ Records }) => ({ records: Records.length })))
+  .onError(({ error }) => {
+    runtime.log.error('Announcing failed', errorFields(error));
+  })
+  .handler(({ Records }) => announce(Records));
