@@ -67,15 +67,22 @@ describe('the Lambdas', () => {
     ['ec2:TerminateInstances', instance, 'machines'],
     ['ec2:DetachVolume', instance, 'machines'],
     ['ec2:DetachVolume', volume, 'machines'],
-    ['ec2:DeleteVolume', volume, 'machines'],
+    ['ec2:DeleteVolume', volume, 'write and machines'],
     ['ssm:SendCommand', instance, 'nodes'],
     ['ec2:DeleteVpc', arn('ec2', 'vpc/vpc-1'), 'network'],
     ['ec2:DeleteSecurityGroup', arn('ec2', 'security-group/sg-1'), 'network'],
     ['ec2:AuthorizeSecurityGroupIngress', arn('ec2', 'security-group/sg-1'), 'network'],
   ])('%s on %s is for %s alone, and only if this stack owns it', async (action, resource, lambda) => {
-    expect(await who(action, resource, OURS, LAMBDAS)).toEqual([lambda]);
+    expect(await who(action, resource, OURS, LAMBDAS)).toEqual(lambda.split(' and '));
     expect(await who(action, resource, {}, LAMBDAS)).toEqual([]);
     expect(await who(action, resource, tagged('Other'), LAMBDAS)).toEqual([]);
+  });
+
+  test("put only Drover's own events on the bus, and only the one that reads the table's stream", async () => {
+    const bus = arn('events', 'event-bus/default');
+    expect(await who('events:PutEvents', bus, { 'events:source': ['drover'] }, LAMBDAS)).toEqual(['announce']);
+    expect(await who('events:PutEvents', bus, { 'events:source': ['payroll'] }, LAMBDAS)).toEqual([]);
+    expect(await who('dynamodb:GetRecords', arn('dynamodb', `table/${settings.table}/stream/1`))).toEqual(['announce']);
   });
 
   test('cannot take over an instance by tagging it', async () => {
@@ -116,7 +123,7 @@ describe('the Lambdas', () => {
 
   test('that only read cannot write the table or start an operation', async () => {
     const table = arn('dynamodb', `table/${settings.table}`);
-    expect(await who('dynamodb:GetItem', table)).toEqual(LAMBDAS);
+    expect(await who('dynamodb:GetItem', table)).toEqual(LAMBDAS.filter((name) => name !== 'announce'));
     expect(await who('dynamodb:PutItem', table, {}, ['read', 'credentials', 'write'])).toEqual(['write']);
     expect(await who('states:StartExecution', settings.workflows.apply)).toEqual(['write']);
   });
@@ -166,5 +173,100 @@ describe('callers', () => {
       const resource = arn('execute-api', `${api}/$default/${route.replace(' ', '').replaceAll(/\{\w+\}/g, name)}`);
       expect(await who('execute-api:Invoke', resource)).toEqual(CALLERS[kind]);
     }
+  });
+});
+
+describe('what Drover does not own', () => {
+  const snapshot = `arn:aws:ec2:${REGION}::snapshot/snap-0123456789abcdef0`;
+
+  test.each([
+    ['ec2:StopInstances', instance],
+    ['ec2:StartInstances', instance],
+    ['ec2:ModifyInstanceAttribute', instance],
+    ['ec2:ReplaceIamInstanceProfileAssociation', instance],
+    ['ec2:AttachVolume', instance],
+    ['ec2:AttachVolume', volume],
+    ['ec2:ModifyVolume', volume],
+    ['ec2:DeleteTags', volume],
+    ['ec2:CreateVolume', snapshot],
+    ['ec2:DeleteSnapshot', snapshot],
+    ['ssm:GetParameter', arn('ssm', 'parameter/drover/Other/clusters/web/1/root')],
+    ['secretsmanager:GetSecretValue', arn('secretsmanager', 'secret:payroll-abcdef')],
+  ])('is out of reach of every Lambda: %s on %s', async (action, resource) => {
+    // A snapshot with no owner named might be a public one.
+    const context = { ...tagged('Other'), 'ec2:Owner': ACCOUNT };
+    expect(await who(action, resource, context, LAMBDAS)).toEqual([]);
+  });
+});
+
+describe('a node whose cluster file grants it everything', () => {
+  const NODE = ['node with every right'];
+  const identity = { 'aws:PrincipalTag/drover:cluster': 'web', 'aws:PrincipalTag/drover:cluster-id': 'web-id' };
+  const may = async (action, resource, context = {}) =>
+    (await who(action, resource, { ...identity, ...context }, NODE)).length > 0;
+  const role = `arn:aws:iam::${ACCOUNT}:role${settings.nodeRights.path}web`;
+  const snapshot = `arn:aws:ec2:${REGION}::snapshot/snap-0123456789abcdef0`;
+  const referenced = arn('secretsmanager', 'secret:token-abcdef');
+
+  test("can use the user's own resources", async () => {
+    expect(await may('s3:GetObject', 'arn:aws:s3:::photos/1')).toBe(true);
+  });
+
+  test.each([
+    ['iam:DeleteRolePermissionsBoundary', role],
+    ['iam:PutRolePolicy', role],
+    ['iam:PassRole', role],
+    ['iam:CreatePolicyVersion', settings.nodeRights.boundaryArn],
+    ['sts:AssumeRole', `arn:aws:iam::${ACCOUNT}:role/admin`],
+    ['lambda:UpdateFunctionCode', arn('lambda', 'function:any')],
+    ['ssm:SendCommand', instance],
+    ['ssm:StartSession', instance],
+    ['ssm:ListCommandInvocations', '*'],
+    ['dynamodb:Query', arn('dynamodb', `table/${settings.table}`)],
+    ['s3:GetObject', `arn:aws:s3:::${settings.bucket}/backups/1`],
+    ['states:StartExecution', settings.workflows.delete],
+  ])('cannot %s', async (action, resource) => {
+    expect(await may(action, resource)).toBe(false);
+  });
+
+  test('is under a boundary that no Lambda can lift, swap or edit', async () => {
+    const lax = { 'iam:PermissionsBoundary': `arn:aws:iam::${ACCOUNT}:policy/lax` };
+    expect(await who('iam:DeleteRolePermissionsBoundary', role, {}, LAMBDAS)).toEqual([]);
+    expect(await who('iam:CreatePolicyVersion', settings.nodeRights.boundaryArn, {}, LAMBDAS)).toEqual([]);
+    for (const action of ['CreateRole', 'PutRolePermissionsBoundary', 'PutRolePolicy', 'AttachRolePolicy']) {
+      expect(await who(`iam:${action}`, role, lax, LAMBDAS), action).toEqual([]);
+    }
+  });
+
+  test.each([
+    ['ec2:AttachVolume', volume],
+    ['ec2:DeleteVolume', volume],
+    ['ec2:CreateSnapshot', volume],
+    ['ec2:CreateVolume', snapshot],
+    ['ec2:ModifySnapshotAttribute', snapshot],
+    ['ebs:GetSnapshotBlock', snapshot],
+    ['ec2:CreateImage', instance],
+  ])("can %s only with its own cluster's", async (action, resource) => {
+    expect(await may(action, resource, { 'aws:ResourceTag/drover:cluster-id': 'web-id' })).toBe(true);
+    expect(await may(action, resource, { 'aws:ResourceTag/drover:cluster-id': 'db-id' })).toBe(false);
+  });
+
+  test.each([
+    ['ec2:AttachVolume', volume],
+    ['ec2:CreateVolume', snapshot],
+    ['ssm:GetParameter', arn('ssm', 'parameter/token')],
+    ['secretsmanager:GetSecretValue', referenced],
+  ])('cannot %s with what its owner has offered to another cluster', async (action, resource) => {
+    expect(await may(action, resource, { 'aws:ResourceTag/drover:allow': 'web' })).toBe(true);
+    expect(await may(action, resource, { 'aws:ResourceTag/drover:allow': 'db' })).toBe(false);
+  });
+
+  test.each([
+    ['ec2:CreateTags', volume],
+    ['ssm:AddTagsToResource', arn('ssm', 'parameter/token')],
+    ['secretsmanager:TagResource', referenced],
+  ])('cannot offer anything to its cluster with %s', async (action, resource) => {
+    expect(await may(action, resource, { 'aws:TagKeys': ['team'] })).toBe(true);
+    expect(await may(action, resource, { 'aws:TagKeys': ['drover:allow'] })).toBe(false);
   });
 });

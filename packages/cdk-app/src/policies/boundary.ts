@@ -1,7 +1,10 @@
 import { secretsPath } from '@drover/core/settings';
+import { ROUTES } from '@drover/core/api/contract';
 import { TAG } from '@drover/core/tags';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { BoundaryScope } from './scope.ts';
+
+const API_ROOTS = [...new Set(Object.keys(ROUTES).map((route) => route.split('/')[2]))];
 
 const deny = (actions: string[], resources: string[] = ['*'], conditions?: Record<string, unknown>): PolicyStatement =>
   new PolicyStatement({ effect: Effect.DENY, actions, resources, conditions });
@@ -46,7 +49,7 @@ const droversOwn = (scope: BoundaryScope): PolicyStatement[] => [
   // `?` stands for the slashes, since what comes before a slash may be read as a resource type, with no wildcards.
   deny(
     ['execute-api:*'],
-    ['clusters', 'credentials'].map((path) => `arn:${scope.partition}:execute-api:*:${scope.account}:*?v1?${path}*`),
+    API_ROOTS.map((path) => `arn:${scope.partition}:execute-api:*:${scope.account}:*?v1?${path}*`),
   ),
   deny(['lambda:*', 'apigateway:*', 'logs:*'], ['*'], { Null: { [`aws:ResourceTag/${TAG.stack}`]: 'false' } }),
 ];
@@ -60,11 +63,20 @@ const ofAnotherCluster = (key: 'aws:ResourceTag' | 'aws:RequestTag'): Record<str
 const otherClusters = (): PolicyStatement[] => [
   deny(['ec2:*', 'ebs:*', 'elasticloadbalancing:*'], ['*'], ofAnotherCluster('aws:ResourceTag')),
   deny(['ec2:CreateTags'], ['*'], ofAnotherCluster('aws:RequestTag')),
-  // Tags decide what Drover owns and may use, so a node sets them only on what it is creating.
-  deny(['ec2:CreateTags', 'ec2:DeleteTags', 'kms:TagResource'], ['*'], {
-    'ForAnyValue:StringLike': { 'aws:TagKeys': 'drover:*' },
-    Null: { 'ec2:CreateAction': 'true' },
+  // A volume, snapshot or secret that another cluster's file refers to.
+  deny(['ec2:*', 'ebs:*', 'ssm:*', 'secretsmanager:*'], ['*'], {
+    Null: { [`aws:ResourceTag/${TAG.allow}`]: 'false' },
+    StringNotEquals: { [`aws:ResourceTag/${TAG.allow}`]: `\${aws:PrincipalTag/${TAG.cluster}}` },
   }),
+  // Tags decide what Drover owns and may use, so a node sets them only on what it is creating.
+  deny(
+    ['ec2:CreateTags', 'ec2:DeleteTags', 'kms:TagResource', 'ssm:AddTagsToResource', 'secretsmanager:TagResource'],
+    ['*'],
+    {
+      'ForAnyValue:StringLike': { 'aws:TagKeys': 'drover:*' },
+      Null: { 'ec2:CreateAction': 'true' },
+    },
+  ),
   // With no keys named, this call removes every tag.
   deny(['ec2:DeleteTags'], ['*'], { Null: { 'aws:TagKeys': 'true' } }),
 ];
