@@ -1,0 +1,27 @@
+import type { Mutant } from './rig/loading.ts';
+
+/** Builds with a guard taken out. Each must fail in `seed`'s run, with a message that has `caught`. */
+export const MUTANTS: Record<string, Mutant & { seed: string; caught: string }> = {
+  'no-client-token': {
+    file: 'steps/machines/launch-request.ts',
+    from: 'ClientToken: token,',
+    to: '',
+    seed: 'machines/dies-after/all/create-0-launch-instances',
+    caught: 'No orphan volume',
+  },
+  'no-record-check': {
+    file: 'steps/nodes/enroll-actions.ts',
+    from: ' && !volume.formatted',
+    to: '',
+    seed: 'machines/none/1',
+    caught: 'told to format',
+  },
+  // The model of the check that disks.sh makes on the node.
+  'no-signature-check': {
+    file: 'hosts/simulated/disk-actions.ts',
+    from: 'disk.filesystem ??=',
+    to: 'disk.filesystem =',
+    seed: 'machines/dies-after/all/create-0-enroll-nodes',
+    caught: 'was formatted 2 times',
+  },
+};

@@ -1,0 +1,95 @@
+import { problemFor } from '@drover/core/api/problems';
+import { createApi as readApi } from '@drover/core/api/read';
+import { createApi as writeApi } from '@drover/core/api/write';
+import { FAILURE_PHASE, WORKFLOWS } from '@drover/core/workflow/phases';
+import { createAccount, sdkError } from './account.ts';
+import { createLambdas, type Interceptor } from './lambdas.ts';
+import { sleep } from './time.ts';
+
+/** As the state machines retry. */
+const RETRIED = /^(TransientError|Runtime\.ExitError|Sandbox\.Timedout)$/;
+const RETRIES = 10;
+
+const names = new Set(Object.values(WORKFLOWS).flatMap((phases) => phases.map(({ worker }) => worker)));
+const WORKERS = await Promise.all(
+  [...names].map(async (name) => [name, (await import(`@drover/core/workers/${name}`)).createWorker]),
+);
+
+export interface Execution {
+  status: string;
+  stopDate?: Date;
+  ended?: Promise<void>;
+}
+
+/** A deployed Drover: its real API and workers, under a small stand-in for the state machines. */
+export async function deployDrover(intercept: Interceptor) {
+  const account = await createAccount();
+  const executions = new Map<string, Execution>();
+  const stepFunctions = {
+    async StartExecution({ stateMachineArn, name, input }) {
+      const known = executions.get(name);
+      if (known) return known.status === 'RUNNING' ? {} : sdkError('ExecutionAlreadyExists');
+      const execution: Execution = { status: 'RUNNING' };
+      executions.set(name, execution);
+      execution.ended = execute(execution, WORKFLOWS[stateMachineArn.split(':').at(-1)], JSON.parse(input));
+      return {};
+    },
+    DescribeExecution: async ({ executionArn }) => ({
+      ...(executions.get(executionArn.split(':').at(-1)) ?? sdkError('ExecutionDoesNotExist')),
+    }),
+  };
+  const answer = (action: string, input) => stepFunctions[action]?.(input) ?? account.answer(action, input);
+  const { invoke, errors, runtime } = createLambdas(answer, intercept);
+  const workers = Object.fromEntries(WORKERS.map(([name, create]) => [name, create(runtime)]));
+  const routes = { ...readApi(runtime), ...writeApi(runtime) };
+
+  async function runPhase(execution: Execution, { name: phase, worker }, input) {
+    for (let retries = 0; execution.status === 'RUNNING';) {
+      try {
+        const outcome = await invoke(`${input.round} ${phase}`, () => workers[worker]({ ...input, phase }));
+        if (outcome.done) return outcome;
+        await sleep(outcome.waitSeconds * 1000);
+        retries = 0;
+      } catch (error) {
+        if (!RETRIED.test(error.name) || retries === RETRIES) throw error;
+        await sleep(Math.min(2 ** retries++, 30) * 500);
+      }
+    }
+    return undefined;
+  }
+
+  async function execute(execution: Execution, phases, { outcome: first, ...ids }) {
+    let [{ round }, status] = [first, 'SUCCEEDED'];
+    try {
+      for (let index = 0; index < phases.length;) {
+        const outcome = await runPhase(execution, phases[index], { ...ids, round });
+        if (!outcome) return;
+        if ((round = outcome.round) > 150) throw new Error('The rounds never end.');
+        index = outcome.jump ? phases.findIndex(({ name }) => name === outcome.jump) : index + 1;
+      }
+    } catch ({ name, message }) {
+      const error = { Error: name, Cause: message };
+      await runPhase(execution, FAILURE_PHASE, { ...ids, round, error }).catch(() => undefined);
+      status = 'FAILED';
+    }
+    if (execution.status === 'RUNNING') Object.assign(execution, { status, stopDate: new Date(Date.now()) });
+  }
+
+  /** A request that dies or fails at AWS is sent again, as the CLI does. */
+  async function request(route: string, { path = {}, query = {}, body = undefined } = {}) {
+    for (let attempt = 0; ; attempt++) {
+      const sent = { path, query, body: body && JSON.stringify(body), caller: 'tester' };
+      const reply = await invoke(route, () => routes[route](sent)).catch((error) => {
+        const problem = RETRIED.test(error.name) ? { status: 503 } : problemFor(error);
+        if (problem.code === 'INTERNAL_ERROR') errors.push(error.stack);
+        return { status: problem.status, body: problem };
+      });
+      if (reply.status !== 503 || attempt === 100) return reply;
+      await sleep(1000);
+    }
+  }
+
+  return { ...account, executions, errors, request };
+}
+
+export type Drover = Awaited<ReturnType<typeof deployDrover>>;

@@ -1,0 +1,28 @@
+import * as replyKeys from '@drover/core/security/reply-key';
+import { generateKeyPairSync } from 'node:crypto';
+
+export * from '@drover/sandbox/hosts/simulated/keys';
+export * from '@drover/core/security/envelope';
+export * from '@drover/core/security/releases';
+export * from '@drover/core/security/reply-key';
+
+/* Real envelopes would take a third of the sweep's time. */
+export const readEnvelopeKey = (key: string) => key;
+export const seal = (content: Uint8Array) => Buffer.from(content);
+export const unseal = seal;
+
+const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 1024 });
+export const weakEnvelopeKey = () => privateKey;
+
+let replyKey;
+export const loadReplyKey = (stored) => (replyKey ??= replyKeys.loadReplyKey(stored));
+
+/** The simulated image has every program, so nothing is downloaded. */
+export const pinRelease = async (_source, program: string, version: string, architectures: string[]) => ({
+  version,
+  archives: Object.fromEntries(
+    architectures.map((name) => [name, { url: `http://127.0.0.1/${program}.zip`, sha256: '0'.repeat(64) }]),
+  ),
+});
+
+export const getSignedUrl = async (_client, { input }) => `http://127.0.0.1/${input.Key}`;
