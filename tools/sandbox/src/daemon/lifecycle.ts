@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve as absolute } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { endLeftoverMoto } from '../gateway/moto.ts';
 import { cacheDirectory } from '../programs/cache.ts';
@@ -49,6 +49,7 @@ function startDaemon(options: DaemonOptions, progress: Log): Promise<Serving> {
   const output = openSync(log, 'a');
   // A profile or an endpoint meant for real AWS must not reach the daemon's own clients.
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('AWS_'));
+  const crds = process.env['DROVER_RANCHER_CRDS'];
   const daemon = fork(join(import.meta.dirname, 'daemon.ts'), [JSON.stringify(options)], {
     cwd: options.directory,
     detached: true,
@@ -57,6 +58,7 @@ function startDaemon(options: DaemonOptions, progress: Log): Promise<Serving> {
     env: {
       ...Object.fromEntries(inherited),
       DROVER_CACHE_DIR: cacheDirectory(),
+      DROVER_RANCHER_CRDS: crds && absolute(crds),
       AWS_EC2_METADATA_DISABLED: 'true',
       AWS_CONFIG_FILE: devNull,
       AWS_SHARED_CREDENTIALS_FILE: devNull,

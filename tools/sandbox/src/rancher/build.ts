@@ -12,14 +12,9 @@ const NEEDED = ['clusters.provisioning.cattle.io', 'helmcharts.helm.cattle.io'];
 
 const source = (path: string) => join(import.meta.dirname, path);
 
-async function publishedSchemas(log: Log): Promise<Record<string, KubeObject>> {
+async function publishedSchemas(): Promise<Record<string, KubeObject>> {
   const folder = process.env['DROVER_RANCHER_CRDS'];
-  if (!folder) {
-    log(
-      "DROVER_RANCHER_CRDS is not set: the stand-in for Rancher uses open schemas, which take any of Rancher's fields",
-    );
-    return {};
-  }
+  if (!folder) return {};
   const crds: Record<string, KubeObject> = {};
   for (const name of (await readdir(folder)).filter((file) => /\.ya?ml$/.test(file))) {
     const crd = parse(await readFile(join(folder, name), 'utf8')) as KubeObject;
@@ -30,7 +25,7 @@ async function publishedSchemas(log: Log): Promise<Record<string, KubeObject>> {
   return crds;
 }
 
-async function standInFiles(log: Log): Promise<[name: string, content: string][]> {
+async function standInFiles(): Promise<[name: string, content: string][]> {
   const { outputFiles } = await build({
     entryPoints: { k3s: source('k3s/main.ts'), agent: source('agent/main.ts') },
     outdir: '.',
@@ -44,7 +39,7 @@ async function standInFiles(log: Log): Promise<[name: string, content: string][]
   return [
     ...outputFiles.map(({ path, text }): [string, string] => [basename(path), text]),
     ['install.sh', await readFile(source('agent/install.sh'), 'utf8')],
-    ['crds.json', JSON.stringify(await publishedSchemas(log))],
+    ['crds.json', JSON.stringify(await publishedSchemas())],
   ];
 }
 
@@ -59,7 +54,7 @@ async function cacheFiles(files: readonly (readonly [string, string])[]): Promis
 export async function buildK3s(log: Log): Promise<string> {
   const [kubernetes, standIn, node, script] = await Promise.all([
     ensureKubernetes(log),
-    standInFiles(log).then(cacheFiles),
+    standInFiles().then(cacheFiles),
     cached(forHosts(`node-${process.version}`), (path) => copyFile(process.execPath, path)),
     readFile(source('k3s/k3s.sh'), 'utf8'),
   ]);

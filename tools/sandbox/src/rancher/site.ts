@@ -14,6 +14,8 @@ const explanation = (message: string) => `#!/bin/sh\necho '${message.replaceAll(
 /** The releases of k3s and the index of Rancher's charts. Every k3s is the stand-in, built when first asked for. */
 export function rancherSite(hosts: HostKind, log: Log): Site {
   let building: Promise<string> | undefined;
+  if (hosts === 'containers' && !process.env['DROVER_RANCHER_CRDS'])
+    log('DROVER_RANCHER_CRDS is not set, so the stand-in for Rancher will use open schemas.');
 
   async function build(): Promise<string> {
     if (hosts === 'simulated') return '# A stand-in for k3s @VERSION@\n';

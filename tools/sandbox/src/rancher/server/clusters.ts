@@ -28,7 +28,7 @@ function mayGo(
   if (!left && isAlive(machine)) return Promise.resolve(false);
   const leaving = machines.filter((one) => hasRole(one, 'etcd') && one.metadata.deletionTimestamp).length;
   const whole = !cluster || cluster.metadata.deletionTimestamp;
-  const company = whole ? 'with its cluster' : `while ${leaving} etcd members were leaving`;
+  const company = whole ? 'with its cluster' : `etcd members leaving: ${leaving}`;
   log(`Removed node ${nodeNameOf(machine)} ${left ? 'in good order' : 'after it fell silent'}, ${company}`);
   return Promise.resolve(true);
 }
