@@ -1,9 +1,10 @@
 import { EC2 } from '@aws-sdk/client-ec2';
 import { S3 } from '@aws-sdk/client-s3';
+import { KEY } from '@drover/core/state/keys';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { applyThroughApi, ec2ChangesDuring, ended, leftovers, ok, planOf, viewOf } from './testing/clusters.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
-import { byHand, destroy, historyOf, succeeded, unasked } from './testing/upkeep.ts';
+import { backdate, byHand, destroy, historyOf, succeeded, unasked } from './testing/upkeep.ts';
 
 let sandbox: Sandbox;
 const SERVERS = ['ops-server-1', 'ops-server-2', 'ops-server-3'];
@@ -105,6 +106,16 @@ test('a shorter lifetime has the check renew the certificates, once', async () =
   expect([kind, events.at(-1).message]).toEqual(['renew', 'Renewed the certificates of 5 nodes']);
   await checkChangesNothing();
   await applyThroughApi(sandbox, file);
+});
+
+test('the schedule takes a backup once one is due, and removes one that has expired', async () => {
+  const [old] = await backups();
+  await backdate(sandbox, KEY.cluster('ops'), 'backedUpAt');
+  const { id } = await unasked(sandbox, 'ops', () => sandbox.fireSchedules());
+  await backdate(sandbox, KEY.backup('ops', old.id), 'expiresAt');
+  await sandbox.fireSchedules();
+  expect(await backups()).toMatchObject([{ id, reason: 'schedule' }]);
+  expect([(await snapshots()).length, (await objects()).length]).toEqual([2, 3]);
 });
 
 test('rotate restarts every node in place, with a snapshot before each server', async () => {

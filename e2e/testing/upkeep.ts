@@ -1,3 +1,4 @@
+import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { expect, vi } from 'vitest';
 import { ended, viewOf } from './clusters.ts';
@@ -41,4 +42,12 @@ export async function destroy(sandbox: Sandbox, cluster: string, names: string[]
   for (const { volumeId } of nodes.flatMap(({ volumes }) => volumes)) {
     await new EC2(sandbox.aws).deleteVolume({ VolumeId: volumeId });
   }
+}
+
+/** Stands in for waiting: moves a time in one of Drover's records a year into the past. */
+export async function backdate(sandbox: Sandbox, { pk, sk }: { pk: string; sk: string }, field: string) {
+  const [table, TableName] = [new DynamoDB(sandbox.aws), sandbox.settings.table];
+  const { Item } = await table.getItem({ TableName, Key: { pk: { S: pk }, sk: { S: sk } } });
+  const data = { ...JSON.parse(Item!.data.S!), [field]: new Date(Date.now() - 365 * 86_400_000).toISOString() };
+  await table.putItem({ TableName, Item: { ...Item, data: { S: JSON.stringify(data) } } });
 }
