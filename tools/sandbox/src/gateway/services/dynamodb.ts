@@ -1,3 +1,4 @@
+import { batchesOf } from '@drover/core/aws/calls';
 import { arnOf } from '../account.ts';
 import { AwsError } from '../aws-error.ts';
 import type { Backend } from '../backend.ts';
@@ -7,7 +8,7 @@ import { memo } from '../memo.ts';
 import type { Reply, ServiceHandler, ServiceRequest } from '../types.ts';
 import { jsonOf, jsonReply } from '../wire.ts';
 import { checkLimits, itemsInPage, type Item, type Part } from './dynamodb-limits.ts';
-import { emptyTableCopy, type TableCopy } from './table-copy.ts';
+import { emptyTableCopy, isPlainWrite, type TableCopy } from './table-copy.ts';
 
 interface Input extends Omit<Part, 'action'> {
   TransactItems?: Record<string, Part>[];
@@ -90,14 +91,32 @@ export function dynamodbService({ backend, guard }: { backend: Backend; guard: G
       : jsonReply(await backend.json('dynamodb', request.action, { ...input, Limit }));
   }
 
+  /** Gives moto the writes that it has not seen: to the items of these parts, or all unless each part names one. */
+  async function catchUp(parts: readonly Part[]): Promise<void> {
+    const keys = parts.flatMap(({ TableName, Key, Item }) => {
+      const key = Key ?? Item;
+      return key && copies.has(TableName) ? [key] : [];
+    });
+    for (const [table, copy] of copies) {
+      for (const batch of batchesOf(
+        25,
+        copy.takeUnsent(keys.length > 0 && keys.length === parts.length ? keys : undefined),
+      )) {
+        await backend.json('dynamodb', 'BatchWriteItem', { RequestItems: { [table]: batch } });
+      }
+    }
+  }
+
   /** Drops a copy that can no longer be trusted, after which moto answers for that table. */
   async function follow(action: string, input: Input, parts: readonly Part[], { status }: Reply): Promise<void> {
     if (action === 'CreateTable' && status === 200 && hasPlainKeys(input))
       copies.set(input.TableName, emptyTableCopy());
     if (READS_OR_SETTINGS.test(action)) return;
     const partlyDone = status >= 500 || (status >= 400 && action === 'BatchWriteItem');
-    if (!MAPPED.test(action) || partlyDone || parts.some(({ TableName }) => TableName.startsWith('arn:')))
+    if (!MAPPED.test(action) || partlyDone || parts.some(({ TableName }) => TableName.startsWith('arn:'))) {
+      await catchUp([]);
       copies.clear();
+    }
     for (const { action: verb, TableName, Key, Item } of status === 200 ? parts : []) {
       const copy = copies.get(TableName);
       if (!copy || verb === 'ConditionCheckItem') continue;
@@ -109,6 +128,12 @@ export function dynamodbService({ backend, guard }: { backend: Backend; guard: G
 
   async function send(request: ServiceRequest, input: Input, parts: readonly Part[]): Promise<Reply> {
     const { action } = request;
+    const isPlain = (part: Part) => copies.has(part.TableName) && isPlainWrite(part);
+    if (action === 'BatchWriteItem' && Object.keys(input).length === 1 && parts.every(isPlain)) {
+      for (const { TableName, Key, Item } of parts) copies.get(TableName)?.writeAhead(Key ?? Item ?? {}, Item);
+      return jsonReply({ UnprocessedItems: {} });
+    }
+    await catchUp(parts);
     const token = action === 'TransactWriteItems' ? input.ClientRequestToken : undefined;
     const earlier = token ? transactions.get(token) : undefined;
     if (earlier && Date.now() - earlier.at < TOKEN_LIFETIME_MS) {

@@ -1,4 +1,4 @@
-import { itemsInPage, type Item } from './dynamodb-limits.ts';
+import { itemsInPage, type Item, type Value } from './dynamodb-limits.ts';
 
 export interface Read {
   readonly Key?: Item;
@@ -9,10 +9,14 @@ export interface Read {
   readonly Limit?: number;
 }
 
-/** A table's items as moto has accepted them. Most of Drover's calls are reads that this answers far sooner. */
+/** A table's items, which answer most of Drover's calls far sooner than moto does. */
 export interface TableCopy {
   /** With no item, deletes. */
   write(key: Item, item: Item | undefined): void;
+  /** Takes a write that moto has not seen. */
+  writeAhead(key: Item, item: Item | undefined): void;
+  /** The writes that moto has not seen, to these keys or to all. The caller must pass them on. */
+  takeUnsent(keys?: readonly Item[]): object[];
   /** The reply to a plain GetItem or Query; undefined for anything else, and for whatever moto might refuse. */
   read(action: string, input: Read): object | undefined;
 }
@@ -25,6 +29,7 @@ const QUERY_FIELDS = [
 const KEY_CONDITION = /^pk = (:\w+)(?: AND begins_with\(sk, (:\w+)\))?$/;
 
 const byBytes = (a: string, b: string) => Buffer.compare(Buffer.from(a), Buffer.from(b));
+const nameOf = ({ pk, sk }: Item) => JSON.stringify([pk?.S, sk?.S]);
 const keyOf = ({ pk, sk }: Item) => ({ pk, sk });
 
 function textKey(key: Item): { pk: string; sk: string } | undefined {
@@ -32,9 +37,18 @@ function textKey(key: Item): { pk: string; sk: string } | undefined {
   return pk && sk && Object.keys(key).length === 2 ? { pk, sk } : undefined;
 }
 
+/** Whether this is a write that moto could find no fault with. */
+export function isPlainWrite({ Key, Item }: { Key?: Item; Item?: Item }): boolean {
+  const key = textKey(Key ?? (keyOf(Item ?? {}) as Item));
+  const isPlain = (value: Value) =>
+    Object.keys(value).length === 1 && (typeof value.S === 'string' || /^\d{1,15}$/.test(value.N ?? ''));
+  return key !== undefined && Buffer.byteLength(key.pk + key.sk) <= 1024 && Object.values(Item ?? {}).every(isPlain);
+}
+
 /** For a table whose keys are the strings `pk` and `sk`. */
 export function emptyTableCopy(): TableCopy {
   const partitions = new Map<string, Map<string, Item>>();
+  const unsent = new Map<string, object>();
 
   function query(input: Read): object | undefined {
     const {
@@ -61,13 +75,25 @@ export function emptyTableCopy(): TableCopy {
     return { Items, Count: Items.length, ScannedCount: Items.length, LastEvaluatedKey: last && keyOf(last) };
   }
 
+  function write({ pk, sk }: Item, item: Item | undefined): void {
+    const partition = partitions.get(pk?.S ?? '') ?? new Map<string, Item>();
+    partitions.set(pk?.S ?? '', partition);
+    if (item) partition.set(sk?.S ?? '', item);
+    else partition.delete(sk?.S ?? '');
+  }
+
   return {
-    write({ pk, sk }, item) {
-      const partition = partitions.get(pk?.S ?? '') ?? new Map<string, Item>();
-      partitions.set(pk?.S ?? '', partition);
-      if (item) partition.set(sk?.S ?? '', item);
-      else partition.delete(sk?.S ?? '');
+    write,
+    writeAhead(key, item) {
+      write(key, item);
+      unsent.set(nameOf(key), item ? { PutRequest: { Item: item } } : { DeleteRequest: { Key: key } });
     },
+    takeUnsent: (keys) =>
+      (keys?.map(nameOf) ?? [...unsent.keys()]).flatMap((name) => {
+        const request = unsent.get(name);
+        unsent.delete(name);
+        return request ?? [];
+      }),
     read(action, input) {
       const hasOnly = (fields: string[]) => Object.keys(input).every((field) => fields.includes(field));
       if (action === 'Query') return hasOnly(QUERY_FIELDS) ? query(input) : undefined;
