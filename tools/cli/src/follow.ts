@@ -10,7 +10,7 @@ import { duration, eventLine } from './views/operation.ts';
 const GROUPS_EVERY_MS = 1500;
 
 /** Quick while events arrive, so that the end is seen at once, and sparing through a long wait. */
-const pause = (quietMs: number): number => Math.min(Math.max(quietMs / 25, 200), 2000);
+const pause = (quietMs: number): number => Math.min(Math.max(quietMs / 25, 400), 2000);
 
 /** Sends a request that starts an operation, which Ctrl-C cannot call back. */
 export function startOperation(
