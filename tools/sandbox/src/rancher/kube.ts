@@ -76,7 +76,11 @@ export function collection<T extends KubeObject = KubeObject & Record<string, un
   };
 }
 
-export async function readSecret(kube: Kube, namespace: string, name: string) {
+export async function readSecret(
+  kube: Kube,
+  namespace: string,
+  name: string,
+): Promise<Partial<Record<string, string>> | undefined> {
   type Secret = KubeObject & { readonly data?: Readonly<Record<string, string>> };
   const secret = await collection<Secret>(kube, 'v1', 'Secret', namespace).get(name);
   const entries = Object.entries(secret?.data ?? {}).map(([key, value]) => [key, atob(value)] as const);

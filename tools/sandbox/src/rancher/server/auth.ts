@@ -8,7 +8,7 @@ const SESSION_TTL = 960 * MINUTE;
 const MAX_TTL = 129_600 * MINUTE;
 const MIN_PASSWORD_LENGTH = 12;
 
-export async function createToken(rancher: Rancher, fields: Omit<Token, 'metadata' | 'token'>) {
+async function createToken(rancher: Rancher, fields: Omit<Token, 'metadata' | 'token'>) {
   const [id, secret] = [`token-${randomText(5)}`, randomText(54)];
   const stored = { metadata: { name: id }, ...fields, token: rancher.hash(secret) };
   await rancher.tokens.ensure(stored);

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { minorOf, newestKubernetes } from '../charts.ts';
-import { collection, type Kube, type KubeObject } from '../kube.ts';
+import { collection, type Collection, type Kube, type KubeObject } from '../kube.ts';
 
 const RELEASE = 'stand-in.test/release';
 
@@ -27,7 +27,7 @@ export interface Deployment extends KubeObject {
   readonly status?: { readonly observedGeneration?: number; readonly availableReplicas?: number };
 }
 
-export const deploymentsIn = (kube: Kube, namespace?: string) =>
+export const deploymentsIn = (kube: Kube, namespace?: string): Collection<Deployment> =>
   collection<Deployment>(kube, 'apps/v1', 'Deployment', namespace);
 
 /** A Deployment that is only a record: no pod runs for it. */
@@ -38,11 +38,14 @@ export function deployment(name: string, replicas: number, annotations = {}): De
   return { metadata: { name, labels }, spec };
 }
 
-export const releaseOf = ({ spec }: Deployment) =>
+export const releaseOf = ({ spec }: Deployment): Release =>
   JSON.parse(spec.template.metadata.annotations?.[RELEASE] ?? '') as Release;
 
 /** What `helm upgrade --install` does with Rancher's chart, and the ways in which it fails. */
-export async function installRancher(kube: Kube, { kubernetes, ...release }: Release & { kubernetes: string }) {
+export async function installRancher(
+  kube: Kube,
+  { kubernetes, ...release }: Release & { kubernetes: string },
+): Promise<void> {
   const { hostname = '', replicas = 3, ingress } = release.values;
   const newest = newestKubernetes(release.version);
   if (minorOf(kubernetes) > newest)

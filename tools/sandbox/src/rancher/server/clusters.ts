@@ -8,7 +8,7 @@ import { hasEveryRole, planFor } from './planner.ts';
 /** How long the conditions go on saying what is no longer so. */
 const STALE_MS = 2500;
 
-export const clusterById = async (rancher: Rancher, id: string) =>
+export const clusterById = async (rancher: Rancher, id: string): Promise<Cluster | undefined> =>
   (await rancher.clusters.list()).find(({ status }) => status?.clusterName === id);
 
 const messageOf = (work: Promise<unknown>) =>

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Request } from '../http.ts';
+import type { KubeObject } from '../kube.ts';
 import { CLUSTER_NAME, type Cluster, type Machine, type Report } from './objects.ts';
 
 export const ROLES = ['etcd', 'control-plane', 'worker'] as const;
@@ -9,14 +10,15 @@ export type Role = (typeof ROLES)[number];
 const SILENCE_MS = 40_000;
 const [NODE_NAME, LABELS, TAINTS] = ['rke.cattle.io/node-name', 'rke.cattle.io/labels', 'rke.cattle.io/taints'];
 
-export const hasRole = ({ metadata }: Machine, role: Role) =>
+export const hasRole = ({ metadata }: Machine, role: Role): boolean =>
   metadata.labels?.[`rke.cattle.io/${role}-role`] === 'true';
 
-export const isAlive = ({ status }: Machine) => Date.now() - (status?.agent?.seenAt ?? 0) < SILENCE_MS;
+export const isAlive = ({ status }: Machine): boolean => Date.now() - (status?.agent?.seenAt ?? 0) < SILENCE_MS;
 
-export const reportOf = ({ status }: Machine) => status?.agent && (JSON.parse(status.agent.report) as Report);
+export const reportOf = ({ status }: Machine): Report | undefined =>
+  status?.agent && (JSON.parse(status.agent.report) as Report);
 
-export const nodeNameOf = (machine: Machine) =>
+export const nodeNameOf = (machine: Machine): string =>
   machine.metadata.labels?.[NODE_NAME] ?? reportOf(machine)?.hostname ?? '';
 
 /** The Machine for the headers that the installer sends. */
@@ -50,7 +52,7 @@ export function machineFor(cluster: Cluster, { headers }: Request): Machine {
 }
 
 /** The Node that the machine's kubelet would register. */
-export function nodeOf(cluster: Cluster, machine: Machine) {
+export function nodeOf(cluster: Cluster, machine: Machine): KubeObject & Record<string, unknown> {
   const { annotations = {}, creationTimestamp } = machine.metadata;
   const roles = ROLES.filter((role) => hasRole(machine, role));
   const labels = {

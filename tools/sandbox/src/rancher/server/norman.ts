@@ -29,4 +29,4 @@ export const refusal = (status: keyof typeof CODES, message: string): Answer =>
 export const listing = (resourceType: string, data: readonly object[]): Answer =>
   json(200, { type: 'collection', resourceType, data });
 
-export const inputOf = <Input>({ body }: Request) => JSON.parse(body || '{}') as Partial<Input>;
+export const inputOf = <Input>({ body }: Request): Partial<Input> => JSON.parse(body || '{}') as Partial<Input>;

@@ -1,6 +1,6 @@
 import { createHmac, randomInt } from 'node:crypto';
 import type { Definition } from '../definitions.ts';
-import { collection, type Condition, type Kube, type KubeObject } from '../kube.ts';
+import { collection, type Collection, type Condition, type Kube, type KubeObject } from '../kube.ts';
 
 export const FLEET = 'fleet-default';
 export const CLUSTER_NAME = 'cluster.x-k8s.io/cluster-name';
@@ -53,6 +53,10 @@ export interface Machine extends KubeObject {
   };
 }
 
+interface Setting extends KubeObject {
+  readonly value: string;
+}
+
 export interface Token extends KubeObject {
   readonly userId: string;
   readonly description: string;
@@ -71,29 +75,36 @@ export interface User extends KubeObject {
 }
 
 /** Rancher keeps all its state in the apiserver, so that any server can answer. */
-export function createRancher(
-  kube: Kube,
-  { key, installer, log }: { key: string; installer: URL; log: (line: string) => void },
-) {
+export interface Rancher {
+  readonly kube: Kube;
+  /** The template of the agent's installer. */
+  readonly installer: URL;
+  readonly log: (line: string) => void;
+  readonly settings: Collection<Setting>;
+  readonly clusters: Collection<Cluster>;
+  readonly machines: Collection<Machine>;
+  readonly tokens: Collection<Token>;
+  readonly users: Collection<User>;
+  setting(name: string): Promise<string>;
+  /** The same on every server, and not to be guessed. */
+  hash(text: string): string;
+}
+
+export function createRancher(kube: Kube, given: Pick<Rancher, 'installer' | 'log'> & { key: string }): Rancher {
+  const { key, installer, log } = given;
   const of = <T extends KubeObject>({ apiVersion, kind, scope }: Definition) =>
     collection<T>(kube, apiVersion, kind, scope === 'Namespaced' ? FLEET : undefined);
-  const settings = of<KubeObject & { readonly value: string }>(KINDS.settings);
+  const settings = of<Setting>(KINDS.settings);
   return {
-    kube,
-    installer,
-    log,
-    settings,
+    ...{ kube, installer, log, settings },
     clusters: of<Cluster>(KINDS.clusters),
     machines: of<Machine>(KINDS.machines),
     tokens: of<Token>(KINDS.tokens),
     users: of<User>(KINDS.users),
-    setting: async (name: string) => (await settings.get(name))?.value ?? '',
-    /** The same on every server, and not to be guessed. */
-    hash: (text: string) => createHmac('sha256', key).update(text).digest('hex'),
+    setting: async (name) => (await settings.get(name))?.value ?? '',
+    hash: (text) => createHmac('sha256', key).update(text).digest('hex'),
   };
 }
-
-export type Rancher = ReturnType<typeof createRancher>;
 
 const LETTERS = 'bcdfghjklmnpqrstvwxz2456789';
 

@@ -1,5 +1,5 @@
 import { define } from '../definitions.ts';
-import { collection, readSecret } from '../kube.ts';
+import { collection, readSecret, type Collection, type KubeObject } from '../kube.ts';
 import { deployment, deploymentsIn, releaseOf, type Deployment, type Release } from './chart.ts';
 import { FLEET, KINDS, randomText, type Rancher } from './objects.ts';
 
@@ -10,7 +10,7 @@ const LATER = [
   ['cattle-capi-system', 'capi-controller-manager'],
 ] as const;
 
-export const webhooks = ({ kube }: Rancher, kind: 'Mutating' | 'Validating') =>
+export const webhooks = ({ kube }: Rancher, kind: 'Mutating' | 'Validating'): Collection<KubeObject> =>
   collection(kube, 'admissionregistration.k8s.io/v1', `${kind}WebhookConfiguration`);
 
 /** The bootstrap password counts only while there is no user. */

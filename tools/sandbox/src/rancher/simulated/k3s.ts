@@ -1,5 +1,12 @@
 import { X509Certificate } from 'node:crypto';
-import type { ExecRequest, HostView, HttpRequest, HttpResponse, Program } from '../../hosts/simulated/program.ts';
+import type {
+  ExecRequest,
+  ExecResponse,
+  HostView,
+  HttpRequest,
+  HttpResponse,
+  Program,
+} from '../../hosts/simulated/program.ts';
 import { HELM_CHART } from '../charts.ts';
 import { controllers } from '../controllers.ts';
 import { define } from '../definitions.ts';
@@ -104,7 +111,7 @@ export class K3s implements Program {
     return this.#hasQuorum(server) ? server.ingress.answer(request) : { status: 503, body: 'no available server\n' };
   }
 
-  async exec(host: HostView, { argv: [, command, ...args], stdin }: ExecRequest) {
+  async exec(host: HostView, { argv: [, command, ...args], stdin }: ExecRequest): Promise<ExecResponse> {
     const server = this.#servers.get(host.instanceId);
     try {
       if (command !== 'kubectl') throw new Error(`Simulated hosts have no model of k3s ${command}.`);
