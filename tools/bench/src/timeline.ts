@@ -22,7 +22,7 @@ function phasesOf(history: readonly HistoryEvent[]): Span[] {
 }
 
 /** Where the time of one operation went. */
-export function timeline({ seconds, histories, calls, commands }: Usage): Table {
+export function timeline({ seconds, histories, calls, commands }: Usage, heading = 'Phase'): Table {
   const phases = phasesOf(histories[0] ?? []);
   const lines = phases.map(({ name, start, end }) => {
     const during = (at: number): boolean => at >= start && at < end;
@@ -34,7 +34,7 @@ export function timeline({ seconds, histories, calls, commands }: Usage): Table 
   });
   const outside = seconds - sum(phases.map(({ start, end }) => end - start)) / 1000;
   return [
-    ['Phase', 'Time', 'AWS calls', 'Commands'],
+    [heading, 'Time', 'AWS calls', 'Commands'],
     ...lines,
     ['The CLI and its requests, before and after', inSeconds(outside), '', ''],
     ['In all', inSeconds(seconds), whole(calls.length), whole(commands.length)],

@@ -41,6 +41,8 @@ function consulConfig(cluster: HandCluster, { name, role, ip, tokens }: HandNode
     acl: {
       enabled: true,
       default_policy: 'deny',
+      // The client asks before its tokens exist, and would remember the refusal for 30 s.
+      ...(!server && { token_ttl: '200ms' }),
       tokens: { agent: tokens.consul, ...(server && { master: cluster.management.consul }) },
     },
   };

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { CONSUL, tlsFiles } from '@drover/core/software/agents/agent';
 import { buildByHand, removeByHand } from '../by-hand/build.ts';
 import { consulAndNomad } from '../clusters.ts';
-import { inSeconds, times, type Row } from '../row.ts';
+import { inSeconds, times, type Figure, type Row } from '../row.ts';
 import { ROOT, run, withSandbox, type Sandbox } from '../sandbox.ts';
 import { timeline } from '../timeline.ts';
 import { measure, roundTripsInSequence, type Usage } from '../usage.ts';
@@ -25,7 +25,6 @@ async function byHand(sandbox: Sandbox): Promise<number> {
 }
 
 async function byDrover(sandbox: Sandbox): Promise<Usage> {
-  await sandbox.coolLambdas();
   const usage = await measure(sandbox, () => sandbox.apply(consulAndNomad('bench', 3, 1, 'none')));
   const exports = await sandbox.drover('credentials', 'bench');
   const token = (name: string): string => new RegExp(`${name}='?([\\w-]+)`).exec(exports)?.[1] ?? '';
@@ -42,25 +41,31 @@ export const create: Row = (log) =>
     log('Building by hand');
     const hand = await byHand(sandbox);
     log(`That took ${inSeconds(hand)}. Building with Drover`);
-    const drover = await byDrover(sandbox);
-    const [ratio, trips] = [drover.seconds / hand, roundTripsInSequence(drover)];
+    const warm = await byDrover(sandbox);
+    await sandbox.delete('bench');
+    log(`That took ${inSeconds(warm.seconds)}. Building with Drover again, from cold Lambdas`);
+    await sandbox.coolLambdas();
+    const cold = await byDrover(sandbox);
+    const trips = Math.max(...[warm, cold].map(roundTripsInSequence));
+    const beside = (lambdas: string, { seconds }: Usage): Figure => ({
+      work: `Three servers and a client on container hosts, ${lambdas} Lambdas`,
+      measured: `${inSeconds(seconds)}, ${times(seconds / hand)}`,
+      beside: `a hand-ordered script: ${inSeconds(hand)}`,
+      target: 'at most 1.5×',
+      met: seconds <= 1.5 * hand,
+    });
     return {
       figures: [
+        beside('warm', warm),
+        beside('cold', cold),
         {
-          work: 'Three servers and a client, on container hosts',
-          measured: `${inSeconds(drover.seconds)}, ${times(ratio)}`,
-          beside: `a hand-ordered script: ${inSeconds(hand)}`,
-          target: 'at most 1.5×',
-          met: ratio <= 1.5,
-        },
-        {
-          work: 'Its SSM round trips in sequence',
+          work: 'SSM round trips in sequence',
           measured: String(trips),
           beside: '',
           target: 'at most 8',
           met: trips <= 8,
         },
       ],
-      tables: [timeline(drover)],
+      tables: [timeline(warm, 'Phase, with warm Lambdas'), timeline(cold, 'Phase, with cold Lambdas')],
     };
   });
