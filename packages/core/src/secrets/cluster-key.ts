@@ -30,13 +30,15 @@ export async function allAliases(kms: Kms): Promise<Map<string | undefined, stri
   return aliases;
 }
 
+export const isPendingDeletion = (error: unknown): boolean =>
+  error instanceof AwsError && error.code === 'KMSInvalidStateException';
+
 /** With the longest wait that KMS allows, during which the deletion can be cancelled. */
 export async function scheduleDeletion(kms: Kms, KeyId: string): Promise<void> {
   try {
     await kms.scheduleKeyDeletion({ KeyId, PendingWindowInDays: 30 });
   } catch (error) {
-    const isScheduled = error instanceof AwsError && error.code === 'KMSInvalidStateException';
-    if (!isScheduled) throw error;
+    if (!isPendingDeletion(error)) throw error;
   }
 }
 

@@ -1,7 +1,7 @@
 import type { KeyMetadata } from '@aws-sdk/client-kms';
-import { tolerate } from '../../aws/errors.ts';
-import { DroverError, required } from '../../errors.ts';
-import { aliasOf, allAliases, KEY_PART, scheduleDeletion } from '../../secrets/cluster-key.ts';
+import { isAwsError, tolerate } from '../../aws/errors.ts';
+import { DroverError, required, TransientError } from '../../errors.ts';
+import { aliasOf, allAliases, isPendingDeletion, KEY_PART, scheduleDeletion } from '../../secrets/cluster-key.ts';
 import type { ResourceKinds } from '../../software/resources.ts';
 import { allMarkedPages, change, forEach, sameItems } from '../calling.ts';
 import { portableTags, type Job } from '../job.ts';
@@ -53,8 +53,14 @@ async function settle(job: ResourceJob<Job>, made?: KeyMetadata): Promise<string
   const AliasName = aliasOf(job.owner);
   const KeyId = aliases.get(AliasName) ?? (made ?? unnamed[0])?.KeyId;
   if (KeyId && !aliases.has(AliasName)) {
-    await change(job, () => kms.enableKeyRotation({ KeyId }));
-    await change(job, () => kms.createAlias({ AliasName, TargetKeyId: KeyId }));
+    try {
+      await change(job, () => kms.enableKeyRotation({ KeyId }));
+      await change(job, () => kms.createAlias({ AliasName, TargetKeyId: KeyId }));
+    } catch (error) {
+      // A second run of the step has chosen another key, or the tags by which IAM judges this one have not spread yet.
+      const mayPass = isPendingDeletion(error) || isAwsError(error, 'denied');
+      throw mayPass ? new TransientError((error as Error).message, { cause: error }) : error;
+    }
   }
   for (const twin of unnamed) if (twin.KeyId && twin.KeyId !== KeyId) await scheduleDeletion(kms, twin.KeyId);
   return KeyId;
