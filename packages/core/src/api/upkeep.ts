@@ -58,7 +58,7 @@ export const backUp = (deps: WriteDeps, request: ApiRequest): Started =>
   start(deps, request, 'backup', (cluster, spec) => {
     if (!cluster.appliedSpecHash || cluster.restoring) throw notReady(cluster);
     if (hasThingsToBackUp(spec)) return;
-    const message = `Cluster ${spec.name} has no servers, and no volume that asks for backups.`;
+    const message = `Cluster ${spec.name} runs nothing of which Drover takes snapshots, and no volume asks for backups.`;
     throw new Refusal(422, 'NOTHING_TO_BACK_UP', message, 'Give a volume backup: true, and apply.');
   });
 

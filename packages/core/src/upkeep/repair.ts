@@ -1,3 +1,4 @@
+import { holdsState } from '../backups/catalog.ts';
 import { groupIn } from '../plan/wanted.ts';
 import { roleNamed, softwareOn } from '../software/registry.ts';
 import type { ClusterSpec } from '../spec/cluster.ts';
@@ -37,13 +38,17 @@ function lostQuorum({ cluster: { name }, spec, nodes, ailments }: Case): string 
     const group = groupIn(spec, node.group);
     const roles = group.roles.filter((role) => roleNamed(role)?.server);
     const kind = ailments.find((ailment) => ailment.node.name === node.name)?.kind;
-    return roles.map((role) => ({ role, kind, quorum: `${role}/${roleNamed(role)?.quorumOf?.(group) ?? ''}` }));
+    return roles.map((role) => ({ role, kind, group, quorum: `${role}/${roleNamed(role)?.quorumOf?.(group) ?? ''}` }));
   });
   for (const all of Map.groupBy(seats, ({ quorum }) => quorum).values()) {
     const [dead = 0, stopped = 0] = ['dead', 'stopped'].map((kind) => all.filter((seat) => seat.kind === kind).length);
     if ((dead + stopped) * 2 < all.length) continue;
     const ways = [
       [dead * 2 < all.length, 'Start the stopped ones, or apply the file.'],
+      [
+        !all.every(({ group }) => holdsState(group, spec)),
+        'Drover has no backup of them. Apply the file to see what can be done.',
+      ],
       [all.length === 1, `Apply the file if its state volume is intact, or else run \`drover restore ${name}\`.`],
       [true, `Run \`drover restore ${name}\` to rebuild the servers from a backup.`],
     ] as const;

@@ -7,7 +7,7 @@ import { errorFields, lambdaRuntime, logContext } from '../runtime.ts';
 const runtime = withMetrics(lambdaRuntime('watch'));
 const watch = createWatch(runtime);
 
-export const handler = middy<WatchedEvent, void>({ timeoutEarlyInMillis: 0 })
+export const handler = middy<WatchedEvent>({ timeoutEarlyInMillis: 0 })
   .use(logContext<WatchedEvent>(runtime.logger, (event) => ({ event: event['detail-type'] })))
   .onError(({ error }) => {
     const errors: unknown[] = error instanceof AggregateError ? error.errors : [error];

@@ -62,6 +62,9 @@ export async function deliverTokenFiles(session: Session): Promise<void> {
     node,
     actions: [writeTokenFile(NOMAD, file, api.read(answers[index], issued).SecretID)],
   }));
-  if (tasks.length > 0) await session.run('nomad: write token files', tasks);
+  // A repair goes on beside a stopped node, which has its token from before.
+  const online = await session.reachable(tasks.map(({ node }) => node));
+  const due = tasks.filter(({ node }) => node.standing === 'new' || online.includes(node));
+  if (tasks.length > 0) await session.run('nomad: write token files', due);
   else await session.record('has-token-files', false);
 }
