@@ -89,7 +89,7 @@ describe('a lone server', () => {
     await vi.waitUntil(async () => (await sprung()) || !(await runs()), { timeout: 200_000, interval: 250 });
     const last = await sprung();
     if (last) {
-      await sandbox.api('POST', '/v1/clusters/solo/cancel');
+      await sandbox.api('POST', '/v1/clusters/solo/cancel?now=true');
       await sandbox.interruptLambdas();
     }
     expect((await ended(sandbox, operation)).state).toBe(last ? 'failed' : 'succeeded');
