@@ -40,7 +40,7 @@ const unreachable = (tasks: readonly Task[]): Failure => ({
   message: `After 15 minutes, SSM does not reach the agent of ${someOf(tasks.map(({ node }) => node.name))}.`,
   hint:
     'A node needs a running SSM agent, egress on port 443, and a public address, NAT, endpoints or a proxy. ' +
-    'For an image with no agent, set ssm: false.',
+    'For an image with no agent, set ssm: false. If the instance has ended, applying again launches another.',
 });
 
 const lostForGood = ({ node }: Task, reason: string): DroverError =>
@@ -60,7 +60,12 @@ export async function roundTrip(link: Link, trip: Trip): Promise<void> {
   const sent = (): SentCommand[] => journal.under<SentCommand>(prefix).map(([, command]) => command);
 
   async function send(tasks: readonly Task[]): Promise<Task[]> {
-    const addressed = tasks.map(({ node: { name, instanceId }, actions }) => {
+    // New nodes take most of a minute to register, and each refused command would use up SendCommand's small rate.
+    const online = trip.clear ? await channel.online(tasks.map(({ node }) => node.instanceId)) : undefined;
+    const { ready = [], booting = [] } = Object.groupBy(tasks, ({ node }) =>
+      online?.has(node.instanceId) === false ? 'booting' : 'ready',
+    );
+    const addressed = ready.map(({ node: { name, instanceId }, actions }) => {
       const envelopeKey = trip.clear ? undefined : required(inventory.node(name).envelopeKey, `the key of ${name}`);
       return { target: { instanceId, envelopeKey }, actions };
     });
@@ -68,7 +73,7 @@ export async function roundTrip(link: Link, trip: Trip): Promise<void> {
       comment: `${link.data.name}: ${trip.label}`.slice(0, 100),
       onSent: (command) => journal.set({ [`${prefix}${clock.now()}:${command.commandId}`]: command }),
     });
-    return unreached.flatMap((id) => open.get(id) ?? []);
+    return [...booting, ...unreached.flatMap((id) => open.get(id) ?? [])];
   }
 
   /** Settles what has been answered, and returns the tasks that have no command on its way. */

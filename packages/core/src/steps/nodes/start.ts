@@ -1,3 +1,4 @@
+import { batchesOf } from '../../aws/calls.ts';
 import { digest, same } from '../../digest.ts';
 import { issueCertificate } from '../../security/authority.ts';
 import { isServer, softwareOn, softwareUsedBy } from '../../software/registry.ts';
@@ -8,6 +9,9 @@ import { groupIn } from '../../plan/wanted.ts';
 import { counted } from '../../workflow/failures.ts';
 import { linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './context.ts';
 import { roundTrip } from './round-trip.ts';
+
+/** A few seconds' work. The certificates of the largest cluster would take most of a Lambda's time. */
+const CERTIFIED_AT_ONCE = 200;
 
 /** A certificate is kept once issued, so that sending the settings again changes no file and restarts nothing. */
 async function withCertificates({ data, inventory, root, clock }: Link, member: Member): Promise<NodeRecord> {
@@ -68,8 +72,12 @@ async function start(context: NodeContext, servers: boolean): Promise<void> {
   if (nodes.length === 0) return;
   const link = await linkTo(context);
   const members = membersAmong(link, nodes);
-  const certified = await Promise.all(members.map((member) => withCertificates(link, member)));
-  await inventory.save({ nodes: certified.filter((node) => !same(node, inventory.node(node.name))) });
+  for (const batch of batchesOf(CERTIFIED_AT_ONCE, members)) {
+    const certified = await Promise.all(batch.map((member) => withCertificates(link, member)));
+    const changed = certified.filter((node) => !same(node, inventory.node(node.name)));
+    await inventory.save({ nodes: changed });
+    if (changed.length === CERTIFIED_AT_ONCE) progress.checkTime();
+  }
 
   const message = `Starting ${counted(nodes.length, servers ? 'server' : 'client')}`;
   await progress.once('announce', () => progress.report(message));
