@@ -4,6 +4,7 @@ import { chart } from './chart.ts';
 import { detailText, summaryText, type Result } from './report.ts';
 
 const DOCS = join(import.meta.dirname, '../../../docs');
+const CHART = 'time-against-nodes.svg';
 const RESULTS = join(import.meta.dirname, '../results.json');
 
 /** Replaces what stands between `<!-- name -->` and `<!-- /name -->`. */
@@ -20,7 +21,8 @@ export function writePage(order: readonly string[], name: string, result: Result
   const results = { ...earlier, [name]: result };
   const summary = summaryText(order.flatMap((row) => results[row]?.figures ?? []));
   const path = join(DOCS, 'performance.md');
-  writeFileSync(path, fill(fill(readFileSync(path, 'utf8'), name, detailText(result)), 'summary', summary));
+  const picture = result.points ? `![Time against nodes](${CHART})\n\n` : '';
+  writeFileSync(path, fill(fill(readFileSync(path, 'utf8'), name, picture + detailText(result)), 'summary', summary));
   writeFileSync(RESULTS, `${JSON.stringify(results, undefined, 2)}\n`);
-  if (result.points) writeFileSync(join(DOCS, 'time-against-nodes.svg'), chart(result.points));
+  if (result.points) writeFileSync(join(DOCS, CHART), chart(result.points));
 }
