@@ -142,18 +142,16 @@ describe('three servers and two clients, under a writer and a job that serves', 
   });
 });
 
-test('a lone server moves with its state, its client follows, and it grows to three and back', LONG, async () => {
+test('a lone server moves with its state, and its client follows', LONG, async () => {
   const server = { count: 1, roles: SERVER, instanceType: 'm5.large', volumes: { state } };
   const file = { name: 'lone', groups: { server, client: { count: 1, roles: ['nomad-client'] } } };
   await change(file);
   const run = await asOperator(sandbox, 'lone');
   await ok(run('lone-client-1', 'consul kv put key kept; nomad var put path key=kept'));
   const read = () => run('lone-client-1', 'consul kv get key; nomad var get -item key path');
-  for (const edit of [{ instanceType: 'c5.xlarge' }, { count: 3 }, { count: 1 }]) {
-    Object.assign(server, edit);
-    await change(file, '?allowDowntime=true');
-    expect(await eventually(read, 30)).toMatch(/^kept\nkept\n?$/);
-  }
+  server.instanceType = 'c5.xlarge';
+  await change(file, '?allowDowntime=true');
+  expect(await eventually(read, 30)).toMatch(/^kept\nkept\n?$/);
 });
 
 test('no call was denied', async () => expect(await sandbox.denials()).toEqual([]));

@@ -18,7 +18,8 @@ const other = (choices: unknown[], present: unknown, n: number) => {
   const rest = choices.filter((one) => one !== present);
   return rest[n % rest.length];
 };
-const toggle = (map: object, key: string, value: unknown) => (key in map ? delete map[key] : (map[key] = value));
+const toggle = (map: object, key: string, value: unknown) =>
+  key in map ? Reflect.deleteProperty(map, key) : (map[key] = value);
 
 const editsOf = (group: string, counts: number[]): Record<string, Edit> => {
   const of =
@@ -91,7 +92,7 @@ async function check(file, retained: Set<string>, story: string) {
   const used = nodes.flatMap(({ group, volumes }) =>
     volumes.map(({ name, volumeId }) => ({ volumeId, retain: file.groups[group].volumes[name].retain ?? true })),
   );
-  for (const { volumeId, retain } of used) retain ? retained.add(volumeId) : retained.delete(volumeId);
+  for (const { volumeId, retain } of used) retained[retain ? 'add' : 'delete'](volumeId);
   const inUse = used.map(({ volumeId }) => volumeId);
   const kept = (await sandbox.api('GET', '/v1/volumes')).body.volumes.filter(({ cluster }) => cluster === file.name);
   const idle = [...retained].filter((id) => !inUse.includes(id));
