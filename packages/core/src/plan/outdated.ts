@@ -76,7 +76,10 @@ const inPlaceFields = perGroup((before, after, name) => {
   return [
     ...differences(was.volumes, is.volumes, ['volumes']).map((path) => path.join('.')),
     ...(was.elasticIp === is.elasticIp ? [] : ['elasticIp']),
-    ...(before.loadBalancer === after.loadBalancer || softwareOn(is, after).length === 0 ? [] : ['loadBalancer']),
+    ...(before.loadBalancer === after.loadBalancer ||
+    softwareOn(is, after).every((software) => software.managesOnly?.(is))
+      ? []
+      : ['loadBalancer']),
   ];
 });
 

@@ -190,6 +190,8 @@ export interface Software extends Upkeep, Lifecycle {
   /** The release to verify and pin under its name: what the file asks for, and today's default. */
   release?(spec: ClusterSpec): { readonly wanted?: string; readonly fallback: string } | undefined;
   readonly releaseSite?: ReleaseSite;
+  /** Whether the group's nodes run none of that release, so that neither an upgrade nor the balancer concerns them. */
+  managesOnly?(group: GroupSpec): boolean;
   ports(spec: ClusterSpec): PortRule[];
   listeners?(spec: ClusterSpec): Listener[];
   delegatedGroups?(cluster: Cluster): DelegatedGroup[];

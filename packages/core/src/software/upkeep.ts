@@ -37,7 +37,7 @@ export interface Upkeep {
   /** Puts a new certificate for the same key to use, with no outage. Servers get it one at a time, behind `awaitHealthy`. */
   installCertificate?(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[];
   /** Replaces issued secrets that expire. Runs every 30 days, and on `drover rotate`. */
-  renew?(session: Session): Promise<void>;
+  renew?(session: Session, rotating: boolean): Promise<void>;
   /** With this, `drover rotate` also restarts the nodes in turn, each with a new `Member.rotation` to derive tokens from. */
   readonly sharedKeys?: SharedKeys;
   /** The systemd units that must be active on a node, and whose logs `drover diagnose` shows. */

@@ -1,4 +1,4 @@
-import { same } from '../digest.ts';
+import { digest, same } from '../digest.ts';
 import type { NetworkDeps } from '../network/job.ts';
 import type { ResourceCalls } from '../network/resources/calls.ts';
 import { kindOf } from '../network/resources/kinds.ts';
@@ -7,15 +7,26 @@ import type { Resource } from '../software/resources.ts';
 import type { Cluster } from '../software/software.ts';
 import { clusterData } from '../state/cluster-data.ts';
 import type { Pins } from '../state/records.ts';
+import { openJournal } from '../workflow/journal.ts';
 import type { StepContext } from '../workflow/worker.ts';
 import { listAsKept } from './kept.ts';
 
 export type ResourceContext = StepContext & NetworkDeps & { readonly resourceCalls: ResourceCalls };
 
+/** The network steps run in every round, and a notice is worth reading once. */
+async function reportOnce({ store, operation, progress }: ResourceContext, message: string): Promise<void> {
+  const said = await openJournal(store.table, operation.id, 'notices');
+  if (said.get(digest(message))) return;
+  await progress.report(message);
+  await said.set({ [digest(message)]: true });
+}
+
 function jobOf(context: ResourceContext) {
   const { settings, cluster, spec, pins, inventory, operation } = context;
   const data = clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
-  return { ...context, operationId: operation.id, cluster: data };
+  const { poll, once } = context.progress;
+  const progress = { poll, once, report: (message: string) => reportOnce(context, message) };
+  return { ...context, progress, operationId: operation.id, cluster: data };
 }
 
 const wantedBy = (cluster: Cluster): Map<string, Resource> =>

@@ -99,6 +99,15 @@ describe('the token', () => {
     expect(liveTokens(world)).toEqual([theirs.token, env.RANCHER_TOKEN]);
   });
 
+  test('is replaced by a rotation, and kept by a renewal while it is young', async () => {
+    const world = new World();
+    const { env } = await world.apply(FILE);
+    await rancher.renew(world.session(FILE), false);
+    expect(liveTokens(world)).toEqual([env.RANCHER_TOKEN]);
+    await rancher.renew(world.session(FILE), true);
+    expect(liveTokens(world)).toEqual([expect.not.stringContaining(env.RANCHER_TOKEN)]);
+  });
+
   test('can be regained through adminPassword after the password was changed by hand', async () => {
     const world = new World();
     await world.apply(FILE);

@@ -33,7 +33,8 @@ export async function converge(session: Session): Promise<void> {
     const anonymous = new RancherApi(session);
     await startK3s(session);
     await installChart(anonymous);
-    await session.report('Waiting for Rancher, whose first start takes several minutes');
+    if (!tokenIn(await session.issued()))
+      await session.report('Waiting for Rancher, whose first start takes several minutes');
     await awaitServer(anonymous);
   }
   const api = await signIn(session);

@@ -45,6 +45,16 @@ export async function keepAccess(api: RancherApi, name: string, id: string): Pro
   });
 }
 
+export function accessDueNow(spec: Cluster['spec'], issued: IssuedSecrets): IssuedSecrets {
+  const entries = downstreamsOf(spec).flatMap(({ name }) => {
+    const access = accessIn(issued, name);
+    return access?.scoped
+      ? [[keyOf(name), JSON.stringify({ ...access, scoped: { ...access.scoped, renewAt: 0 } })] as const]
+      : [];
+  });
+  return Object.fromEntries(entries);
+}
+
 export async function renewAccess(api: RancherApi): Promise<void> {
   const issued = await api.session.issued();
   for (const { name } of downstreamsOf(api.session.spec)) {

@@ -8,15 +8,16 @@ import { checkRancherChange, LIVE_FIELDS, planRancher } from './changes.ts';
 import { checkRancher } from './check.ts';
 import { applySettings, awaitRancher, converge } from './converge.ts';
 import { installK3s, K3S_UNIT } from './k3s.ts';
-import { kubeconfigs, renewAccess } from './kubeconfig.ts';
+import { kubeconfigs } from './kubeconfig.ts';
 import { deleteClusters, forgetServers, guardRancher, leaveRancher } from './leaving.ts';
 import { AGENT_UNIT } from './machines.ts';
 import { rancherPorts } from './ports.ts';
+import { renewTokens } from './renew.ts';
 import { kubernetesRights } from './rights.ts';
 import { isRancherServer, runsRancher } from './roles.ts';
 import { SERVE_NODE_CERTIFICATE } from './server.ts';
 import { poolField, poolOf, rancherSection, rancherSettings, serverUrl } from './settings.ts';
-import { ISSUED, signIn, tokenIn } from './sign-in.ts';
+import { ISSUED, tokenIn } from './sign-in.ts';
 import { FOLDER, rancherCa, TLS_CERTIFICATE, TLS_KEY, trustRancher, usesClusterCa } from './trust.ts';
 import { DEFAULT_VERSION, k3sSite } from './versions.ts';
 
@@ -89,6 +90,7 @@ export const rancher: Software = {
     return url ? undefined : { wanted: version, fallback: DEFAULT_VERSION };
   },
   releaseSite: k3sSite,
+  managesOnly: (group) => !isRancherServer(group),
   ports: rancherPorts,
   listeners: (spec) => [{ port: 443, groups: groupsWhere(spec, isRancherServer), hairpin: true }],
   delegatedGroups: controllerGroups,
@@ -130,7 +132,7 @@ export const rancher: Software = {
     certificateFile(certificate),
     SERVE_NODE_CERTIFICATE,
   ],
-  renew: async (session) => renewAccess(await signIn(session)),
+  renew: renewTokens,
   units: (_cluster, node) => [isRancherServer(node.spec) ? K3S_UNIT : AGENT_UNIT],
 
   endpoints,

@@ -34,9 +34,10 @@ function nodeAfter({ inventory, data, operation, cluster }: Link, answer: Answer
     const made = outputs.find(({ action }) => action.do === 'tls-key' && action.path === path);
     return made ? [[software.name, { ...node.certificates?.[software.name], csr: made.output }] as const] : [];
   });
-  const versions = softwareOn(task.node.spec, data.spec).flatMap(({ name }) => {
+  const versions = softwareOn(task.node.spec, data.spec).flatMap((software) => {
+    const { name } = software;
     const version = data.pins.releases[name]?.version;
-    return version ? [[name, version] as const] : [];
+    return version && !software.managesOnly?.(task.node.spec) ? [[name, version] as const] : [];
   });
   const envelopeKey = outputs.find(({ action }) => action.do === 'envelope-key')?.output;
   return {

@@ -92,7 +92,9 @@ export async function renewSecrets(context: NodeContext): Promise<void> {
   if (operation.kind !== 'rotate' && !hasSecretsDue(spec, cluster.data, clock.now())) return;
   const link = await linkTo(context);
   for (const software of softwareIn(spec)) {
-    await progress.once(software.name, async () => software.renew?.(sessionFor(link, software)));
+    await progress.once(software.name, async () =>
+      software.renew?.(sessionFor(link, software), operation.kind === 'rotate'),
+    );
   }
   await amendCluster(store, cluster.data.name, { renewedAt: timestamp(clock) });
 }
