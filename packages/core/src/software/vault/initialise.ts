@@ -4,7 +4,7 @@ import { DroverError, required } from '../../errors.ts';
 import type { Action } from '../../nodes/actions.ts';
 import type { NotYet } from '../../workflow/progress.ts';
 import { dataDirectory } from '../agents/agent.ts';
-import { httpAction, succeeded } from '../agents/api.ts';
+import { httpAction, reasonIn, succeeded } from '../agents/api.ts';
 import { hasServed } from '../agents/servers.ts';
 import type { Member, Session } from '../software.ts';
 import { HEALTH, notYet, survey, waitingFor } from './api.ts';
@@ -77,6 +77,8 @@ async function call(session: Session, node: Member, attempt: Attempt): Promise<t
   const actions = [init, readReply(attempt)];
   const [[answer, saved] = []] = await session.run(`initialise ${attempt.ended}`, [{ node, actions }]);
   if (await keep(session, saved?.output)) return finish(session, node, attempt);
+  // A call that KMS has refused leaves a Vault that nobody can open, which is then handled like a lost reply.
+  if (answer && answer.status >= 400) await session.report(`Vault could not initialise: ${reasonIn(answer)}`);
   return notYet(session, node, { what, status: 0, output: '', ...answer });
 }
 
@@ -99,7 +101,7 @@ async function recover(session: Session, node: Member, attempt: Attempt): Promis
 
 /** All stop before any is wiped, or a wiped server would copy the lost Vault back from the others. */
 async function wipe(session: Session, servers: readonly Member[], attempt: Attempt): Promise<NotYet> {
-  const message = "The reply to Vault's initialisation was lost";
+  const message = "Vault's initialisation gave no keys";
   await save(session, { ...attempt, wiping: true });
   await session.report(`${message}, so it starts again on empty storage`);
   const onAll = (verb: string, actions: (node: Member) => Action[]): Promise<unknown> => {
