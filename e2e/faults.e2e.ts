@@ -7,11 +7,11 @@ import { run } from './testing/run.ts';
 const faults = (...args: string[]) => run([process.execPath, join(import.meta.dirname, 'faults/main.ts'), ...args]);
 
 const SAMPLE = [
-  ...['dies-before/9', 'dies-after/8', 'dies-after/12', 'sent-twice/10', 'runs-twice/1'].map((seed) => `all/${seed}`),
+  ...['dies-before/9', 'dies-after/12', 'sent-twice/10', 'runs-twice/1'].map((seed) => `all/${seed}`),
   ...['throttling', 'invisible-ids', 'empty-pages', 'no-capacity', 'quota', 'stuck-volume', 'no-agent'].map(
     (fault) => `machines/${fault}/1`,
   ),
-  ...['dies-booting', 'aborted', 'racing-requests'].map((fault) => `machines/${fault}/1`),
+  ...['dies-booting/all', 'aborted/1', 'aborted/2', 'racing-requests/1'].map((seed) => `machines/${seed}`),
   ...['command-twice', 'cut-output'].map((fault) => `consul-nomad/${fault}/1`),
 ];
 

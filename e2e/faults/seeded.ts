@@ -35,8 +35,8 @@ const cutOff =
     intercept: somewhere(stage, ({ invocation }) => {
       hit();
       Object.assign([...stage.drover.executions.values()].at(-1)!, { status, stopDate: new Date(Date.now()) });
-      // Step Functions does not stop the Lambda.
-      return oneIn(3) && invocation.die();
+      // Step Functions does not stop the Lambda, whose call may be a slow one.
+      return oneIn(3) ? invocation.die() : sleep(below(60_000));
     }),
   });
 
@@ -125,17 +125,21 @@ export const SEEDED: Record<string, Seeded> = {
     return { mayFail: ['VOLUME_NOT_ATTACHED'], end: () => (restore(), resolve()) };
   },
 
-  'dies-booting': ({ drover: { answer } }, hit) => ({
-    mayFail: ['INSTANCE_DIED', 'NODE_UNREACHABLE'],
-    async intercept({ action }, proceed) {
-      const output = await proceed();
-      if (action !== 'RunInstances' || oneIn(2)) return output;
-      const InstanceIds = [oneOf(output.Instances).InstanceId];
-      hit();
-      void sleep(below(BRISK.ssmRegistration * 1000)).then(() => answer('TerminateInstances', { InstanceIds }));
-      return output;
-    },
-  }),
+  'dies-booting'({ drover: { answer } }, hit) {
+    const timers = [];
+    return {
+      mayFail: ['INSTANCE_DIED', 'NODE_UNREACHABLE'],
+      async intercept({ action }, proceed) {
+        const output = await proceed();
+        if (action !== 'RunInstances' || oneIn(2)) return output;
+        const InstanceIds = [oneOf(output.Instances).InstanceId];
+        const die = () => (hit(), answer('TerminateInstances', { InstanceIds }));
+        timers.push(setTimeout(die, below(BRISK.ssmRegistration * 1000)));
+        return output;
+      },
+      end: () => timers.forEach(clearTimeout),
+    };
+  },
 
   'no-agent'({ drover: { hosts, ec2 } }, hit) {
     const old = new Set(ec2.instances.keys());

@@ -43,10 +43,22 @@ export async function deployDrover(intercept: Interceptor) {
   const workers = Object.fromEntries(WORKERS.map(([name, create]) => [name, create(runtime)]));
   const routes = { ...readApi(runtime), ...writeApi(runtime) };
 
+  let steps = 0;
+  function runStep(worker: string, input) {
+    const others = steps++;
+    const checked = (outcome) => {
+      const waitsAtOnce = !outcome.done && outcome.waitSeconds > 0 && Date.now() - began < 1000;
+      if (others > 0 && !waitsAtOnce) errors.push(`"${input.phase}" ran while another step was running`);
+      return outcome;
+    };
+    const began = Date.now();
+    return invoke(`${input.round} ${input.phase}`, () => workers[worker](input).then(checked)).finally(() => steps--);
+  }
+
   async function runPhase(execution: Execution, { name: phase, worker }, input) {
     for (let retries = 0; execution.status === 'RUNNING';) {
       try {
-        const outcome = await invoke(`${input.round} ${phase}`, () => workers[worker]({ ...input, phase }));
+        const outcome = await runStep(worker, { ...input, phase });
         if (outcome.done) return outcome;
         await sleep(outcome.waitSeconds * 1000);
         retries = 0;

@@ -1,6 +1,6 @@
 import type { Volume } from '@aws-sdk/client-ec2';
 import { AwsError, tolerate } from '../../aws/errors.ts';
-import { findVolumes, findVolumesById } from '../../aws/machines.ts';
+import { findInstances, findVolumes, findVolumesById, isEnding } from '../../aws/machines.ts';
 import { digest } from '../../digest.ts';
 import { DroverError, required } from '../../errors.ts';
 import { groupIn, volumeLabel } from '../../plan/wanted.ts';
@@ -9,6 +9,7 @@ import type { NodeRecord, VolumeRecord } from '../../state/records.ts';
 import { TAG, ownerFilters, tagValue, toTagList } from '../../tags.ts';
 import { counted, someOf } from '../../workflow/failures.ts';
 import { NotYet } from '../../workflow/progress.ts';
+import { died } from './await-running.ts';
 import { groupTags, type MachineContext } from './context.ts';
 import { ebsSettings } from './launch-request.ts';
 import { modifyVolumes } from './modify-volumes.ts';
@@ -98,8 +99,10 @@ async function advance(context: MachineContext, disk: Disk, volume: Volume | und
   if (volume.State !== 'available') return volume.State;
   if (!spec.attach) return undefined;
   const attaching = { VolumeId: record.volumeId, InstanceId: node.instanceId, Device: record.device };
-  await tolerate(context.ec2.AttachVolume(attaching), 'busy', 'not-found');
-  return 'attaching';
+  if (await tolerate(context.ec2.AttachVolume(attaching), 'busy', 'not-found')) return 'attaching';
+  const [instance] = await findInstances(context.ec2, [{ Name: 'instance-id', Values: [node.instanceId ?? ''] }]);
+  if (instance && isEnding(instance)) throw died(node, instance);
+  return `its instance is ${instance?.State?.Name ?? 'not found'}`;
 }
 
 export async function attachVolumes(context: MachineContext): Promise<void> {

@@ -60,7 +60,7 @@ async function recordRunning(context: MachineContext, ready: readonly [NodeRecor
   }
 }
 
-function died(node: NodeRecord, instance: Instance): DroverError {
+export function died(node: NodeRecord, instance: Instance): DroverError {
   const reason = instance.StateReason?.Message ?? instance.StateTransitionReason ?? 'EC2 gives no reason';
   return new DroverError({
     code: 'INSTANCE_DIED',
