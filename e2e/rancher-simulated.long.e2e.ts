@@ -24,7 +24,7 @@ test('it grows to three servers, three etcd members and a second cluster, and sh
   grown.groups.rancher.count = grown.groups.control.count = 3;
   await applyThroughApi(sandbox, grown);
   expect((await viewOf(sandbox, 'ranch')).nodes).toHaveLength(9);
-  await applyThroughApi(sandbox, spec, '?allowReplace=true');
+  await applyThroughApi(sandbox, spec, '?allowReplace=true&deleteVolumes=true');
   expect((await viewOf(sandbox, 'ranch')).nodes).toHaveLength(4);
 });
 
