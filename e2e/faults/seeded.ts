@@ -45,7 +45,10 @@ export const SEEDED: Record<string, Seeded> = {
     const [limit, spell] = [rateLimiter(Date.now), Date.now() + below(4000)];
     return {
       async intercept({ action, input }, proceed) {
-        if (Date.now() > spell && Date.now() < spell + 8000 && oneIn(4)) (hit(), sdkError('ThrottlingException'));
+        if (Date.now() > spell && Date.now() < spell + 8000 && oneIn(4)) {
+          hit();
+          sdkError('ThrottlingException');
+        }
         try {
           limit(/Parameter|Command/.test(action) ? 'ssm' : 'other', action);
         } catch ({ code }) {
@@ -66,7 +69,10 @@ export const SEEDED: Record<string, Seeded> = {
         const hidden = [input.VolumeId, input.Resources, action === 'SendCommand' ? [] : input.InstanceIds]
           .flat()
           .find(isHidden);
-        if (hidden) (hit(), sdkError(NOT_FOUND[hidden.split('-')[0]]));
+        if (hidden) {
+          hit();
+          sdkError(NOT_FOUND[hidden.split('-')[0]]);
+        }
         const output = await proceed();
         const Reservations = output.Reservations?.map(({ Instances }) => ({
           Instances: shown(Instances, 'InstanceId'),
@@ -115,7 +121,7 @@ export const SEEDED: Record<string, Seeded> = {
   },
 
   'stuck-volume'({ drover: { hosts } }, hit) {
-    const { promise: freed, resolve } = Promise.withResolvers<void>();
+    const { promise: freed, resolve } = Promise.withResolvers();
     const restore = override(
       hosts,
       'attachDisk',
@@ -145,7 +151,10 @@ export const SEEDED: Record<string, Seeded> = {
     const old = new Set(ec2.instances.keys());
     let silent: string | undefined;
     const isUp = (real) => (id: string) => {
-      if (!old.has(id) && !silent) (hit(), (silent = id));
+      if (!old.has(id) && !silent) {
+        hit();
+        silent = id;
+      }
       return id !== silent && real(id);
     };
     return { mayFail: ['NODE_UNREACHABLE'], end: override(hosts, 'isUp', isUp) };
@@ -153,7 +162,10 @@ export const SEEDED: Record<string, Seeded> = {
 
   'command-twice': ({ drover: { hosts } }, hit) => ({
     end: override(hosts, 'run', (real) => (id, command) => {
-      if (oneIn(3)) (hit(), void sleep(below(3000)).then(() => real(id, command).catch(() => undefined)));
+      if (oneIn(3)) {
+        hit();
+        void sleep(below(3000)).then(() => real(id, command).catch(() => undefined));
+      }
       return real(id, command);
     }),
   }),
@@ -163,7 +175,10 @@ export const SEEDED: Record<string, Seeded> = {
     return {
       // By up to two hours, which is after Drover has given it up and sent another.
       end: override(hosts, 'run', (real) => async (id, command) => {
-        if (left-- === 0) (hit(), await sleep(oneOf([30, 300, 7200]) * 1000));
+        if (left-- === 0) {
+          hit();
+          await sleep(oneOf([30, 300, 7200]) * 1000);
+        }
         return real(id, command);
       }),
     };
