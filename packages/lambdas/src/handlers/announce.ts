@@ -11,7 +11,7 @@ interface StreamEvent {
 const runtime = withMetrics(lambdaRuntime('announce'));
 const announce = createAnnouncer(runtime);
 
-export const handler = middy<StreamEvent, void>({ timeoutEarlyInMillis: 0 })
+export const handler = middy<StreamEvent>({ timeoutEarlyInMillis: 0 })
   .use(logContext<StreamEvent>(runtime.logger, ({ Records }) => ({ records: Records.length })))
   .onError(({ error }) => {
     runtime.log.error('Announcing failed', errorFields(error));
