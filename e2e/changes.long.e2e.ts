@@ -137,4 +137,41 @@ describe('a fleet of plain machines', () => {
   });
 });
 
+describe('a volume', () => {
+  const owner = (name: string, data: object) => ({ name, groups: { app: { volumes: { data } } } });
+  const diskOf = async (name: string) => (await viewOf(sandbox, name)).nodes[0].volumes[0].volumeId;
+  const removed = async (name: string, query = '') =>
+    ended(sandbox, (await sandbox.api('DELETE', `/v1/clusters/${name}${query}`)).body);
+
+  test('that is offered to another cluster outlives delete --delete-volumes', async () => {
+    await applyThroughApi(sandbox, owner('giver', { size: 1 }));
+    const id = await diskOf('giver');
+    await ec2.createTags({ Resources: [id], Tags: [{ Key: 'drover:allow', Value: 'taker' }] });
+    expect((await removed('giver', '?deleteVolumes=true')).kept).toMatchObject([{ id }]);
+  });
+
+  test('is named though EC2 denies that at first, and its record can go after it was deleted by hand', async () => {
+    await sandbox.addFault({
+      kind: 'error',
+      service: 'ec2',
+      action: 'CreateTags',
+      code: 'UnauthorizedOperation',
+      status: 403,
+    });
+    await applyThroughApi(sandbox, owner('lagging', { size: 1 }));
+    const VolumeId = await diskOf('lagging');
+    await removed('lagging');
+    await ec2.deleteVolume({ VolumeId });
+    expect((await sandbox.api('DELETE', `/v1/volumes/lagging/${VolumeId}`)).status).toBe(200);
+  });
+});
+
+test('an instance that has lost its tags is named, not taken for gone', async () => {
+  await applyThroughApi(sandbox, { name: 'untagged', groups: { app: {} } });
+  const [{ instanceId }] = (await viewOf(sandbox, 'untagged')).nodes;
+  await ec2.deleteTags({ Resources: [instanceId], Tags: [{ Key: 'drover:cluster-id' }] });
+  const { failure } = await ended(sandbox, (await sandbox.api('DELETE', '/v1/clusters/untagged')).body);
+  expect(failure).toMatchObject({ code: 'INSTANCE_NOT_TERMINATED', message: expect.stringContaining(instanceId) });
+});
+
 test('no call was denied', async () => expect(await sandbox.denials()).toEqual([]));

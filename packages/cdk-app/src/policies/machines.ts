@@ -87,7 +87,7 @@ const changing = (scope: PolicyScope): PolicyStatement[] => [
   }),
 ];
 
-/** The account's default EBS key needs no statement: its own policy admits every caller that goes through EC2. */
+/** AWS's own EBS key needs no statement: its own policy admits every caller that goes through EC2. */
 const usingOwnersKeys = (scope: PolicyScope): PolicyStatement =>
   new PolicyStatement({
     actions: [

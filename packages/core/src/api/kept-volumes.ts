@@ -1,5 +1,5 @@
 import { isAwsError, tolerate } from '../aws/errors.ts';
-import type { MachineCalls } from '../aws/machines.ts';
+import { findVolumesById, type MachineCalls } from '../aws/machines.ts';
 import { volumeLabel } from '../plan/wanted.ts';
 import type { SecretStore } from '../secrets/secret-store.ts';
 import type { Settings } from '../settings.ts';
@@ -13,7 +13,7 @@ import { nameIn } from './request.ts';
 export interface KeptVolumeDeps {
   readonly store: Store;
   readonly settings: Settings;
-  readonly ec2: Pick<MachineCalls, 'DeleteVolume'>;
+  readonly ec2: Pick<MachineCalls, 'DeleteVolume' | 'DescribeVolumes'>;
   readonly secrets: Pick<SecretStore, 'remove'>;
 }
 
@@ -47,9 +47,12 @@ export async function deleteKeptVolume(deps: KeptVolumeDeps, request: ApiRequest
     "Detach it, or wait for its cluster's operation to end.",
   );
   if (cluster?.id === volume.clusterId && cluster.lock) throw inUse;
-  await tolerate(ec2.DeleteVolume({ VolumeId: volume.volumeId }), 'not-found').catch((error: unknown) => {
-    throw isAwsError(error, 'busy') ? inUse : error;
-  });
+  // EC2 denies the deletion of a volume that is gone, as it has no tags left to allow it by.
+  for (const { VolumeId } of await findVolumesById(ec2, [volume.volumeId])) {
+    await tolerate(ec2.DeleteVolume({ VolumeId }), 'not-found').catch((error: unknown) => {
+      throw isAwsError(error, 'busy') ? inUse : error;
+    });
+  }
   const needed = await store.needsSecrets(volume, volume.volumeId);
   if (!needed && cluster?.id !== volume.clusterId)
     await secrets.remove({ stack: settings.stack, cluster: name, clusterId: volume.clusterId });

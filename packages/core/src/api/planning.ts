@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { observe, type ObserveCalls } from '../aws/observe.ts';
 import type { GuardedWrite } from '../aws/table.ts';
-import { digest } from '../digest.ts';
+import { digest, same } from '../digest.ts';
 import { InvalidSpecError, type Problem } from '../errors.ts';
 import type { ResolvePlacements } from '../placement/account-resolver.ts';
 import type { Change } from '../plan/change.ts';
@@ -82,7 +82,10 @@ export async function makePlan(
   const drift = observed && findDrift(recorded, observed);
   const situation = { ...recorded, nodes: drift?.nodes ?? recorded.nodes };
   const refused = refusals(situation, pins.placements);
-  if (refused.length > 0) throw new InvalidSpecError(refused);
+  // Otherwise a protected cluster that has lost its quorum could be neither applied nor deleted.
+  const latest = cluster && (await store.spec(cluster.specHash));
+  const unprotecting = latest?.deletionProtection && same({ ...latest, deletionProtection: false }, wanted);
+  if (refused.length > 0 && !unprotecting) throw new InvalidSpecError(refused);
 
   const inherited = cluster ? undefined : inheritedId(wanted, wantedNodes(wanted), allKept);
   const adoptable = cluster?.id ?? inherited;

@@ -20,7 +20,8 @@ export const isPublic = (subnet: Subnet, tables: readonly RouteTable[]): boolean
 
 async function hasSsmEndpoints(lookup: GroupLookup, vpcId: string): Promise<boolean> {
   const endpoints = await lookup.account.endpoints(vpcId);
-  return ['ssm', 'ssmmessages'].every((service) =>
+  // Debian fetches its agent from S3.
+  return ['ssm', 'ssmmessages', ...(lookup.group.image === 'debian-13' ? ['s3'] : [])].every((service) =>
     endpoints.some(
       (endpoint) => endpoint.ServiceName?.endsWith(`.${service}`) && endpoint.State?.toLowerCase() === 'available',
     ),
@@ -59,6 +60,6 @@ export async function routingObstacle(
       }
     : {
         message: 'has no way to reach SSM',
-        hint: 'Route it to a NAT gateway, add the VPC endpoints ssm and ssmmessages, or set `network.proxy`.',
+        hint: 'Route it to a NAT gateway, add the VPC endpoints ssm and ssmmessages (and s3 for Debian), or set `network.proxy`.',
       };
 }

@@ -97,7 +97,8 @@ export function findDrift(situation: Situation, observed: Observed): Drift {
     // Only a volume that has been in use is sure to be listed by now.
     drift.lost.push(
       ...volumes.filter(
-        ({ volumeId, path }) => (path ?? node.phase === 'ready') && volumeId && !observed.volumes.has(volumeId),
+        ({ volumeId, formatted }) =>
+          (formatted ?? node.phase === 'ready') && volumeId && !observed.volumes.has(volumeId),
       ),
     );
     if (gone || !instance) {

@@ -98,6 +98,11 @@ export function whyReplace({ spec, specs, placements }: Situation, node: NodeRec
       ...(placement?.image.imageId === node.imageId ? [] : ['image']),
       ...(group.instanceType.includes(node.instanceType ?? '') ? [] : ['instanceType']),
       ...(address && node.privateIp && address !== node.privateIp ? ['privateIps'] : []),
+      // Until it has been seen running, nothing says which of its disks is which volume.
+      ...(node.phase === 'launched' &&
+      !same(groupIn(specAt(specs, node.launchedWith), node.group).volumes, group.volumes)
+        ? ['volumes']
+        : []),
       ...(inSubnets ? [] : ['subnets']),
     ])
   );

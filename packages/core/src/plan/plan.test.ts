@@ -51,6 +51,11 @@ describe('rounds', () => {
     ]);
   });
 
+  test('an instance that was never seen running is replaced when its volumes change', () => {
+    const launched = { 'c-c-1': { phase: 'launched', readyWith: undefined } } as const;
+    expect(rounds(editing(file(), file({}, { volumes: { d: { size: 1 } } }), launched))[0]).toBe('replace c-c-1');
+  });
+
   test('dead nodes are replaced before a healthy server is touched', () => {
     const dead = { 'c-s-3': { broken: 'gone' }, 'c-c-1': { broken: 'gone' } };
     expect(rounds(editing(file(), file({}, {}, { consul: { version: '1.10.0' } }), dead)).slice(0, 2)).toEqual([

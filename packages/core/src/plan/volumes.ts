@@ -45,7 +45,10 @@ export function volumeRecords(
   };
   return wantedVolumes(spec, node).map((wanted) => {
     const known = recorded.find((volume) => stillFits(volume, wanted));
-    if (known?.volumeId) return { ...known, retain: wanted.retain, device: known.device || freeDevice(wanted.device) };
+    if (known?.volumeId) {
+      const origin = wanted.origin === 'brought' ? 'brought' : known.origin;
+      return { ...known, origin, retain: wanted.retain, device: known.device || freeDevice(wanted.device) };
+    }
     const fresh = { ...wanted, device: freeDevice(wanted.device), generation: known?.generation ?? 0 };
     const old = adopts(spec, node, wanted) ? keptFor(kept, wanted) : undefined;
     if (!old) return fresh;

@@ -103,6 +103,8 @@ export interface Session extends Cluster, Progress {
   readonly secrets: ClusterSecrets;
   /** Differs between operations and stays the same within one. */
   readonly operationId: string;
+  /** False in an apply that was not given `--delete-volumes`. */
+  readonly mayLoseData?: boolean;
   /**
    * Runs the tasks side by side in one SSM round trip, sealed both ways and of any size, and throws a DroverError if an
    * action fails. If the step is suspended meanwhile, the same label picks the same commands up again; after it has

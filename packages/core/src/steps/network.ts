@@ -32,7 +32,10 @@ async function ownAddresses({ aws, inventory, owner, spec }: Context): Promise<[
 
 export async function connectNodesStep(context: Context): Promise<void> {
   const { inventory, progress } = context;
-  const addresses = await connectNodes(context, dataOf(context), progress);
+  // A repair leaves some dead nodes alone, and nothing can be connected to those.
+  const [data, absent] = [dataOf(context), context.operation.options?.repair?.absent ?? []];
+  const members = data.members.filter(({ name }) => !absent.includes(name));
+  const addresses = await connectNodes(context, { ...data, members }, progress);
   const moved = [...Object.entries(addresses), ...(await ownAddresses(context))].filter(
     ([name, address]) => inventory.node(name).publicIp !== address,
   );

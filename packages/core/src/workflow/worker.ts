@@ -1,3 +1,4 @@
+import { AwsError } from '../aws/errors.ts';
 import type { Stored } from '../aws/table.ts';
 import { DroverError, TransientError, required } from '../errors.ts';
 import { isLive, specHashesOf, withDepartingGroups } from '../plan/situation.ts';
@@ -38,6 +39,7 @@ export interface StepContext extends WorkerDeps {
 export type Step<Deps = unknown> = (context: StepContext & Deps) => Promise<Jump | undefined> | Promise<void>;
 export type RunStep = (input: StepInput) => Promise<StepOutcome>;
 
+const UNSEEN_FOR_MS = 30_000;
 const ROUND_START = 'Inspect machines' satisfies Jump;
 
 /** Undefined if the operation has ended, as it has when its last step runs twice. */
@@ -81,6 +83,15 @@ async function secondsUntilAlone({ cluster, clock, progress }: StepContext): Pro
   return seconds;
 }
 
+/** IAM allows most calls by a resource's tags, so EC2 denies one on what it cannot see yet, or any more. */
+async function mayBeUnseen({ journal, clock }: StepContext, error: unknown): Promise<boolean> {
+  if (!(error instanceof AwsError) || error.code !== 'UnauthorizedOperation') return false;
+  const label = `denied:${error.call}`;
+  const since = journal.get<number>(label) ?? clock.now();
+  await journal.set({ [label]: since });
+  return clock.now() - since < UNSEEN_FOR_MS;
+}
+
 /** The table gets the failure whole; the state machine gets only its code, so no log enters the history. */
 async function fail({ store, log }: WorkerDeps, input: StepInput, error: unknown): Promise<never> {
   const failure = failureOf(error, input.phase);
@@ -109,6 +120,8 @@ export function runSteps<Deps extends WorkerDeps>(deps: Deps, steps: Readonly<Re
       const jump = (await step({ ...deps, ...context })) ?? '';
       return { ...done, jump, round: input.round + Number(jump === ROUND_START) };
     } catch (error) {
+      if (await mayBeUnseen(context, error))
+        return { ...done, done: false, waitSeconds: 2 + (await context.progress.suspend()) };
       if (!(error instanceof Suspended) && !isTransient(error)) throw error;
       const waitSeconds = await context.progress.suspend();
       if (error instanceof Suspended) return { ...done, done: false, waitSeconds };

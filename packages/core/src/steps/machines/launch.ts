@@ -88,7 +88,9 @@ export async function launchInstances(context: MachineContext): Promise<void> {
   const missing = inventory.nodes.filter(({ instanceId }) => !instanceId).length;
   if (missing > 0) await progress.once('announce', () => progress.report(`Launching ${counted(missing, 'instance')}`));
   for (let batches = batchesToLaunch(context); batches.length > 0; batches = batchesToLaunch(context)) {
-    await progress.inLanes(AT_ONCE, batches, (batch) => launchBatch(context, batch));
+    // EC2 might give a fixed address to another node that came first.
+    const fixed = batches.filter(({ nodes }) => nodes.some(({ group }) => groupIn(context.spec, group).privateIps));
+    await progress.inLanes(AT_ONCE, fixed.length > 0 ? fixed : batches, (batch) => launchBatch(context, batch));
   }
   await awaitRunning(context);
 }

@@ -75,7 +75,7 @@ async function release(
       kind: 'volume',
       id: volume.volumeId,
       name: volume.node ? volumeLabel(volume) : volume.name,
-      reason: volume.origin === 'brought' ? 'the file brought it by id' : 'it does not have retain: false',
+      reason: volume.origin === 'brought' ? 'a file names it by id, or may do so' : 'it does not have retain: false',
     })),
   );
   const ids = doomed.map(({ volumeId }) => volumeId);
@@ -107,6 +107,16 @@ function unrecorded({ spec }: MachineContext, volume: Volume): VolumeRecord {
   };
 }
 
+/** The record may be behind the file, and another cluster may have been offered the volume since. */
+function atItsSafest({ spec, inventory, owner }: MachineContext, record: VolumeRecord, volume: Volume): VolumeRecord {
+  const wanted = inventory.has(record.node)
+    ? spec.groups[inventory.node(record.node).group]?.volumes[record.name]
+    : undefined;
+  const offered = (tagValue(volume.Tags, TAG.allow) ?? owner.cluster) !== owner.cluster;
+  if (offered || wanted?.volumeIds?.includes(volume.VolumeId ?? '')) return { ...record, origin: 'brought' };
+  return { ...record, retain: record.retain || wanted?.retain === true };
+}
+
 /** Deletes or keeps every volume of a cluster whose instances are gone. */
 export async function releaseVolumes(context: MachineContext): Promise<void> {
   const { ec2, inventory, operation, owner, progress, store } = context;
@@ -118,9 +128,11 @@ export async function releaseVolumes(context: MachineContext): Promise<void> {
     return new NotYet({ code: 'VOLUME_IN_USE', message: `EC2 has not removed the root disks ${someOf(roots)}.`, hint });
   });
   const records = new Map([...(await store.keptVolumes()), ...inventory.volumes].map((v) => [v.volumeId, v]));
-  const owned = tagged.map((volume) => records.get(volume.VolumeId) ?? unrecorded(context, volume));
+  const owned = tagged.map((volume) =>
+    atItsSafest(context, records.get(volume.VolumeId) ?? unrecorded(context, volume), volume),
+  );
   const brought = inventory.volumes.filter(({ origin }) => origin === 'brought');
-  const all = new Map([...owned, ...brought].map((volume) => [volume.volumeId, volume]));
+  const all = new Map([...brought, ...owned].map((volume) => [volume.volumeId, volume]));
   await release(context, [...all.values()], !operation.deleteVolumes);
 }
 

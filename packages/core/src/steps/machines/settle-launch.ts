@@ -15,6 +15,9 @@ export const launchedBy = ({ ec2 }: MachineContext, intent: LaunchIntent): Promi
 const isProfileLag = (error: AwsError): boolean =>
   /Invalid IAM Instance Profile|has no associated IAM Roles/i.test(error.message);
 
+/** Just made, or just given up by the instance that is being replaced. */
+const LAGGING = /^Invalid((Group|SubnetID)\.NotFound|IPAddress\.InUse)$/;
+
 function run(context: MachineContext, intent: LaunchIntent): Promise<Instance[]> {
   return context.progress.poll(`launch ${intent.token}`, 120, async () => {
     try {
@@ -22,8 +25,8 @@ function run(context: MachineContext, intent: LaunchIntent): Promise<Instance[]>
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;
       if (error.code.startsWith('Idempotent')) return launchedBy(context, intent);
-      if (!isProfileLag(error) && !/^Invalid(Group|SubnetID)\.NotFound$/.test(error.code)) throw error;
-      const hint = 'Check that nobody has deleted it, then apply again.';
+      if (!isProfileLag(error) && !LAGGING.test(error.code)) throw error;
+      const hint = 'Check that nobody has deleted or taken it, then apply again.';
       return new NotYet({ code: 'LAUNCH_REFUSED', message: error.message, hint });
     }
   });

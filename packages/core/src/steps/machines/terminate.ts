@@ -3,8 +3,9 @@ import { batchesOf } from '../../aws/calls.ts';
 import { tolerate } from '../../aws/errors.ts';
 import { findInstances, isEnding } from '../../aws/machines.ts';
 import { isRecent } from '../../aws/observe.ts';
+import { DroverError } from '../../errors.ts';
 import type { NodeRecord } from '../../state/records.ts';
-import { TAG, ownerFilters, tagValue } from '../../tags.ts';
+import { TAG, ownerFilters, ownerTags, tagValue } from '../../tags.ts';
 import { counted, someOf } from '../../workflow/failures.ts';
 import { NotYet } from '../../workflow/progress.ts';
 import type { MachineContext } from './context.ts';
@@ -17,10 +18,34 @@ interface Targets {
   readonly unseen: (instances: readonly Instance[]) => string[];
 }
 
+/** An instance whose tags were removed by hand is out of Drover's reach, and must not be taken for gone. */
+async function refuseUntagged(
+  { ec2, inventory, owner }: MachineContext,
+  targets: Targets,
+  tagged: readonly Instance[],
+): Promise<void> {
+  const seen = new Set(tagged.map(({ InstanceId }) => InstanceId));
+  const missing = inventory.nodes.flatMap(({ instanceId }) =>
+    instanceId && !seen.has(instanceId) && targets.includes({ InstanceId: instanceId }) ? [instanceId] : [],
+  );
+  const tags = Object.entries(ownerTags(owner));
+  for (const Values of batchesOf(200, missing)) {
+    const found = await findInstances(ec2, [{ Name: 'instance-id', Values }]);
+    const stray = found.find((one) => !isEnding(one) && tags.some(([key, value]) => tagValue(one.Tags, key) !== value));
+    if (!stray) continue;
+    throw new DroverError({
+      code: 'INSTANCE_NOT_TERMINATED',
+      message: `Instance ${stray.InstanceId} has lost the tags that let Drover end it.`,
+      hint: `Terminate it yourself, or tag it ${tags.map((tag) => tag.join('=')).join(', ')}. Then run the command again.`,
+    });
+  }
+}
+
 async function terminate(context: MachineContext, targets: Targets): Promise<void> {
   const { ec2, owner, progress } = context;
   await progress.poll('terminated', DEADLINE_SECONDS, async () => {
     const instances = (await findInstances(ec2, ownerFilters(owner))).filter(targets.includes);
+    await refuseUntagged(context, targets, instances);
     const idsOf = (some: Instance[]): string[] => some.flatMap(({ InstanceId }) => InstanceId ?? []);
     const alive = idsOf(instances.filter((instance) => !isEnding(instance)));
     if (alive.length > 0) await progress.report(`Terminating ${counted(alive.length, 'instance')}`);

@@ -13,6 +13,7 @@ export function sessionFor(link: Link, software: Software, turn?: string): Sessi
     ...data,
     secrets: link.derived,
     operationId: link.operation.id,
+    mayLoseData: link.operation.options?.consents?.includes('delete-volumes') ?? false,
     now: () => link.clock.now(),
     issued: () => link.secrets.issued(link.owner),
     keepIssued: (secrets) => link.secrets.keepIssued(link.owner, secrets),

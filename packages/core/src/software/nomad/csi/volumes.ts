@@ -78,10 +78,12 @@ export async function deleteDroppedVolumes(
     ({ id, namespace, retain }) => !retain && ebs?.volumes[id]?.namespace !== namespace,
   );
   for (const volume of dropped) {
-    if (!ebs) {
+    // The plan cannot show a volume that only a failed apply had, so consent is checked here too.
+    if (!ebs || api.session.mayLoseData === false) {
+      const why = ebs ? 'the apply had no --delete-volumes' : 'only the plugin could have deleted it';
       volume.retain = true;
       await ledger.save();
-      await api.session.report(`Kept the CSI volume ${nameOf(volume)}, as only the plugin could have deleted it`);
+      await api.session.report(`Kept the CSI volume ${nameOf(volume)}, as ${why}`);
       continue;
     }
     await api.session.poll(`nomad: delete volume ${nameOf(volume)}`, 180, async () => {
