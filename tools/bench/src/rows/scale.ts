@@ -21,7 +21,13 @@ const GROWTH: Readonly<Record<string, (usage: Usage) => number>> = {
 
 const peakMemory = ({ invocations }: Usage): number => Math.max(...invocations.map(({ memoryMb = NaN }) => memoryMb));
 
-export const build = (clients: number, log: Log): Promise<Run> =>
+/** The sandbox's name for a function holds the stack's. */
+function hungriest(usage: Usage): string {
+  const { name = '' } = usage.invocations.find(({ memoryMb }) => memoryMb === peakMemory(usage)) ?? {};
+  return /Functions([a-z]+)/.exec(name)?.[1] ?? name;
+}
+
+const build = (clients: number, log: Log): Promise<Run> =>
   withSandbox({ ...MODELLED, lambdas: 'processes' }, log, async (sandbox) => {
     const usage = await measure(sandbox, () => sandbox.apply(consulAndNomad('bench', SERVERS, clients, 'volumes')));
     log(`${whole(clients)} clients: ${inSeconds(usage.seconds)}`);
@@ -52,7 +58,7 @@ function figuresOf(hundred: Run, thousand: Run): Figure[] {
     ...growth,
     {
       work: "A Lambda's peak memory, 1,000 clients",
-      measured: `${whole(peakMemory(thousand))} MB`,
+      measured: `${whole(peakMemory(thousand))} MB (${hungriest(thousand)})`,
       beside: `100 clients: ${whole(peakMemory(hundred))} MB`,
       target: 'under 256 MB',
       met: peakMemory(thousand) < 256,
