@@ -1,7 +1,7 @@
 import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { writePage } from './page.ts';
-import { detailText, summaryText, type Result } from './report.ts';
+import { BUSY, detailText, summaryText, type Result } from './report.ts';
 import type { Row } from './row.ts';
 
 /** Loaded on demand, as a row may need programs and clients that the others do not. */
@@ -37,7 +37,7 @@ function readArguments(): { names: string[]; write: boolean } {
 function conditionsNow(): string {
   const [cores, [load = 0]] = [availableParallelism(), loadavg()];
   const machine = `${cores} cores (${cpus()[0]?.model.trim()}) and ${Math.round(totalmem() / 2 ** 30)} GiB`;
-  const busy = load > cores ? ', so **the machine was busy** and the times are too long' : '';
+  const busy = load > cores ? `, so ${BUSY} and the times are too long` : '';
   const day = new Date().toISOString().slice(0, 10);
   return `Measured on ${day} with ${machine}. The load average at the start was ${load.toFixed(1)}${busy}.`;
 }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { chart } from './chart.ts';
-import { detailText, summaryText, type Result } from './report.ts';
+import { BUSY, detailText, summaryText, type Result } from './report.ts';
 
 const DOCS = join(import.meta.dirname, '../../../docs');
 const CHART = 'time-against-nodes.svg';
@@ -19,7 +19,9 @@ export function fill(page: string, name: string, text: string): string {
 export function writePage(order: readonly string[], name: string, result: Result): void {
   const earlier = existsSync(RESULTS) ? (JSON.parse(readFileSync(RESULTS, 'utf8')) as Record<string, Result>) : {};
   const results = { ...earlier, [name]: result };
-  const summary = summaryText(order.flatMap((row) => results[row]?.figures ?? []));
+  const busy = order.filter((row) => results[row]?.conditions.includes(BUSY)).map((row) => `\`${row}\``);
+  const warning = busy.length > 0 ? `\n\nFor ${busy.join(', ')}, ${BUSY}, so the times are too long.` : '';
+  const summary = summaryText(order.flatMap((row) => results[row]?.figures ?? [])) + warning;
   const path = join(DOCS, 'performance.md');
   const picture = result.points ? `![Time against nodes](${CHART})\n\n` : '';
   writeFileSync(path, fill(fill(readFileSync(path, 'utf8'), name, picture + detailText(result)), 'summary', summary));

@@ -1,5 +1,7 @@
 import type { Figure, Findings, Table } from './row.ts';
 
+export const BUSY = '**the machine was busy**';
+
 export interface Result extends Findings {
   /** When and on what it was measured. */
   readonly conditions: string;
