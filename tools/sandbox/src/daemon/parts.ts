@@ -26,12 +26,13 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
   const paths = pathsIn(options.directory);
   const { events = true } = options;
   let hosts: Hosts;
-  let bus: Cloud['events'] | undefined;
+  // The gateway starts first, and reports to the cloud once that is there.
+  const later: { bus?: Cloud['events'] } = {};
 
   function onStateChange(instanceId: string, state: string): void {
     const detail = { 'instance-id': instanceId, state };
     const event = { source: 'aws.ec2', 'detail-type': 'EC2 Instance State-change Notification', detail };
-    if (events) bus?.publish(event).catch((error: unknown) => log(`events: ${String(error)}`));
+    if (events) later.bus?.publish(event).catch((error: unknown) => log(`events: ${String(error)}`));
   }
 
   async function startHosts(): Promise<Pick<Parts, 'mirror' | 'containers'>> {
@@ -73,6 +74,6 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
     0,
   );
   await cloud.deploy(assembly);
-  bus = cloud.events;
+  later.bus = cloud.events;
   return { gateway, cloud, mirror, containers };
 }
