@@ -1,3 +1,4 @@
+import { VERSION } from '@drover/core/version';
 import { InvalidSpecError } from '@drover/core/errors';
 import { expect, test, vi } from 'vitest';
 import { apiHandler } from './api.ts';
@@ -32,7 +33,11 @@ test('hands a request to its route, and answers with JSON that is not cached', a
     caller: CALLER,
   });
   expect(response.statusCode).toBe(202);
-  expect(response.headers).toEqual({ 'content-type': 'application/json', 'cache-control': 'no-store' });
+  expect(response.headers).toEqual({
+    'content-type': 'application/json',
+    'cache-control': 'no-store',
+    'drover-version': VERSION,
+  });
 });
 
 test('decodes a body that API Gateway has encoded', async () => {

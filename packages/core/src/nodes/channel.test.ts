@@ -60,8 +60,8 @@ describe('sending', () => {
     const { send, sent, commands } = setUp();
     const secret = randomBytes(8000).toString('base64');
     await send(tasksFor(7, [file(secret)], envelopeKey));
-    expect(sent.map((command) => command.instanceIds.length)).toEqual([3, 3, 1]);
-    const last = commands.get(sent[2]!.commandId)!;
+    expect(sent.map((command) => command.instanceIds.length)).toEqual([2, 2, 2, 1]);
+    const last = commands.get(sent[3]!.commandId)!;
     expect(taskIn(last, idOf(6))).toContain(secret);
     expect(() => unpackFields(Buffer.from(last.parameters.tasks!.split(':')[1]!, 'base64'))).toThrow();
     expect(Object.keys(sent[0]!)).toEqual(['commandId', 'taskId', 'instanceIds', 'sealed', 'deadline']);

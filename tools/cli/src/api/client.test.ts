@@ -64,7 +64,7 @@ test('a stack that is not deployed is bad input, with the way out', async () => 
   vi.stubEnv('DROVER_ENDPOINT', undefined);
   expect(await drover(['list'])).toMatchObject({
     status: 2,
-    stderr: expect.stringMatching(/not exist\n.*npm run deploy/),
+    stderr: expect.stringMatching(/not exist\n.*drover deploy/),
   });
 });
 
