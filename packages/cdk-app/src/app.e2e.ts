@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { FUNCTIONS } from '@drover/lambdas/functions';
 import { expect, onTestFinished, test } from 'vitest';
 
 const ROOT = join(import.meta.dirname, '..', '..', '..');
@@ -23,6 +24,8 @@ test('cdk synth builds a valid template and its bundles with no account, and tak
 
   const resources = Object.values(JSON.parse(readFileSync(join(out, 'Blue.template.json'), 'utf8')).Resources);
   const functions = resources.filter((one) => one.Type === 'AWS::Lambda::Function');
-  expect(functions.filter((one) => existsSync(join(out, one.Metadata['aws:asset:path'], 'index.mjs')))).toHaveLength(8);
+  expect(functions.filter((one) => existsSync(join(out, one.Metadata['aws:asset:path'], 'index.mjs')))).toHaveLength(
+    Object.keys(FUNCTIONS).length,
+  );
   expect(resources.find((one) => one.Type === 'AWS::Logs::LogGroup').Properties.RetentionInDays).toBe(7);
 });

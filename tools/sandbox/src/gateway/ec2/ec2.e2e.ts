@@ -245,6 +245,7 @@ describe('networks', () => {
       ingress: [{ protocol: 'tcp', ports: { from: 80, to: 81 }, cidrs: ['172.31.0.30/32'] }],
       egress: [{ protocol: 'all', cidrs: ['0.0.0.0/0'] }],
       internet: true,
+      zones: [],
     });
     await ec2.revokeSecurityGroupIngress(rule);
     expect(aws.hosts.networks.get(server)!.ingress).toEqual([]);
