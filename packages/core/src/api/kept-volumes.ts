@@ -48,7 +48,8 @@ export async function deleteKeptVolume(deps: KeptVolumeDeps, request: ApiRequest
   );
   if (cluster?.id === volume.clusterId && cluster.lock) throw inUse;
   // EC2 denies the deletion of a volume that is gone, as it has no tags left to allow it by.
-  for (const { VolumeId } of await findVolumesById(ec2, [volume.volumeId])) {
+  for (const { VolumeId, State } of await findVolumesById(ec2, [volume.volumeId])) {
+    if (State === 'deleting' || State === 'deleted') continue;
     await tolerate(ec2.DeleteVolume({ VolumeId }), 'not-found').catch((error: unknown) => {
       throw isAwsError(error, 'busy') ? inUse : error;
     });

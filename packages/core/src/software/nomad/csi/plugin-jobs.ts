@@ -44,7 +44,8 @@ export function pluginJobs(cluster: Cluster, ebs: EbsSettings, tag: string): Wan
     // Mounts outlive the plugin, so all clients can take a new one at once. It is restarted for as long as it fails.
     node: {
       Count: 1,
-      Update: { MaxParallel: 0 },
+      // As many as a cluster can have. With 0, Nomad 1.11 updates one client and never the others.
+      Update: { MaxParallel: 2000 },
       RestartPolicy: { Mode: 'delay', Attempts: 5, Interval: 120 * SECOND },
     },
   };
