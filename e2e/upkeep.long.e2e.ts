@@ -106,6 +106,8 @@ test('a shorter lifetime has the check renew the certificates, once', async () =
   expect([kind, events.at(-1).message]).toEqual(['renew', 'Renewed the certificates of 5 nodes']);
   await checkChangesNothing();
   await applyThroughApi(sandbox, file);
+  // Thirty days are less than half of the default lifetime.
+  expect((await unasked(sandbox, 'ops', () => sandbox.fireSchedules())).kind).toBe('renew');
 });
 
 test('the schedule takes a backup once one is due, and removes one that has expired', async () => {
