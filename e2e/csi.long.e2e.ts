@@ -90,7 +90,7 @@ test("the exports of `credentials` work with the stock commands, under the load 
 
   // The sandbox's load balancers carry no traffic, so the name leads straight to a server.
   const { privateIp } = (await statusOf(sandbox, 'depot')).nodes.find(({ group }) => group === 'server');
-  const prepare = `echo '${privateIp} ${hostname}' >>/etc/hosts; install -D /dev/stdin '${caFile}'`;
+  const prepare = `echo '${privateIp} ${hostname}' >>/etc/hosts; mkdir -p '${dirname(caFile)}'; cat >'${caFile}'`;
   await ok(sandbox.exec('depot-server-1', prepare, { input: readFileSync(caFile) }));
   const output = await ok(sandbox.exec('depot-server-1', `set -e\n${exports}\nnomad acl token self; consul members`));
   expect(output).toMatch(/Type += management.*depot-client-1 .* alive/s);
