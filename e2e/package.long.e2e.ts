@@ -39,7 +39,8 @@ import { buildUserData } from 'drover/user-data';
 const app = new App();
 const stack = new Stack(app, 'Platform');
 new Drover(stack, 'Drover').grantOperate(new aws_iam.User(stack, 'Pipeline'));
-console.log(JSON.stringify(app.synth().getStackByName('Platform').template), buildUserData({ runcmd: ['true'] }).toString());
+console.log(JSON.stringify(app.synth().getStackByName('Platform').template));
+console.log(buildUserData({ runcmd: ['true'] }).toString());
 `;
   for (const name of ['app.mjs', 'app.mts']) writeFileSync(join(folder, name), app);
   expect(await shell('CDK_DISABLE_CLI_TELEMETRY=true node app.mjs')).toMatch(
