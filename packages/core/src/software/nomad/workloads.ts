@@ -1,17 +1,16 @@
-import * as z from 'zod';
 import { digest } from '../../digest.ts';
-import { NotYet } from '../../workflow/progress.ts';
 import { NOMAD } from '../agents/agent.ts';
 import { ServerApi, succeeded, type Request } from '../agents/api.ts';
 import { reconcileAcls } from '../consul/acls.ts';
 import type { Session } from '../software.ts';
+import { awaitReleaseBy, releaseVolumes } from './csi/claims.ts';
 import { createVolumes } from './csi/create-volumes.ts';
 import { retirePluginJobs, startPlugin } from './csi/plugin.ts';
-import { checkVolumesCanMove, deleteDroppedVolumes, listVolumes } from './csi/volumes.ts';
+import { checkVolumesCanMove, deleteDroppedVolumes } from './csi/volumes.ts';
 import { parseJobs } from './jobs/parse.ts';
 import { awaitRollouts } from './jobs/rollout.ts';
-import { stopJobs, stopRequest, submitJobs } from './jobs/submit.ts';
-import { nameOf, openLedger, pathOf, same, type Ledger } from './ledger.ts';
+import { stopJobs, submitJobs } from './jobs/submit.ts';
+import { nameOf, openLedger, same, type Ledger } from './ledger.ts';
 import { nomadSettings } from './settings.ts';
 
 const once = (session: Session, label: string, work: () => Promise<void>): Promise<boolean> =>
@@ -52,38 +51,19 @@ export async function runWorkloads(session: Session): Promise<void> {
   const submitted = await session.once('nomad: submit jobs', async () => {
     const jobs = await parseJobs(api);
     // These go first, as a job that was renamed needs the ports and volumes of its old self.
-    const removed = ledger.jobs.filter((job) => job.role === 'job' && !jobs.some(same(job)));
+    const removed = await session.once('nomad: removed jobs', async () =>
+      ledger.jobs
+        .filter((job) => job.role === 'job' && !jobs.some(same(job)))
+        .map(({ namespace, id }) => ({ namespace, id })),
+    );
     await stopJobs(api, ledger, 'removed jobs', removed);
+    if (ebs && removed.length > 0) await once(session, 'claims', () => awaitReleaseBy(api, removed));
     return submitJobs(api, ledger, 'jobs', jobs);
   });
   for (const job of submitted) await session.report(`Submitted the job ${nameOf(job)}`);
   await awaitRollouts(api, ledger, submitted);
   await deleteDroppedVolumes(api, ledger, ebs);
   await retirePluginJobs(api, ledger, ebs);
-}
-
-const holders = z.object({ Allocations: z.array(z.object({ JobID: z.string(), Namespace: z.string() })).nullish() });
-
-/** Stops whatever holds a CSI volume, users' jobs too, so that it is unmounted before its client is terminated. */
-async function releaseVolumes(api: ServerApi): Promise<void> {
-  await api.session.poll('nomad: release volumes', 180, async () => {
-    const claimed = (await listVolumes(api, 'claims')).filter((volume) => volume.claimed);
-    if (claimed.length === 0) return true;
-    const details = await api.sendSurely(
-      'holders',
-      claimed.map((volume) => ({ what: `show the volume ${nameOf(volume)}`, path: pathOf('volume/csi', volume) })),
-    );
-    const jobs = details.flatMap((answer) => api.read(answer, holders).Allocations ?? []);
-    await api.send(
-      'stop holders',
-      jobs.map(({ JobID, Namespace }) => stopRequest({ namespace: Namespace, id: JobID })),
-    );
-    return new NotYet({
-      code: 'CSI_VOLUME_FAILED',
-      message: `Nomad has not released ${claimed.map(nameOf).join(', ')}`,
-      hint: 'The volumes are detached when their clients are terminated.',
-    });
-  });
 }
 
 export async function stopWorkloads(session: Session): Promise<void> {
