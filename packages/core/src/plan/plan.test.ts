@@ -101,6 +101,18 @@ describe('consent', () => {
   };
   const lone = { count: 1, roles: ['consul-server'] };
   const type = { instanceType: 'c5.xlarge' };
+
+  test('for a lone server that is dead, though the file asks for three', () => {
+    const situation = editing(
+      { groups: { g: lone } },
+      { groups: { g: { ...lone, count: 3 } } },
+      { 'c-g-1': { broken: 'gone' } },
+    );
+    expect(planChanges({ situation, wanted: situation.spec, kept: [] }).flatMap(({ needs = [] }) => needs)).toEqual([
+      'delete-volumes',
+    ]);
+  });
+
   test.each([
     ['a machine with no roles', { count: 1 }, type, ['allow-replace']],
     [

@@ -24,15 +24,22 @@ export interface PlanInput {
 const LOSS = { losesData: true, needs: ['delete-volumes'] } as const;
 
 /** What the user must allow before a serving node is disturbed in this way. */
-function riskOf({ spec, nodes }: Situation, { node, record, action }: Work): Pick<Change, 'needs' | 'losesData'> {
-  if (!record?.readyWith || (action !== 'replace' && action !== 'restart')) return {};
+function riskOf(
+  { spec, nodes }: Situation,
+  { node, record, action, urgent }: Work,
+): Pick<Change, 'needs' | 'losesData'> {
+  // New servers come first, unless this one is down or unfinished.
+  const ends = action === 'replace' || (action === 'remove' && urgent);
+  if (!record?.readyWith || (!ends && action !== 'restart')) return {};
   const group = groupIn(spec, node.group);
-  if (softwareOn(group, spec).length === 0) return isDead(record) ? {} : { losesData: true, needs: ['allow-replace'] };
+  if (softwareOn(group, spec).length === 0)
+    return isDead(record) || action === 'remove' ? {} : { losesData: true, needs: ['allow-replace'] };
   const peers = (key: string): number => nodes.filter((one) => isInQuorum(spec.groups[one.group], key)).length;
-  const lone = quorumsOf(group).some(({ key }) => peers(key) === 1 && group.count === 1);
+  const lone = quorumsOf(group).some(({ key }) => peers(key) === 1 && (group.count === 1 || urgent));
   if (!lone) return {};
   const downtime = isDead(record) ? [] : (['allow-downtime'] as const);
-  if (action === 'replace' && !group.volumes.state) return { losesData: true, needs: [...downtime, 'delete-volumes'] };
+  if (ends && (action === 'remove' || !group.volumes.state))
+    return { losesData: true, needs: [...downtime, 'delete-volumes'] };
   return downtime.length > 0 ? { needs: downtime } : {};
 }
 

@@ -21,7 +21,7 @@ export const LIVE_FIELDS = [
   'timeoutMinutes',
 ] as const;
 
-function* upgradeProblems(path: string[], from: string | undefined, to: string | undefined): Findings {
+export function* upgradeProblems(path: string[], from: string | undefined, to: string | undefined): Findings {
   if (!from || !to) return;
   if (!atLeast(to.replace('v', ''), from.replace('v', '')))
     yield problem(path, `is older than ${from}`, `Keep ${from}.`);

@@ -3,6 +3,7 @@ import { DroverError } from '../../errors.ts';
 import type { Session } from '../software.ts';
 import { parsed, Pending, type Answer, type RancherApi, type Request } from './api.ts';
 import { clusterObject, isCurrent, OWNER_LABEL, wantedObject, type ClusterObject } from './cluster-object.ts';
+import { upgradeProblems } from './changes.ts';
 import { forgetAccess } from './kubeconfig.ts';
 import { VERSION_REQUEST, versionAnswer } from './server.ts';
 import type { Downstream } from './settings.ts';
@@ -36,8 +37,11 @@ function versionFor(
   found?: ClusterObject,
 ): string {
   const version = kubernetesVersion ?? found?.spec.kubernetesVersion ?? lineOf(rancher)?.defaults[distribution];
+  // The plan compares two files, and so misses a step from the default that an earlier file left open.
+  const [step] = upgradeProblems([], found?.spec.kubernetesVersion, version);
+  const unsafe = step && { ...step, message: `${version} ${step.message}` };
   const fault = version
-    ? version !== found?.spec.kubernetesVersion && versionFault(rancher, version)
+    ? version !== found?.spec.kubernetesVersion && (unsafe ?? versionFault(rancher, version))
     : { message: `Drover knows no default version for Rancher ${rancher}`, hint: 'Set kubernetesVersion.' };
   if (version && !fault) return version;
   const { message = '', hint = '' } = fault || {};
