@@ -158,8 +158,8 @@ describe('a lone server', () => {
     });
 
     test("fails a join that hangs at the deadline, with the agent's log", async () => {
-      const userData = { runcmd: ['systemd-run python3 -m http.server 10250 --directory /var/empty'] };
-      const stuck = { ...pool('app', ['k8s-worker']), userData };
+      const cloudInit = { runcmd: ['systemd-run python3 -m http.server 10250 --directory /var/empty'] };
+      const stuck = { ...pool('app', ['k8s-worker']), cloudInit };
       const { failure } = await ended(sandbox, await put(guest({ stuck }, { timeoutMinutes: 1 })));
       expect(failure).toMatchObject({ node: 'guest-stuck-1', log: expect.stringContaining('EADDRINUSE') });
     });
