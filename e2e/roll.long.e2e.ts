@@ -48,7 +48,10 @@ describe('three servers and two clients, under a writer and a job that serves', 
   const clients = async () =>
     (await nomad.get('/v1/nodes')).map((one) => `${one.Name} ${one.Status} ${one.SchedulingEligibility}`).sort();
   const working = (count: number) => Array.from({ length: count }, (_, at) => `roll-client-${at + 1} ready eligible`);
-  const scale = (group: { count: number }, count: number) => ((group.count = count), change(file));
+  const scale = (group: { count: number }, count: number) => (
+    (group.count = count),
+    change(file, '?deleteVolumes=true')
+  );
 
   beforeAll(async () => {
     await change(file);
