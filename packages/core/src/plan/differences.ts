@@ -1,13 +1,11 @@
 import { same } from '../digest.ts';
+import { isMap } from '../spec/scalars.ts';
 
 export type Path = readonly string[];
 
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /** The paths at which two values differ. A list counts as one value. */
 export function differences(before: unknown, after: unknown, path: Path = []): Path[] {
-  if (!isObject(before) || !isObject(after)) return same(before, after) ? [] : [path];
+  if (!isMap(before) || !isMap(after)) return same(before, after) ? [] : [path];
   const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
   return [...keys].flatMap((key) => differences(before[key], after[key], [...path, key]));
 }

@@ -1,11 +1,10 @@
 import type { ClusterSpec } from '../spec/cluster.ts';
+import { deviceSlot } from '../spec/fill.ts';
 import type { KeptVolume, VolumeRecord } from '../state/records.ts';
 import type { Situation } from './situation.ts';
 import { groupIn, isSameDisk, wantedVolumes, type WantedNode } from './wanted.ts';
 
 const DEVICES = [...'fghijklmnopqrstuvwxyz'].map((letter) => `/dev/sd${letter}`);
-/** sdf and xvdf are one slot. */
-const slotOf = (device: string): string => device.replace(/^\/dev\/(sd|xvd)/, '');
 
 /** The newest kept volume that was this disk of this node. */
 export const keptFor = (kept: readonly KeptVolume[], volume: VolumeRecord): KeptVolume | undefined =>
@@ -37,10 +36,10 @@ export function volumeRecords(
   kept: readonly KeptVolume[],
 ): VolumeRecord[] {
   const recorded = volumesOf(node.name);
-  const taken = new Set(recorded.filter(({ volumeId }) => volumeId).map(({ device }) => slotOf(device)));
+  const taken = new Set(recorded.filter(({ volumeId }) => volumeId).map(({ device }) => deviceSlot(device)));
   const freeDevice = (wish: string): string => {
-    const device = wish && [wish, ...DEVICES].find((one) => !taken.has(slotOf(one)));
-    taken.add(slotOf(device ?? wish));
+    const device = wish && [wish, ...DEVICES].find((one) => !taken.has(deviceSlot(one)));
+    taken.add(deviceSlot(device ?? wish));
     return device ?? wish;
   };
   return wantedVolumes(spec, node).map((wanted) => {
