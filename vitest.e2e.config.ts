@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { env } from './vitest.config.ts';
+import { VM_SUITE } from './vitest.vms.config.ts';
 
 /** A file that is not listed here is taken to need container hosts. */
 const WITHOUT_CONTAINERS = [
@@ -18,7 +19,7 @@ const project = (name: string, groupOrder: number, maxWorkers: number, include: 
   test: {
     name,
     include,
-    exclude: ['**/node_modules/**', ...exclude, ...(isShort ? ['**/*.long.e2e.ts'] : [])],
+    exclude: ['**/node_modules/**', VM_SUITE, ...exclude, ...(isShort ? ['**/*.long.e2e.ts'] : [])],
     env,
     maxWorkers,
     sequence: { groupOrder },

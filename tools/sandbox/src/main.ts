@@ -53,7 +53,7 @@ async function printEnvironment(): Promise<void> {
   const serving = runningSandbox();
   // Only "tunnel" and "shell" need the plugin, and they say so when it is missing.
   const plugin =
-    serving.hosts === 'containers'
+    serving.hosts !== 'simulated'
       ? await sessionPluginFolder(note).catch((error: Error) => void note(error.message))
       : undefined;
   console.log(shellExports(serving, directory, plugin));
@@ -92,7 +92,7 @@ program
   .action(printEnvironment);
 program
   .command('exec')
-  .description('run a command as root on a container host')
+  .description('run a command as root on a container host or virtual machine')
   .usage('NODE -- COMMAND...')
   .argument('<node>', "a node's name or an instance id")
   .argument('<command...>')

@@ -22,7 +22,7 @@ async function instanceOf(gatewayUrl: string, node: string): Promise<string> {
   return id;
 }
 
-export function controlsOf({ gateway, cloud, mirror, containers }: Parts, log: Log): Control {
+export function controlsOf({ gateway, cloud, mirror, realHosts }: Parts, log: Log): Control {
   let lastReload: Promise<unknown> = Promise.resolve();
   return {
     stack() {
@@ -35,8 +35,8 @@ export function controlsOf({ gateway, cloud, mirror, containers }: Parts, log: L
       return reload;
     },
     async commandLine(node, argv) {
-      if (!containers) throw new Error('Simulated hosts run no commands. Use "drover sandbox up --hosts containers".');
-      return containers.commandLine(await instanceOf(gateway.url, node), argv);
+      if (!realHosts) throw new Error('Simulated hosts run no commands. Use "drover sandbox up --hosts containers".');
+      return realHosts.commandLine(await instanceOf(gateway.url, node), argv);
     },
     calls: () => gateway.calls,
     denials: () => gateway.denials,

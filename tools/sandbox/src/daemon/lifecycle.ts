@@ -36,7 +36,7 @@ export async function down(directory: string): Promise<boolean> {
   const claim = readClaim(directory);
   if (claim) await endProcess(claim);
   endLeftoverMoto(paths.gateway);
-  if (readClaim(directory)?.hosts === 'containers') {
+  if ((readClaim(directory)?.hosts ?? 'simulated') !== 'simulated') {
     const { removeLeftovers } = await import('../hosts/containers/index.ts');
     await removeLeftovers();
   }

@@ -3,8 +3,7 @@ import { adminConfig } from '../cloud/client-config.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { startGateway } from '../gateway/gateway.ts';
 import type { Gateway } from '../gateway/types.ts';
-import type { ContainerHosts } from '../hosts/containers/index.ts';
-import type { Hosts } from '../hosts/hosts.ts';
+import type { Hosts, RealHosts } from '../hosts/hosts.ts';
 import { startMirror, type Mirror } from '../mirror/mirror.ts';
 import type { Log } from '../programs/execute.ts';
 import { pathsIn, type DaemonOptions } from './directory.ts';
@@ -15,7 +14,8 @@ export interface Parts {
   readonly gateway: Gateway;
   readonly cloud: Cloud;
   readonly mirror: Mirror;
-  readonly containers?: ContainerHosts;
+  /** Undefined for simulated hosts. */
+  readonly realHosts?: RealHosts;
 }
 
 /** Takes charge of closing a part. Parts of a lower rank are closed first. */
@@ -36,7 +36,7 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
     if (events) later.bus?.publish(event).catch((error: unknown) => log(`events: ${String(error)}`));
   }
 
-  async function startHosts(): Promise<Pick<Parts, 'mirror' | 'containers'>> {
+  async function startHosts(): Promise<Pick<Parts, 'mirror' | 'realHosts'>> {
     const mirror = keep(await startMirror({ hosts: kind, log }), 3);
     if (kind === 'simulated') {
       const { simulatedHosts } = await import('../hosts/simulated/index.ts');
@@ -46,10 +46,13 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
       hosts = keep(simulatedHosts({ log, programs }), 2);
       return { mirror };
     }
-    const { containerHosts } = await import('../hosts/containers/index.ts');
-    const containers = keep(await containerHosts({ mirrorUrl: mirror.url, log }), 2);
-    hosts = containers;
-    return { mirror, containers };
+    const start =
+      kind === 'vms'
+        ? (await import('../hosts/vms/index.ts')).vmHosts
+        : (await import('../hosts/containers/index.ts')).containerHosts;
+    const realHosts = keep(await start({ mirrorUrl: mirror.url, log }), 2);
+    hosts = realHosts;
+    return { mirror, realHosts };
   }
 
   const starting = [
@@ -69,10 +72,10 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
   ] as const;
   // Even after a failure, a part can be closed only once it has started.
   await Promise.allSettled(starting);
-  const [assembly, gateway, { mirror, containers }, { startCloud }] = await Promise.all(starting);
+  const [assembly, gateway, { mirror, realHosts }, { startCloud }] = await Promise.all(starting);
 
-  await containers?.useGateway(gateway.port);
-  if (containers) {
+  await realHosts?.useGateway(gateway.port);
+  if (kind === 'containers') {
     mirror.addImage(CSI_DRIVER, async () => {
       const { csiDriverImage } = await import('../csi/image.ts');
       return csiDriverImage(`http://127.0.0.1:${gateway.port}`, log);
@@ -85,5 +88,5 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
   );
   await cloud.deploy(assembly);
   later.bus = cloud.events;
-  return { gateway, cloud, mirror, containers };
+  return { gateway, cloud, mirror, realHosts };
 }

@@ -4,11 +4,7 @@ import { afterAll, beforeAll, describe } from 'vitest';
 import { startMirror, type Mirror } from '../mirror/mirror.ts';
 import { containerHosts, whyNoContainers } from './containers/index.ts';
 import { simulatedHosts } from './simulated/index.ts';
-import { boot } from './testing/contract/boot.ts';
-import { disks } from './testing/contract/disks.ts';
-import { installing } from './testing/contract/installing.ts';
-import { tasks } from './testing/contract/tasks.ts';
-import { units } from './testing/contract/units.ts';
+import { describeContract } from './testing/contract/suite.ts';
 import { echoModel } from './testing/echo.ts';
 import { createRig, type Rig, type TestNode } from './testing/rig.ts';
 
@@ -34,8 +30,6 @@ for (const kind of ['simulated', 'containers'] as const) {
       await mirror?.close();
     });
 
-    for (const [name, contract] of Object.entries({ boot, tasks, units, installing, disks })) {
-      describe(name, () => contract(real, () => ({ mirror, rig, node, xen })));
-    }
+    describeContract(real, () => ({ mirror, rig, node, xen }), true);
   });
 }

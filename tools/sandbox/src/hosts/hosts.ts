@@ -11,7 +11,9 @@ export interface HostSpec {
   readonly privateIp: string;
   /** As EC2 hands it to the instance: decoded from base64, and perhaps gzip. */
   readonly userData?: Buffer;
-  /** Volumes mapped at launch, already made with `createDisk`. */
+  /** Only a virtual machine has a disk for its root volume. */
+  readonly root?: { readonly volumeId: string; readonly sizeGiB: number };
+  /** Other volumes mapped at launch, already made with `createDisk`. */
   readonly disks: readonly { readonly volumeId: string; readonly device: string }[];
   /** The keys of the instance's role, which on AWS the metadata service gives out. */
   readonly credentials?: { readonly accessKeyId: string; readonly secretAccessKey: string };
@@ -77,6 +79,8 @@ export interface Hosts {
 
   createDisk(volumeId: string, sizeGiB: number, snapshotId?: string): Promise<void>;
   resizeDisk(volumeId: string, sizeGiB: number): Promise<void>;
+  /** Only for hosts whose root is a disk. */
+  resizeRootDisk?(volumeId: string, sizeGiB: number): Promise<void>;
   snapshotDisk(volumeId: string, snapshotId: string): Promise<void>;
   deleteDisk(volumeId: string): Promise<void>;
   attachDisk(instanceId: string, volumeId: string, device: string): Promise<void>;
@@ -85,4 +89,17 @@ export interface Hosts {
 
   /** Leaves no process, mount, loop device or namespace. */
   close(): Promise<void>;
+}
+
+/** Hosts that run real programs. */
+export interface RealHosts extends Hosts {
+  /**
+   * Makes a port of this machine's 127.0.0.1 answer at 127.0.0.1 in every host that is launched from now on, and in
+   * the containers that are there already.
+   */
+  expose(port: number): Promise<void>;
+  /** Exposes the gateway, and points at it the programs that call AWS. Before the first launch. */
+  useGateway(port: number): Promise<void>;
+  /** What any root process can spawn to run `argv` in the host, with its own input and output. Good for this boot. */
+  commandLine(instanceId: string, argv: readonly string[]): string[];
 }

@@ -1,18 +1,16 @@
-import { mkdir, readdir, readFile, rename, symlink } from 'node:fs/promises';
+import { mkdir, readFile, rename, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cached } from '../programs/cache.ts';
-import type { Debian } from '../programs/debian.ts';
+import { packageFile, type Debian } from '../programs/debian.ts';
 import type { Image } from './registry.ts';
 
 /** A stand-in for Docker Hub's busybox image, made of Debian's static BusyBox. */
 export async function busyboxImage(debian: Debian): Promise<Image> {
   const entry = await cached(`busybox-${debian.key}`, async (folder, run) => {
-    const deb = (await readdir(debian.packages)).find((file) => file.startsWith('busybox-static_'));
-    if (!deb) throw new Error(`${debian.packages} has no busybox-static package.`);
     const root = join(folder, 'root');
     const busybox = join(root, 'bin/busybox');
     for (const name of ['bin', 'etc', 'tmp']) await mkdir(join(root, name), { recursive: true });
-    await run(['dpkg-deb', '--extract', join(debian.packages, deb), join(folder, 'package')]);
+    await run(['dpkg-deb', '--extract', await packageFile(debian, 'busybox-static'), join(folder, 'package')]);
     await rename(join(folder, 'package/usr/bin/busybox'), busybox);
     for (const applet of (await run([busybox, '--list'])).trim().split('\n')) {
       if (applet !== 'busybox') await symlink('busybox', join(root, 'bin', applet));

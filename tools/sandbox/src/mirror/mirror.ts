@@ -61,7 +61,7 @@ const findStandIn: FindArchive = (program, version) =>
 
 export async function startMirror({ hosts, log, port = 0 }: MirrorOptions): Promise<Mirror> {
   const registry = createRegistry();
-  const content = hosts === 'containers' ? await realContent(registry, log) : { find: findStandIn, sites: [] };
+  const content = hosts === 'simulated' ? { find: findStandIn, sites: [] } : await realContent(registry, log);
   const releases = await releaseSite(content.find);
   const sites = [releases.site, registry.site, rancherSite(hosts, log), ...content.sites];
   const requests: MirrorRequest[] = [];
@@ -87,8 +87,8 @@ export async function startMirror({ hosts, log, port = 0 }: MirrorOptions): Prom
       response.destroy();
     });
   });
-  // macOS has no loopback address but the first, and only container hosts need another.
-  const address = hosts === 'containers' ? MIRROR_ADDRESS : '127.0.0.1';
+  // macOS has no loopback address but the first, and simulated hosts need no other.
+  const address = hosts === 'simulated' ? '127.0.0.1' : MIRROR_ADDRESS;
   await once(server.listen(port, address), 'listening');
   const url = `http://${address}:${(server.address() as AddressInfo).port}`;
 

@@ -1,4 +1,4 @@
-import { mkdir } from 'node:fs/promises';
+import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cached, recipeKey } from './cache.ts';
 import type { Log } from './execute.ts';
@@ -45,4 +45,11 @@ export async function ensureDebian(log: Log): Promise<Debian> {
     await run(['unshare', '--mount', 'mmdebstrap', ...OPTIONS, join(folder, 'root')]);
   });
   return { key, root: join(entry, 'root'), packages: join(entry, 'packages') };
+}
+
+/** Returns the path of an installable package. */
+export async function packageFile({ packages }: Debian, name: string): Promise<string> {
+  const file = (await readdir(packages)).find((each) => each.startsWith(`${name}_`));
+  if (!file) throw new Error(`${packages} has no ${name} package.`);
+  return join(packages, file);
 }

@@ -39,6 +39,7 @@ function terminate(ec2: Ec2, instance: Instance, code: string, message: string):
 export function boot(ec2: Ec2, instance: Instance): void {
   const { id: instanceId, zone, vpcId, privateIp, userData, profile } = instance;
   const volumes = [...instance.volumes].filter((volume) => !volume.root);
+  const root = [...instance.volumes].find((volume) => volume.root);
   ec2.background.run(instanceId, async () => {
     try {
       for (const { id, shape, snapshotId } of volumes) await ec2.hosts().createDisk(id, shape.size, snapshotId);
@@ -48,6 +49,7 @@ export function boot(ec2: Ec2, instance: Instance): void {
         image: instance.image.host,
         bus: instance.type.bus,
         region: REGION,
+        root: root && { volumeId: root.id, sizeGiB: root.shape.size },
         disks: volumes.map(({ id, attachment }) => ({ volumeId: id, device: attachment?.device ?? '' })),
         credentials: profile?.roleArn ? ec2.keyring.credentialsFor(profile.roleArn) : undefined,
       });

@@ -57,7 +57,7 @@ export const modificationActions = (ec2: Ec2): Actions => ({
     ec2.background.run(volume.id, async () => {
       await ec2.background.wait(ec2.latency.volumeCreate);
       try {
-        if (to.size > from.size && !volume.root) await ec2.hosts().resizeDisk(volume.id, to.size);
+        if (to.size > from.size) await ec2.hosts()[volume.root ? 'resizeRootDisk' : 'resizeDisk']?.(volume.id, to.size);
       } catch (error) {
         change.state = 'failed';
         throw error;

@@ -1,12 +1,11 @@
-import { constants, existsSync, readFileSync } from 'node:fs';
-import { mkdir, open, rm, truncate, writeFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { constants, readFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execute } from '../../programs/execute.ts';
 import type { HostSpec } from '../hosts.ts';
+import { createDiskFiles } from './disk-files.ts';
 import type { Run } from './runs.ts';
-
-const GIB = 2 ** 30;
 
 interface Attachment {
   readonly instanceId: string;
@@ -42,13 +41,11 @@ async function isInUse(loop: string): Promise<boolean> {
   }
 }
 
-/** Volumes and snapshots as sparse files. A volume has a loop device for as long as it is attached. */
+/** A volume has a loop device for as long as it is attached. */
 export async function createDisks(run: Run): Promise<Disks> {
-  const folder = join(run.folder, 'disks');
+  const files = await createDiskFiles(run);
   const attachments = new Map<string, Attachment>();
   const attachedTo = (instanceId: string) => [...attachments].filter(([, each]) => each.instanceId === instanceId);
-  const copy = (from: string, to: string) => execute(['cp', '--sparse=always', join(folder, from), join(folder, to)]);
-  await mkdir(folder);
 
   function nameFor({ instanceId, bus }: HostSpec, device: string): string {
     if (bus === 'xen') return basename(device).replace(/^sd/, 'xvd');
@@ -64,26 +61,21 @@ export async function createDisks(run: Run): Promise<Disks> {
   }
 
   return {
-    async create(volumeId, sizeGiB, snapshotId) {
-      // An image's own snapshots have no file here.
-      if (snapshotId && existsSync(join(folder, snapshotId))) await copy(snapshotId, volumeId);
-      else await writeFile(join(folder, volumeId), '');
-      await truncate(join(folder, volumeId), sizeGiB * GIB);
-    },
+    create: files.create,
     async resize(volumeId, sizeGiB) {
-      await truncate(join(folder, volumeId), sizeGiB * GIB);
+      await files.resize(volumeId, sizeGiB);
       const attachment = attachments.get(volumeId);
       if (attachment) await execute(['losetup', '--set-capacity', attachment.loop]);
     },
-    snapshot: async (volumeId, snapshotId) => void (await copy(volumeId, snapshotId)),
+    snapshot: files.snapshot,
     async remove(volumeId) {
       if (attachments.has(volumeId)) throw new Error(`${volumeId} is still attached.`);
-      await rm(join(folder, volumeId), { force: true });
+      await files.remove(volumeId);
     },
     async attach(host, volumeId, device) {
       const holder = attachments.get(volumeId)?.instanceId;
       if (holder) throw new Error(`${volumeId} is already attached to ${holder}.`);
-      const loop = (await execute(['losetup', '--find', '--show', join(folder, volumeId)])).trim();
+      const loop = (await execute(['losetup', '--find', '--show', files.pathOf(volumeId)])).trim();
       attachments.set(volumeId, { instanceId: host.instanceId, bus: host.bus, loop, name: nameFor(host, device) });
     },
     async detach(instanceId, volumeId) {

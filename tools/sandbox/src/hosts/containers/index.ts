@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isInstalled, type Log } from '../../programs/execute.ts';
 import { ensureHostTools } from '../../programs/host-tools.ts';
-import type { CommandResult, Hosts, HostSpec } from '../hosts.ts';
+import type { CommandResult, HostSpec, RealHosts } from '../hosts.ts';
 import { hierarchies } from './cgroups.ts';
 import { commandLine, exec, runAsAgent, type ExecOptions } from './commands.ts';
 import { createDisks } from './disks.ts';
@@ -19,13 +19,7 @@ export { removeLeftovers };
 /** How long a host gets to shut down. EC2 allows minutes. */
 const GRACE_SECONDS = { stop: 30, terminate: 2 };
 
-export interface ContainerHosts extends Hosts {
-  /** Makes a port of this machine's 127.0.0.1 answer at 127.0.0.1 in every host, present and future. */
-  expose(port: number): Promise<void>;
-  /** Exposes the gateway, and points at it the programs that call AWS. Before the first launch. */
-  useGateway(port: number): Promise<void>;
-  /** What any root process can spawn to run `argv` in the host, with its own input and output. Good for this boot. */
-  commandLine(instanceId: string, argv: readonly string[]): string[];
+export interface ContainerHosts extends RealHosts {
   exec(instanceId: string, argv: readonly string[], options?: ExecOptions): Promise<CommandResult>;
   /** The environment that the SSM agent was started with, proxy settings included. Undefined while it is not running. */
   agentEnvironment(instanceId: string): Readonly<Record<string, string>> | undefined;

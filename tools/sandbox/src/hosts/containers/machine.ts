@@ -6,6 +6,7 @@ import { searchPath, type Log } from '../../programs/execute.ts';
 import { HOSTS_MOUNT, hostsFolder } from '../../programs/for-hosts.ts';
 import type { HostSpec } from '../hosts.ts';
 import { cgroupFolders, findInit, killCgroup, readIfThere, removeCgroup } from './cgroups.ts';
+import { writeSeed } from './common-settings.ts';
 import { makeFolder, putFile, scriptPath } from './files.ts';
 import type { Run } from './runs.ts';
 
@@ -56,12 +57,8 @@ export function writeKeys(folder: string, { region, credentials }: Pick<HostSpec
 }
 
 function writeInstanceData(folder: string, spec: HostSpec): void {
-  const { instanceId, privateIp, userData, zone } = spec;
-  const seed = join(folder, 'upper/var/lib/cloud/seed/nocloud');
-  const metadata = { 'instance-id': instanceId, 'local-hostname': `ip-${privateIp.replaceAll('.', '-')}` };
-  putFile(join(seed, 'meta-data'), JSON.stringify(metadata));
-  putFile(join(seed, 'user-data'), userData ?? '', 0o600);
-
+  const { instanceId, zone } = spec;
+  writeSeed(join(folder, 'upper'), spec);
   writeKeys(folder, spec);
   putFile(join(folder, 'shared/instance.env'), `INSTANCE_ID=${instanceId}\nZONE=${zone}\n`);
 }

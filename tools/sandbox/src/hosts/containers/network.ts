@@ -4,14 +4,12 @@ import { MIRROR_ADDRESS } from '../../mirror/site.ts';
 import { execute } from '../../programs/execute.ts';
 import { RESOLVER_ADDRESS } from '../../programs/host-kinds.ts';
 import type { HostNetwork, HostSpec } from '../hosts.ts';
+import { NO_GATEWAY } from './common-settings.ts';
 import { CLOSED, localRanges, ruleset } from './firewall.ts';
 import { forward } from './forward.ts';
 import { createQueue } from './queue.ts';
 import { serveNames } from './resolver.ts';
 import type { Run } from './runs.ts';
-
-/** Programs find their interface by the default route, so hosts have one. Nothing has this address. */
-const NO_GATEWAY = '192.0.2.1';
 
 interface Connection {
   readonly privateIp: string;

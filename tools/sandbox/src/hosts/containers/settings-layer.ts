@@ -1,49 +1,15 @@
-import { readFileSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { INSTANCE_SOCKET } from '../../csi/instance-socket.ts';
-import { REGISTRIES } from '../../mirror/registry.ts';
-import { MIRROR_ADDRESS, MIRROR_NAME } from '../../mirror/site.ts';
+import { MIRROR_NAME } from '../../mirror/site.ts';
 import { RESOLVER_ADDRESS } from '../../programs/host-kinds.ts';
-import { makeFolder, putFile, scriptPath } from './files.ts';
-
-const UNITS = '/usr/lib/systemd/system';
+import { commonFiles, NEEDLESS_UNITS } from './common-settings.ts';
+import { putFile, scriptPath, UNITS, writeLayer } from './files.ts';
 
 const FILES = {
-  '/etc/hostname': 'localhost',
-  '/etc/hosts': `127.0.0.1 localhost
-::1 localhost
-${MIRROR_ADDRESS} ${MIRROR_NAME} ${REGISTRIES.join(' ')}`,
-  '/etc/apt/sources.list': `deb [trusted=yes] http://${MIRROR_NAME}/debian ./`,
-
-  '/etc/cloud/cloud.cfg.d/90-sandbox.cfg': `datasource_list: [NoCloud, None]
-network: { config: disabled }
-# The image has no SSH server and no locales, and its root is not a disk.
-ssh_deletekeys: false
-ssh_genkeytypes: []
-ssh: { emit_keys_to_console: false }
-locale: false
-resize_rootfs: false`,
-
-  '/etc/systemd/resolved.conf.d/00-sandbox.conf': `[Resolve]
-FallbackDNS=
-LLMNR=no
-MulticastDNS=no`,
-
-  '/etc/nomad.d/00-sandbox.hcl': `disable_update_check = true
-
-client {
-  # A virtual machine's processor does not always tell its speed.
-  cpu_total_compute = 4000
-
-  options = {
-    "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean"
-  }
-}`,
-  '/etc/consul.d/00-sandbox.hcl': 'disable_update_check = true',
-
-  // As flags, so that daemon.json is free for whoever manages the host.
-  [`${UNITS}/docker.service.d/00-sandbox.conf`]: `[Service]
-Environment="DOCKER_OPTS=--bridge=none --iptables=false --ip-forward=false --registry-mirror=http://${MIRROR_NAME}"`,
+  ...commonFiles(MIRROR_NAME),
+  // The root is not a disk.
+  '/etc/cloud/cloud.cfg.d/91-container.cfg': 'resize_rootfs: false',
 
   // For the link, as DHCP would set it. A global server would compete with those that a node adds.
   [`${UNITS}/vpc-resolver.service`]: `[Unit]
@@ -100,37 +66,20 @@ const SCRIPTS = {
   '/usr/bin/amazon-ssm-agent': 'ssm-agent',
 };
 
-/** These would act on the kernel and disks that the hosts share with the machine, or only slow the boot. */
-const MASKED = [
-  ...['apt-daily', 'apt-daily-upgrade', 'dpkg-db-backup', 'e2scrub_all', 'fstrim', 'xfs_scrub_all'].map(
-    (name) => `${name}.timer`,
-  ),
-  ...['binfmt', 'modules-load', 'sysctl', 'pstore', 'firstboot', 'journal-catalog-update', 'update-done'].map(
-    (name) => `systemd-${name}.service`,
-  ),
-  ...['sys-kernel-config', 'sys-kernel-debug', 'sys-kernel-tracing', 'sys-fs-fuse-connections', 'dev-hugepages'].map(
-    (name) => `${name}.mount`,
-  ),
-  ...['e2scrub_reap.service', 'ldconfig.service', 'console-getty.service', 'proc-sys-fs-binfmt_misc.automount'],
-];
-
-const LINKS = {
-  '/etc/systemd/system/multi-user.target.wants/vpc-resolver.service': `${UNITS}/vpc-resolver.service`,
-  '/etc/systemd/system/sockets.target.wants/instance-facts.socket': `${UNITS}/instance-facts.socket`,
-  '/etc/systemd/system/sysinit.target.wants/link-disks.service': `${UNITS}/link-disks.service`,
-  '/etc/systemd/system/multi-user.target.wants/amazon-ssm-agent.service': `${UNITS}/amazon-ssm-agent.service`,
-  ...Object.fromEntries(MASKED.map((unit) => [`/etc/systemd/system/${unit}`, '/dev/null'])),
-};
-
 /** Writes all that sets a sandbox host apart from a real one, as a layer that goes over either image. */
 export function writeSettingsLayer(folder: string): void {
-  for (const [path, text] of Object.entries(FILES)) putFile(join(folder, path), `${text}\n`);
-  for (const [path, name] of Object.entries(SCRIPTS))
-    putFile(join(folder, path), readFileSync(scriptPath(name)), 0o755);
-  for (const [path, target] of Object.entries(LINKS)) {
-    makeFolder(dirname(join(folder, path)));
-    symlinkSync(target, join(folder, path));
-  }
+  writeLayer(folder, {
+    files: FILES,
+    programs: Object.fromEntries(Object.entries(SCRIPTS).map(([path, name]) => [path, readFileSync(scriptPath(name))])),
+    wanted: {
+      'vpc-resolver.service': 'multi-user.target',
+      'instance-facts.socket': 'sockets.target',
+      'link-disks.service': 'sysinit.target',
+      'amazon-ssm-agent.service': 'multi-user.target',
+    },
+    // The last two would act on the kernel that the hosts share with the machine.
+    masked: [...NEEDLESS_UNITS, 'systemd-modules-load.service', 'systemd-sysctl.service'],
+  });
 }
 
 /** Gives Vault the role's keys, which on AWS it gets from the metadata service, and the sandbox's address for KMS. */

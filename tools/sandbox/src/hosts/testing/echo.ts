@@ -55,7 +55,7 @@ export const get = (path: string, more: Partial<HttpAction> = {}, host = '127.0.
   ...more,
 });
 
-export const awaitEcho = (text: string) => get('/200', { until: { status: [200], contains: { text }, seconds: 20 } });
+export const awaitEcho = (text: string) => get('/200', { until: { status: [200], contains: { text }, seconds: 120 } });
 
 export function echoModel(): Program {
   const settings = new Map<string, string | undefined>();

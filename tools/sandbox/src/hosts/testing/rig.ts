@@ -88,7 +88,7 @@ export async function createRig(hosts: Hosts) {
       ...target,
       ask: (...actions: Action[]) => ask(target, actions),
       run: (...actions: Action[]) => outputs(target, actions),
-      read: async (path: string) => (await outputs(target, [{ do: 'exec', argv: ['cat', path], seconds: 5 }]))[0],
+      read: async (path: string) => (await outputs(target, [{ do: 'exec', argv: ['cat', path], seconds: 120 }]))[0],
       /** Gives the results of the check document, for a node whose node.env has the name `probed`. */
       async probe(...probes) {
         const owner = { stack: 'rig', cluster: 'rig', clusterId: newId('check') };

@@ -5,29 +5,30 @@ import { beforeAll, expect, test } from 'vitest';
 import type { TestNode } from '../rig.ts';
 import { file, shell, type Contract } from './fixture.ts';
 
-export const boot: Contract = (real, fixture) => {
+export const boot: Contract = (real, fixture, isPair) => {
   let node: TestNode, xen: TestNode;
   beforeAll(() => void ({ node, xen } = fixture()));
 
   test('user-data reaches a stage only after its gate, and a waiting task holds up no other', async () => {
-    await node.run({ do: 'await-stage', stage: 'packages', seconds: 60 });
+    await node.run({ do: 'await-stage', stage: 'packages', seconds: 600 });
     const early = await node.ask({ do: 'await-stage', stage: 'files', seconds: 0 });
     expect(early.failure?.code).toBe('STAGE_TIMED_OUT');
 
-    const waiting = node.run(file('/tmp/first', ''), { do: 'await-stage', stage: 'done', seconds: 60 });
+    const waiting = node.run(file('/tmp/first', ''), { do: 'await-stage', stage: 'done', seconds: 600 });
     await node.run(...(['volumes', 'software', 'joined'] as const).map((gate) => ({ do: 'open-gate', gate }) as const));
     expect(await waiting).toEqual(['', '']);
   });
 
-  test('a failure of user-data is reported with its command and output', async () => {
-    const failure = file(FAILURE_PATH, 'make install\nno such target\n');
-    const reply = await xen.ask(failure, { do: 'await-stage', stage: 'done', seconds: 60 });
-    expect(reply.failure).toEqual({
-      code: 'USER_DATA_FAILED',
-      message: 'User-data failed at: make install',
-      log: 'no such target\n',
+  if (isPair)
+    test('a failure of user-data is reported with its command and output', async () => {
+      const failure = file(FAILURE_PATH, 'make install\nno such target\n');
+      const reply = await xen.ask(failure, { do: 'await-stage', stage: 'done', seconds: 60 });
+      expect(reply.failure).toEqual({
+        code: 'USER_DATA_FAILED',
+        message: 'User-data failed at: make install',
+        log: 'no such target\n',
+      });
     });
-  });
 
   test('identity names the node and writes node.env', async () => {
     const env = { DROVER_IP: node.privateIp, NOTE: `a b'"$c\\` };
@@ -45,7 +46,7 @@ export const boot: Contract = (real, fixture) => {
     });
     const [second] = await node.run(tlsKey);
     expect(key).toBe(node.envelopeKey);
-    expect(key).not.toBe(xen.envelopeKey);
+    if (isPair) expect(key).not.toBe(xen.envelopeKey);
 
     const authority = await createAuthority('contract', Date.now());
     const privateKey = createPrivateKey((await node.read('/etc/app/tls/key.pem'))!);

@@ -5,7 +5,7 @@ import { awaitEcho, echoSetting, get, installEcho, startEcho } from '../echo.ts'
 import { newId, until, type Rig, type TestNode } from '../rig.ts';
 import { exec, file, shell, type Contract } from './fixture.ts';
 
-export const disks: Contract = (real, fixture) => {
+export const disks: Contract = (real, fixture, isPair) => {
   let rig: Rig, node: TestNode, xen: TestNode;
   beforeAll(() => void ({ rig, node, xen } = fixture()));
 
@@ -13,11 +13,11 @@ export const disks: Contract = (real, fixture) => {
     const volumeId = newId('vol');
     await rig.hosts.createDisk(volumeId, snapshot ? 2 : 1, snapshot);
     await rig.hosts.attachDisk(to.instanceId, volumeId, device);
-    const bus = to === xen ? 'xen' : 'nvme';
+    const bus = to === node ? 'nvme' : 'xen';
     return { do: 'mount', volumeId, device, bus, path, filesystem: 'xfs', options: ['noatime'], requiredBy: [] };
   }
   const PATH = "/data/my-disk 100% é's\\";
-  let data: MountAction;
+  let data: MountAction, original: MountAction;
   beforeAll(async () => void (await node.run(...installEcho, echoSetting('up'), startEcho)));
 
   test('a new volume is formatted once, whatever its mount point is called', async () => {
@@ -54,23 +54,24 @@ export const disks: Contract = (real, fixture) => {
     expect(failure).toMatchObject({ code: 'VOLUME_NOT_BLANK', message: expect.stringContaining('partition table') });
   });
 
-  test('a snapshot brings its files to another node, found by letter on Xen and grown', async () => {
-    const original = { ...(await attach(node, '/dev/sdh', '/original')), formatAs: randomUUID() };
-    await node.run(
-      original,
-      original,
-      file('/original/note', 'copied'),
-      ...(real ? [exec('sync', '-f', '/original')] : []),
-    );
-    await rig.hosts.snapshotDisk(original.volumeId, 'snap-1');
-    // Containers share a kernel, which already has this UUID mounted.
-    const copy = { ...(await attach(xen, '/dev/sdj', '/copy', 'snap-1')), options: ['nouuid'] };
-    expect(await xen.run(copy, exec('cat', '/copy/note'))).toEqual(['/dev/xvdj', 'copied']);
-    if (real) expect((await xen.run(exec('df', '-BG', '--output=size', '/copy')))[0]).toContain('2G');
-
-    const twin = await attach(xen, '/dev/sdk', '/twin', 'snap-1');
-    expect((await xen.ask(twin)).failure?.code).toBe('VOLUME_UUID_TAKEN');
+  test('a new xfs volume is formatted once too', async () => {
+    original = { ...(await attach(node, '/dev/sdh', '/original')), formatAs: randomUUID() };
+    await node.run(original, file('/original/note', 'copied'), original);
+    expect(await node.read('/original/note')).toBe('copied');
   });
+
+  if (isPair)
+    test('a snapshot brings its files to another node, found by letter on Xen and grown', async () => {
+      if (real) await node.run(exec('sync', '-f', '/original'));
+      await rig.hosts.snapshotDisk(original.volumeId, 'snap-1');
+      // Containers share a kernel, which already has this UUID mounted.
+      const copy = { ...(await attach(xen, '/dev/sdj', '/copy', 'snap-1')), options: ['nouuid'] };
+      expect(await xen.run(copy, exec('cat', '/copy/note'))).toEqual(['/dev/xvdj', 'copied']);
+      if (real) expect((await xen.run(exec('df', '-BG', '--output=size', '/copy')))[0]).toContain('2G');
+
+      const twin = await attach(xen, '/dev/sdk', '/twin', 'snap-1');
+      expect((await xen.ask(twin)).failure?.code).toBe('VOLUME_UUID_TAKEN');
+    });
 
   test('the check sees a unit and a mount stop, and come back', async () => {
     await node.run(file('/etc/drover/node.env', 'DROVER_NODE=probed\n'));

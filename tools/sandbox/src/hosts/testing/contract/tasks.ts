@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from 'vitest';
 import type { Rig, TestNode } from '../rig.ts';
 import { AWKWARD, exec, file, shell, type Contract } from './fixture.ts';
 
-export const tasks: Contract = (real, fixture) => {
+export const tasks: Contract = (real, fixture, isPair) => {
   let rig: Rig, node: TestNode, xen: TestNode;
   beforeAll(() => void ({ rig, node, xen } = fixture()));
 
@@ -44,21 +44,22 @@ export const tasks: Contract = (real, fixture) => {
     expect([...seen, Buffer.concat([...rig.objects.values()])].join()).not.toContain(secret.slice(0, 32));
   });
 
-  test.each([
-    ['in the clear', false, 10],
-    ['through the bucket', true, 40_000],
-  ])('two nodes that share a command %s each run their own task', async (_, sealed, bytes) => {
-    const [nodes, padding] = [[node, xen], file('/tmp/padding', randomBytes(bytes).toString('hex'))];
-    const sent = await rig.send(
-      nodes.map((one) => ({
-        target: sealed ? one : { instanceId: one.instanceId },
-        actions: [padding, file('/tmp/own', `${one.instanceId} ${sealed}`)],
-      })),
-    );
-    expect(sent).toHaveLength(1);
-    await rig.outcomesOf(sent);
-    for (const one of nodes) expect(await one.read('/tmp/own')).toBe(`${one.instanceId} ${sealed}`);
-  });
+  if (isPair)
+    test.each([
+      ['in the clear', false, 10],
+      ['through the bucket', true, 40_000],
+    ])('two nodes that share a command %s each run their own task', async (_, sealed, bytes) => {
+      const [nodes, padding] = [[node, xen], file('/tmp/padding', randomBytes(bytes).toString('hex'))];
+      const sent = await rig.send(
+        nodes.map((one) => ({
+          target: sealed ? one : { instanceId: one.instanceId },
+          actions: [padding, file('/tmp/own', `${one.instanceId} ${sealed}`)],
+        })),
+      );
+      expect(sent).toHaveLength(1);
+      await rig.outcomesOf(sent);
+      for (const one of nodes) expect(await one.read('/tmp/own')).toBe(`${one.instanceId} ${sealed}`);
+    });
 
   test('a reply that is too large for the enroll document is an error, not cut short', async () => {
     await node.run(file('/tmp/large', randomBytes(40_000).toString('hex')));
@@ -66,10 +67,11 @@ export const tasks: Contract = (real, fixture) => {
     expect(reply.failure?.code).toBe('REPLY_TOO_LARGE');
   });
 
-  test("a node cannot open another's task", async () => {
-    const reply = await rig.ask({ ...node, envelopeKey: xen.envelopeKey }, [exec('true')]);
-    expect(reply.failure).toMatchObject({ code: 'SCRIPT_FAILED', log: expect.stringContaining('Error decrypting') });
-  });
+  if (isPair)
+    test("a node cannot open another's task", async () => {
+      const reply = await rig.ask({ ...node, envelopeKey: xen.envelopeKey }, [exec('true')]);
+      expect(reply.failure).toMatchObject({ code: 'SCRIPT_FAILED', log: expect.stringContaining('Error decrypting') });
+    });
 
   test('a command that is delivered again repeats its reply, not its work', async () => {
     const sent = await rig.send([{ target: node, actions: [file('/tmp/twice', 'first')] }]);

@@ -4,7 +4,7 @@ import { awaitEcho, ECHO_PORT, echoSetting, get, installEcho, startEcho } from '
 import { OPEN, type Rig, type TestNode } from '../rig.ts';
 import { AWKWARD, type Contract } from './fixture.ts';
 
-export const units: Contract = (_real, fixture) => {
+export const units: Contract = (_real, fixture, isPair) => {
   let rig: Rig, node: TestNode, xen: TestNode;
   beforeAll(() => void ({ rig, node, xen } = fixture()));
 
@@ -36,24 +36,29 @@ export const units: Contract = (_real, fixture) => {
   });
 
   test('http asks again until the text is there often enough', async () => {
-    const twice = { status: [200], contains: { text: 'a.*', times: 2 }, seconds: 20 };
+    const twice = { status: [200], contains: { text: 'a.*', times: 2 }, seconds: 120 };
     await node.run(echoSetting('a.* ab', 'reload'), startEcho, awaitEcho('ab'));
     const waiting = node.run(get('/200', { until: twice }));
     await node.run(get('/200'), echoSetting('a.* a.*', 'reload'), startEcho);
     expect((await waiting)[0]).toContain('a.* a.*');
   });
 
-  test('another node is reached by a name in /etc/hosts, if the firewall allows', async () => {
-    const names = (name: string): Action => ({ do: 'hosts', block: 'peers', entries: [{ ip: node.privateIp, name }] });
-    const { results } = await xen.ask(names('old.test'), names('peer.test'), get('/200', {}, 'peer.test'));
-    expect(results[2]?.status).toBe(200);
-    expect(await xen.read('/etc/hosts')).not.toContain('old.test');
-    await rig.setNetwork(node.instanceId, { ...OPEN, ingress: [] });
-    expect((await xen.ask(get('/200', {}, 'peer.test'))).results[0]?.status).toBe(0);
-  });
+  if (isPair)
+    test('another node is reached by a name in /etc/hosts, if the firewall allows', async () => {
+      const names = (name: string): Action => ({
+        do: 'hosts',
+        block: 'peers',
+        entries: [{ ip: node.privateIp, name }],
+      });
+      const { results } = await xen.ask(names('old.test'), names('peer.test'), get('/200', {}, 'peer.test'));
+      expect(results[2]?.status).toBe(200);
+      expect(await xen.read('/etc/hosts')).not.toContain('old.test');
+      await rig.setNetwork(node.instanceId, { ...OPEN, ingress: [] });
+      expect((await xen.ask(get('/200', {}, 'peer.test'))).results[0]?.status).toBe(0);
+    });
 
   test('a unit that does not start fails the task with its journal', async () => {
-    const { failure } = await xen.ask(...installEcho, echoSetting('broken'), startEcho);
+    const { failure } = await xen.ask(...installEcho, echoSetting('broken', 'restart'), startEcho);
     expect(failure).toMatchObject({ code: 'UNIT_FAILED', log: expect.stringContaining('the setting is broken') });
     const [journal] = await xen.run({ do: 'logs', units: ['echo-server'], lines: 20 });
     expect(journal).toContain('the setting is broken');
