@@ -79,6 +79,18 @@ export class Terminal {
     this.#statusLines = fitted.length;
   }
 
+  /** Reads standard input to its end, or until it has given more than `maxBytes`. */
+  async read(maxBytes: number): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    for await (const chunk of this.#process.stdin as AsyncIterable<Buffer | string>) {
+      chunks.push(Buffer.from(chunk));
+      length += Buffer.byteLength(chunk);
+      if (length > maxBytes) break;
+    }
+    return Buffer.concat(chunks);
+  }
+
   get canAsk(): boolean {
     return Boolean(this.#process.stdin.isTTY && this.#process.stderr.isTTY);
   }

@@ -1,4 +1,4 @@
-import { InvalidSpecError, type Problem } from '../errors.ts';
+import { InvalidSpecError, required, type Problem } from '../errors.ts';
 import { isMap } from '../model/fields/scalars.ts';
 import { LIMITS } from '../model/limits.ts';
 import { fieldName, startsWith } from '../model/paths.ts';
@@ -7,10 +7,10 @@ import { boundsProblem } from './bounds.ts';
 import { writtenAt } from './defaults.ts';
 import { parseSpec } from './parse.ts';
 import { checkCloudConfigParts } from './reader/cloud-config-parts.ts';
-import { UnreadableError, type Fault } from './reader/fault.ts';
+import { readChain, type WrittenFile } from './reader/extends.ts';
 import { fillIncludes } from './reader/includes.ts';
+import { originOf, overlay } from './reader/overlay.ts';
 import { textReader, type ReadBytes } from './reader/text-files.ts';
-import { readYaml } from './reader/yaml.ts';
 
 export interface LocatedProblem extends Problem {
   readonly file: string;
@@ -21,7 +21,7 @@ export interface LocatedProblem extends Problem {
 
 export interface ClusterFile {
   readonly spec: ClusterSpec;
-  /** As it was written, with its includes filled in. */
+  /** As it was written, with its includes filled in and merged over what it extends. */
   readonly document: unknown;
   /** Finds the lines of problems that the API has reported. */
   locate(problems: readonly Problem[]): LocatedProblem[];
@@ -43,8 +43,17 @@ export class ClusterFileError extends Error {
 }
 
 /** A top-level key that starts with `x-` is a place for anchors, and means nothing itself. */
-const withoutExtensions = (value: unknown): unknown =>
-  isMap(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-'))) : value;
+const fieldsIn = ({ value }: WrittenFile): unknown =>
+  isMap(value)
+    ? Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-') && key !== 'extends'))
+    : value;
+
+const within = ({ file, lineOf }: WrittenFile, problem: Problem): LocatedProblem => ({
+  ...problem,
+  file,
+  line: lineOf(problem.path),
+  field: fieldName(problem.path),
+});
 
 function attempt<T>(action: () => T): { value?: T; problems: readonly Problem[] } {
   try {
@@ -55,38 +64,50 @@ function attempt<T>(action: () => T): { value?: T; problems: readonly Problem[] 
   }
 }
 
-function interpret(written: unknown, file: string, readText: (path: string) => string) {
-  const outOfBounds = boundsProblem(written);
-  if (outOfBounds) return { problems: [outOfBounds] };
-  const { value: included, problems: tooLarge } = attempt(() => fillIncludes(written, file, readText));
-  if (!included) return { problems: tooLarge };
-  const { document, missing } = included;
-  const { value: spec, problems: invalid } = attempt(() => parseSpec(document));
-  const ownFault = ({ path }: Problem): boolean => !missing.some((field) => startsWith(path, field));
-  const unread = included.problems.slice(0, LIMITS.reportedProblems);
-  return { spec, document, problems: [...unread, ...invalid.filter(ownFault), ...checkCloudConfigParts(document)] };
+/** Fills in each file's includes, unless the files are too large together. */
+function includeAll(files: readonly WrittenFile[], readText: (path: string) => string) {
+  const total = { size: 0 };
+  const fields: unknown[] = [];
+  return files.map((one) => {
+    const written = fieldsIn(one);
+    if (isMap(written)) fields.push(Object.values(written));
+    const outOfBounds = boundsProblem(written) ?? boundsProblem(fields.flat());
+    const { value, problems } = outOfBounds
+      ? { problems: [outOfBounds] }
+      : attempt(() => fillIncludes(written, one.file, readText, total));
+    if (!value) throw new ClusterFileError(problems.map((problem) => within(one, problem)));
+    const faults = one.faults.map((fault): LocatedProblem => ({ ...fault, file: one.file, path: [], field: '' }));
+    const unread = value.problems.map((problem) => within(one, problem));
+    return { ...value, problems: [faults, unread].flatMap((found) => found.slice(0, LIMITS.reportedProblems)) };
+  });
 }
 
-/** Reads and checks a cluster file and what it includes. Throws a ClusterFileError with all problems, in line order. */
+/**
+ * Reads and checks a cluster file, with what it extends and includes. Throws a ClusterFileError with all problems, in
+ * the order of files and lines.
+ */
 export function readClusterFile(file: string, read: ReadBytes): ClusterFile {
   const readText = textReader(read);
-  const ofFile = (fault: Fault): LocatedProblem => ({ ...fault, file, path: [], field: '' });
-  let yaml;
-  try {
-    yaml = readYaml(readText(file));
-  } catch (error) {
-    throw error instanceof UnreadableError ? new ClusterFileError([ofFile(error.fault)]) : error;
-  }
-  const { value, faults, lineOf } = yaml;
+  const files = readChain(file, readText);
+  if (!Array.isArray(files)) throw new ClusterFileError([{ ...files, field: fieldName(files.path) }]);
+  const included = includeAll(files, readText);
+  const documents = included.map((one) => one.document);
+  const document = overlay(documents);
   const locate = (problems: readonly Problem[]): LocatedProblem[] =>
     problems.map((problem) => {
-      const path = writtenAt(value, problem.path);
-      return { ...problem, path, file, line: lineOf(path), field: fieldName(path) };
+      const path = writtenAt(document, problem.path);
+      return within(required(files[originOf(documents, path)], 'The file'), { ...problem, path });
     });
 
-  const { spec, document, problems } = interpret(withoutExtensions(value), file, readText);
-  const all = [...faults.slice(0, LIMITS.reportedProblems).map(ofFile), ...locate(problems)];
+  const { value: spec, problems: invalid } = attempt(() => parseSpec(document));
+  const missing = included.flatMap((one) => one.missing);
+  const ownFault = ({ path }: Problem): boolean => !missing.some((field) => startsWith(path, field));
+  const all = [
+    ...included.flatMap((one) => one.problems),
+    ...locate([...invalid.filter(ownFault), ...checkCloudConfigParts(document)]),
+  ];
   if (spec && all.length === 0) return { spec, document, locate };
+  const order = (problem: LocatedProblem): number => files.findIndex((one) => one.file === problem.file);
   const last = Number.MAX_SAFE_INTEGER;
-  throw new ClusterFileError(all.sort((a, b) => (a.line ?? last) - (b.line ?? last)));
+  throw new ClusterFileError(all.sort((a, b) => order(a) - order(b) || (a.line ?? last) - (b.line ?? last)));
 }

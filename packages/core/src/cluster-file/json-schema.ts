@@ -52,6 +52,19 @@ function loosen(schema: Schema): void {
   else if (schema.type === 'string' && !schema.enum) schema.type = ['string', 'number', 'boolean'] as never;
 }
 
+/** Any field of a map may come from the file that is extended. The items of a list are whole. */
+function partial(schema: Schema): Schema {
+  if (schema === INCLUDE) return schema;
+  const { required, properties, additionalProperties: entry, anyOf, ...rest } = schema;
+  const fields = Object.entries(properties ?? {}).map(([name, field]) => [name, partial(field as Schema)] as const);
+  return {
+    ...rest,
+    properties: properties && Object.fromEntries(fields),
+    additionalProperties: typeof entry === 'object' ? partial(entry) : entry,
+    anyOf: anyOf?.map(partial),
+  };
+}
+
 /** For editors: completion and the fields' descriptions. Only `drover validate` makes every check. */
 export function clusterFileSchema(): Schema {
   const schema = z.toJSONSchema(fileSchema, {
@@ -60,5 +73,6 @@ export function clusterFileSchema(): Schema {
     unrepresentable: 'any',
     override: ({ jsonSchema }) => loosen(jsonSchema),
   });
-  return { ...schema, title: 'Drover cluster file' };
+  const { $schema, definitions, ...whole } = schema;
+  return { ...partial(schema), title: 'Drover cluster file', if: { not: { required: ['extends'] } }, then: whole };
 }

@@ -8,6 +8,7 @@ export { SPOT_WARNING, STATE_CHANGE, type WatchedEvent } from './ec2-events.ts';
 export { NAMED_IMAGES } from './fields/group.ts';
 export { certificatesIn } from './fields/network.ts';
 export { label } from './fields/scalars.ts';
+export { LIMITS } from './limits.ts';
 export type { OperationEvent } from './operations.ts';
 export {
   FAILURE_PHASE,

@@ -20,7 +20,7 @@ export function apply(
   const saved = given.plan === undefined ? undefined : readPlan(given.plan);
   // Whoever saved the plan has seen it.
   const options = saved ? { ...given, upgrade: saved.upgrade, yes: true } : given;
-  return withClusterFile(path, async ({ spec }) => {
+  return withClusterFile(context, path, async ({ spec }) => {
     const client = await createClient(context, options);
     const plan: PlanView = saved ?? (await client.plan(spec, options));
     const { id: planId, changes } = plan;

@@ -60,7 +60,7 @@ async function defaults(client: Client, like: ClusterSpec | undefined, prefix = 
 }
 
 export async function doctor(context: Context, options: Options & { readonly like?: string }): Promise<void> {
-  const like = options.like ? await withClusterFile(options.like, ({ spec }) => spec) : undefined;
+  const like = options.like ? await withClusterFile(context, options.like, ({ spec }) => spec) : undefined;
   const connecting = createClient(context, options);
   const findings = [await look('credentials and stack', async () => (await connecting).endpoint.href)];
   if (findings[0]?.ok) {

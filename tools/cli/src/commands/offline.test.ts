@@ -4,7 +4,7 @@ import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { drover, fakeApi, FILE, operation } from '../testing/fake-api.ts';
 
@@ -15,6 +15,15 @@ test('validate needs no API, and prints the defaults with --json', async () => {
   expect((await drover(['validate', api.file()])).stdout).toContain('is valid: web has 1 node in 1 group.');
   expect(JSON.parse((await drover(['validate', api.file(), '--json'])).stdout).hostnames).toEqual({ maxLength: 63 });
   expect(api.called()).toEqual([]);
+});
+
+test('"-" reads standard input, whose paths are relative to the working directory', async () => {
+  const base = relative('.', (await fakeApi()).file());
+  expect((await drover(['validate', '-'], { typed: `extends: ${base}\nname: piped` })).stdout).toBe(
+    '<stdin> is valid: piped has 1 node in 1 group.\n',
+  );
+  expect((await drover(['validate', '-'], { typed: `${FILE}nmae: a` })).stderr).toContain('<stdin>:6: nmae');
+  expect((await drover(['validate', '-'], { typed: '#'.repeat(2 ** 20 + 1) })).stderr).toContain('limit of 1 MiB');
 });
 
 test.each([

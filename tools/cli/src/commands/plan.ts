@@ -13,7 +13,7 @@ export interface PlanOptions extends Options {
 }
 
 export function plan(context: Context, path: string, options: PlanOptions): Promise<void> {
-  return withClusterFile(path, async ({ spec }) => {
+  return withClusterFile(context, path, async ({ spec }) => {
     const client = await createClient(context, options);
     const result = await client.plan(spec, options);
     if (options.out) savePlan(options.out, result, options.upgrade ?? false);

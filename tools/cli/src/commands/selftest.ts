@@ -53,7 +53,7 @@ export async function selftest(context: Context, options: SelftestOptions): Prom
   } catch (error) {
     throw new CliError(EXIT.badInput, `${path} cannot be written: ${reasonOf(error)}`, 'Name another with --report.');
   }
-  const model = options.like ? await withClusterFile(options.like, ({ spec }) => spec) : undefined;
+  const model = options.like ? await withClusterFile(context, options.like, ({ spec }) => spec) : undefined;
   const wanted = [BASIC, ...(options.full ? furtherTrials() : [])].map((trial, index) => ({
     ...trial,
     spec: selftestCluster(index === 0 ? name : `${name}-${index}`, trial, model),

@@ -1,18 +1,19 @@
 import { nodeUserData } from '@drover/core/user-data';
 import { isUtf8 } from 'node:buffer';
-import { withClusterFile } from '../cluster-file.ts';
+import { fileName, withClusterFile } from '../cluster-file.ts';
 import type { Context } from '../context.ts';
 import { CliError, EXIT } from '../errors.ts';
 
 export function userData(
-  { terminal }: Context,
+  context: Context,
   path: string,
   { group, standalone }: { readonly group: string; readonly standalone?: boolean },
 ): Promise<void> {
-  return withClusterFile(path, ({ spec }) => {
+  const { terminal } = context;
+  return withClusterFile(context, path, ({ spec }) => {
     if (!Object.hasOwn(spec.groups, group)) {
       const hint = `Its groups are: ${Object.keys(spec.groups).join(', ')}.`;
-      throw new CliError(EXIT.badInput, `${path} has no group "${group}".`, hint);
+      throw new CliError(EXIT.badInput, `${fileName(path)} has no group "${group}".`, hint);
     }
     const bytes = nodeUserData(spec, group, { standalone });
     if (!bytes) return terminal.note(`The group ${group} gets no user-data.`);

@@ -11,8 +11,12 @@ import { TOO_LARGE } from '../bounds.ts';
 import { fileSchema } from '../schema.ts';
 import { UnreadableError } from './fault.ts';
 
+export const relativePath = matching(/^\P{Cc}+$/u, 'a path', 'Give a path relative to the cluster file.');
+
+export const besideFile = (file: string, path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
+
 const reference = section({
-  file: matching(/^\P{Cc}+$/u, 'a path', 'Give a path relative to the cluster file.'),
+  file: relativePath,
   vars: mapOf(matching(/^[\w.-]+$/, 'a variable name', 'Use letters, digits, _, . and -.'), text).default({}),
 });
 
@@ -24,14 +28,18 @@ export interface Included {
 }
 
 /** Puts the text of each `{ file: … }` in its place. The schema says where one may stand, so a tag may be named `file`. */
-export function fillIncludes(document: unknown, clusterFile: string, readText: (path: string) => string): Included {
+export function fillIncludes(
+  document: unknown,
+  clusterFile: string,
+  readText: (path: string) => string,
+  total: { size: number },
+): Included {
   const problems: Problem[] = [];
   const missing: Path[] = [];
-  let size = 0;
 
   function counted(addition: string): string {
-    size += addition.length;
-    if (size > LIMITS.expandedSize) throw new InvalidSpecError([{ path: [], ...TOO_LARGE }]);
+    total.size += addition.length;
+    if (total.size > LIMITS.expandedSize) throw new InvalidSpecError([{ path: [], ...TOO_LARGE }]);
     return addition;
   }
 
@@ -45,7 +53,7 @@ export function fillIncludes(document: unknown, clusterFile: string, readText: (
     const { value, problems: malformed } = validate(reference, given);
     if (!value) return refuse(path, malformed);
     const { file, vars } = value;
-    const location = isAbsolute(file) ? file : join(dirname(clusterFile), file);
+    const location = besideFile(clusterFile, file);
     try {
       return counted(readText(location)).replace(/\$\{([\w.-]+)\}/g, (whole, name: string) =>
         Object.hasOwn(vars, name) ? counted(vars[name] ?? '') : whole,

@@ -12,10 +12,9 @@ const TOO_MANY = {
 };
 
 /** The parser is fed by hand so that it can be stopped at a limit, before it has built the whole tree. */
-function* tokens(text: string, lines: LineCounter): Generator<CST.Token> {
+function* tokens(text: string, lines: LineCounter, counts: { separators: number }): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
-  let separators = 0;
   for (const lexeme of new Lexer().lex(text)) {
     for (const token of parser.next(lexeme)) {
       yield token;
@@ -23,7 +22,7 @@ function* tokens(text: string, lines: LineCounter): Generator<CST.Token> {
     }
     if (parser.stack.length > LIMITS.nesting + 2)
       throw new UnreadableError({ line: lines.lineStarts.length, ...TOO_DEEP });
-    if (/^[-,:?[{]$/.test(lexeme) && ++separators > LIMITS.writtenEntries) throw new UnreadableError(TOO_MANY);
+    if (/^[-,:?[{]$/.test(lexeme) && ++counts.separators > LIMITS.writtenEntries) throw new UnreadableError(TOO_MANY);
   }
   yield* parser.end();
 }
@@ -54,13 +53,16 @@ function faultOf(error: YAMLError, text: string, lines: LineCounter): Fault {
 const isEmpty = ({ contents }: Document.Parsed): boolean => !contents || contents.range[0] === contents.range[1];
 
 /** The syntax tree of a text that holds one YAML document. JSON is YAML too. */
-export function parseSyntax(text: string): { root: unknown; lineAt(offset: number): number } {
+export function parseSyntax(
+  text: string,
+  counts = { separators: 0 },
+): { root: unknown; lineAt(offset: number): number } {
   const lines = new LineCounter();
   const lineAt = (offset: number): number => lines.linePos(offset).line;
   // The library's check for repeated keys is quadratic. Even under "%YAML 1.1", `no` and `22:22` are to stay text.
   const composer = new Composer({ uniqueKeys: false, schema: 'core', resolveKnownTags: false, merge: false });
   let found: Document.Parsed | undefined;
-  for (const document of composer.compose(tokens(text, lines), true, text.length)) {
+  for (const document of composer.compose(tokens(text, lines, counts), true, text.length)) {
     // Errors after the first mostly follow from it.
     const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
     if (error) throw new UnreadableError(faultOf(error, text, lines));

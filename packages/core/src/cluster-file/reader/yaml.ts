@@ -21,12 +21,12 @@ function scalarValue({ value, source }: Scalar): unknown {
   return source === undefined || String(value) === source ? value : source;
 }
 
-export function readYaml(text: string): YamlFile {
-  const { root, lineAt } = parseSyntax(text);
+/** Files that share `counts` share the limits. */
+export function readYaml(text: string, counts: { separators: number; mergedKeys: number }): YamlFile {
+  const { root, lineAt } = parseSyntax(text, counts);
   const anchors = new Map<string, unknown>();
   const lines = new WeakMap<object, Map<string | number, number | undefined>>();
   const faults: Fault[] = [];
-  let mergedKeys = 0;
   const lineOfNode = (node: unknown): number | undefined =>
     isNode(node) && node.range ? lineAt(node.range[0]) : undefined;
 
@@ -66,7 +66,7 @@ export function readYaml(text: string): YamlFile {
     }
     for (const source of sources) {
       for (const [key, value] of Object.entries(source)) {
-        if (++mergedKeys > LIMITS.expandedValues) throw new UnreadableError(TOO_LARGE);
+        if (++counts.mergedKeys > LIMITS.expandedValues) throw new UnreadableError(TOO_LARGE);
         if (values.has(key)) continue;
         values.set(key, value);
         keyLines.set(key, lines.get(source)?.get(key));
