@@ -34,6 +34,38 @@ export const CLUSTER: Rules<Omit<BaseClusterSpec, 'groups'>> = {
   deletionProtection: NO_NODE,
   backups: { ...NO_NODE, fields: { every: { ...NO_NODE, canonical: inMinutes }, keepDays: NO_NODE } },
   certificates: { ...NO_NODE, fields: { lifetime: { ...NO_NODE, canonical: inMinutes } } },
+  access: {
+    ...NO_NODE,
+    canonical: (access) => access ?? { roles: {} },
+    fields: {
+      roles: {
+        ...NO_NODE,
+        each: {
+          ...NO_NODE,
+          fields: {
+            nomad: NO_NODE,
+            consul: NO_NODE,
+            vault: NO_NODE,
+            maxLifetime: { ...NO_NODE, canonical: inMinutes },
+          },
+        },
+      },
+      oidc: {
+        ...NO_NODE,
+        fields: {
+          issuer: NO_NODE,
+          clientId: NO_NODE,
+          clientSecret: NO_NODE,
+          ca: NO_NODE,
+          scopes: set('cluster'),
+          userClaim: NO_NODE,
+          groupsClaim: NO_NODE,
+          groups: set('cluster'),
+          redirectUris: set('cluster'),
+        },
+      },
+    },
+  },
   hostnames: { ...NO_NODE, fields: { maxLength: NO_NODE } },
   loadBalancer: { effect: ({ mayBeBalanced }) => (mayBeBalanced ? 'update' : 'cluster') },
   network: {

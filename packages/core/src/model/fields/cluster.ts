@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { access } from './access-roles.ts';
 import { network } from './network.ts';
 import { boolean, integer, label, oneOf, section } from './scalars.ts';
 import { tags } from './tags.ts';
@@ -17,6 +18,7 @@ export const clusterFields = {
     .describe('Refuses `delete`, and any apply that empties or drops a group or deletes a volume.'),
   backups: backups.prefault({}).describe("Backups of the servers' state, and of volumes with `backup: true`."),
   certificates: certificates.prefault({}).describe("The nodes' TLS certificates."),
+  access: access.optional().describe('Roles whose tokens expire, and single sign-on.'),
   hostnames: section({
     maxLength: integer(5, 63).default(63).describe('The longest node name allowed. Active Directory needs 15.'),
   })

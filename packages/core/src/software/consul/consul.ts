@@ -22,6 +22,7 @@ import { awaitConsul, awaitReplication } from './health.ts';
 import { leaveRemoteConsul } from './leave-remote.ts';
 import { consulMonitoring } from './monitoring.ts';
 import { consulNode } from './node-setup.ts';
+import { consulRoleAccess } from './role-access.ts';
 import { isConsulServer, runsConsul, usesConsul } from './roles.ts';
 import { consulRounds } from './rounds.ts';
 import { checkConsul, consulSection, consulSettings } from './settings.ts';
@@ -100,6 +101,7 @@ export const consulFor = (consumer: ConsulConsumer): Software<'consul'> => ({
   access: {
     endpoints,
     tunnel: tunnelTo(CONSUL),
+    roles: consulRoleAccess,
     credentials(cluster, secrets, issued) {
       const env = Object.fromEntries(endpoints(cluster).map(({ url }) => [CONSUL.variables.address, url]));
       return credentialsFor(CONSUL, cluster, secrets, issued, env);

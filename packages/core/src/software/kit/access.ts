@@ -1,4 +1,5 @@
 import type { Cluster, Endpoint } from '../../model/cluster.ts';
+import type { RoleAccess } from './role-access.ts';
 import type { ClusterSecrets, IssuedSecrets } from './secrets.ts';
 
 export interface Credentials {
@@ -24,4 +25,5 @@ export interface OperatorAccess {
   endpoints(cluster: Cluster): Endpoint[];
   credentials(cluster: Cluster, secrets: ClusterSecrets, issued: IssuedSecrets): Credentials;
   readonly tunnel?: Tunnel;
+  readonly roles?: RoleAccess;
 }

@@ -16,6 +16,7 @@ import { vaultMonitoring } from './monitoring.ts';
 import { KEY_RESOURCE, peerName, RAFT_PORT, ROOT_TOKEN, SHARED_NAME } from './names.ts';
 import { configureVault, installVault, keyArn, refreshVault, START } from './node-setup.ts';
 import { nomadAgents } from './nomad-access.ts';
+import { vaultRoleAccess } from './role-access.ts';
 import { vaultRounds } from './rounds.ts';
 import { checkVault, isVaultServer, VAULT, vaultSection, vaultServers } from './settings.ts';
 import { vaultSnapshots } from './snapshots.ts';
@@ -77,6 +78,7 @@ export const vault: Software<'vault'> = {
   access: {
     endpoints,
     tunnel: tunnelTo(VAULT),
+    roles: vaultRoleAccess,
     credentials: (cluster, secrets, { [ROOT_TOKEN]: token }) => ({
       env: {
         ...Object.fromEntries(endpoints(cluster).map(({ url }) => [VAULT.variables.address, url])),

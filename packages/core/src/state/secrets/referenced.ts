@@ -1,7 +1,12 @@
 import { isAwsError, tolerate } from '../../aws/errors.ts';
 import type { Aws } from '../../aws/services.ts';
 import { DroverError, required, type Problem } from '../../errors.ts';
-import { referenceName, type PlacedReference, type SecretReference } from '../../model/fields/secret-reference.ts';
+import {
+  placed,
+  referenceName,
+  type PlacedReference,
+  type SecretReference,
+} from '../../model/fields/secret-reference.ts';
 import type { ClusterSpec } from '../../model/spec.ts';
 import { softwareIn } from '../../software/registry.ts';
 import { TAG, tagValue } from '../../tags.ts';
@@ -16,8 +21,10 @@ export interface ReferencedSecrets {
 
 type Fault = Omit<Problem, 'path'>;
 
-const referencesIn = (spec: ClusterSpec): PlacedReference[] =>
-  softwareIn(spec).flatMap((software) => software.settings.references?.(spec) ?? []);
+const referencesIn = (spec: ClusterSpec): PlacedReference[] => [
+  ...softwareIn(spec).flatMap((software) => software.settings.references?.(spec) ?? []),
+  ...placed(['access', 'oidc', 'clientSecret'], spec.access?.oidc?.clientSecret),
+];
 
 export function referencedSecrets({ ssm, secretsManager }: Aws<'ssm' | 'secretsManager'>): ReferencedSecrets {
   async function allowedCluster(reference: SecretReference): Promise<string | undefined> {
