@@ -112,6 +112,7 @@ export async function machines({ aws: { store }, answer }) {
       privateIps: sends(['172.31.16.77']),
       count: sends(2, 'RunInstances', { [`${APP}.privateIps`]: undefined }),
       maxUnavailable: later(2),
+      maxSurge: later(0),
       repair: later('auto'),
       disposable: later(true),
       image: sends('ubuntu-22.04', 'RunInstances'),

@@ -47,6 +47,8 @@ export interface Rule<T, Parent> {
   readonly effect: Effect | ((node: EditedNode) => Effect);
   /** Gives one spelling to all the values that mean the same. */
   readonly canonical?: (value: T, parent: Parent, spec: ClusterSpec) => T;
+  /** Tests whether two values mean the same, where that depends on which of them came first. */
+  readonly isNoEdit?: (was: Parent, is: Parent) => boolean;
   /** Judges a group's field by the node's instance, where an edit alone does not tell whether the node still fits. */
   readonly isOutdated?: (node: EditedNode) => boolean;
   /** Refuses an edit that cannot take effect, or would lose data. */

@@ -1,4 +1,3 @@
-import { same } from '../digest.ts';
 import type { EditedEntry, EditedNode, Effect, Refused } from '../model/change-rules.ts';
 import { differences, type Path } from '../model/differences.ts';
 import { isMap } from '../model/fields/scalars.ts';
@@ -10,6 +9,7 @@ import { CLUSTER, GROUP } from './field-rules.ts';
 export interface AnyRule {
   readonly effect: Effect | ((node: EditedNode) => Effect);
   canonical?(value: unknown, parent: unknown, spec: ClusterSpec): unknown;
+  isNoEdit?(was: unknown, is: unknown): boolean;
   isOutdated?(node: EditedNode): boolean;
   refusal?(was: unknown, is: unknown, entry: EditedEntry): Refused;
   readonly fields?: Readonly<Record<string, AnyRule>>;
@@ -58,7 +58,7 @@ export function canonical(spec: ClusterSpec): ClusterSpec {
   return known;
 }
 
-export const meanTheSame = (a: ClusterSpec, b: ClusterSpec): boolean => same(canonical(a), canonical(b));
+export const meanTheSame = (was: ClusterSpec, is: ClusterSpec): boolean => editsBetween(was, is).length === 0;
 
 function editsIn(rule: AnyRule, was: unknown, is: unknown, path: Path, parents: Edit['parents']): Edit[] {
   if (isMap(was) && isMap(is) && (rule.fields ?? rule.each)) {
@@ -68,7 +68,7 @@ function editsIn(rule: AnyRule, was: unknown, is: unknown, path: Path, parents: 
     });
   }
   const names = differences(was, is, path).map((at) => at.join('.'));
-  return names.length > 0 ? [{ path, names, rule, parents }] : [];
+  return names.length > 0 && !rule.isNoEdit?.(...parents) ? [{ path, names, rule, parents }] : [];
 }
 
 /** Thousands of nodes share a few pairs of specs, and a comparison can take in a megabyte. */

@@ -14,6 +14,7 @@ import { millisecondsIn } from '../model/fields/upkeep.ts';
 import type { BaseClusterSpec, BaseGroupSpec, GroupSpec } from '../model/spec.ts';
 import { softwareOn } from '../software/registry.ts';
 import { withoutNaming } from '../user-data/part-settings.ts';
+import { onlySpellsDefault } from './budget.ts';
 import { ROOT_VOLUME, VOLUMES } from './volume-rules.ts';
 
 /*
@@ -108,7 +109,8 @@ export const GROUP: Rules<BaseGroupSpec, GroupSpec> = {
   // This says where the nodes' volumes come from, and is no setting of the cluster.
   renamedFrom: { ...NO_NODE, canonical: () => undefined },
   disposable: NO_NODE,
-  maxUnavailable: NO_NODE,
+  maxUnavailable: { ...NO_NODE, isNoEdit: onlySpellsDefault },
+  maxSurge: NO_NODE,
   repair: {
     ...NO_NODE,
     canonical: (repair, group, spec) => repair ?? (softwareOn(group, spec).length > 0 ? 'auto' : 'manual'),

@@ -1,6 +1,7 @@
 import type { Attempt, HealthProblem, Rung } from '../model/health.ts';
 import type { NodeRecord } from '../model/records.ts';
 import type { ClusterSpec } from '../model/spec.ts';
+import { unavailableLimit } from './budget.ts';
 import { hasFullDisk, isOutOfService, type NodeProblem } from './node-problems.ts';
 import { quorumsAmong } from './quorum.ts';
 import { groupIn } from './wanted.ts';
@@ -61,8 +62,8 @@ export function disruptionBudget(input: LadderInput): (node: NodeRecord) => stri
     });
     if (needed) return `the other nodes with the role ${needed.role} would have no quorum without it.`;
     const busy = admitted.filter((other) => (isVoter(node) ? isVoter(other) : other.group === node.group));
-    if (busy.length >= (isVoter(node) ? 1 : groupIn(input.spec, node.group).maxUnavailable))
-      return 'it waits for its turn.';
+    const group = groupIn(input.spec, node.group);
+    if (busy.length >= (isVoter(node) ? 1 : unavailableLimit(group, group.count))) return 'it waits for its turn.';
     return void admitted.push(node);
   };
 }

@@ -1,5 +1,6 @@
 import { REPLACEMENT_REQUESTED } from '../model/records.ts';
 import { isInQuorum, quorumsOf, softwareOn } from '../software/registry.ts';
+import { unavailableLimit } from './budget.ts';
 import { isLive, type Situation } from './situation.ts';
 import { groupIn, unwantedVolumes } from './wanted.ts';
 import type { Work } from './work.ts';
@@ -38,7 +39,8 @@ function nextOthers(situation: Situation, work: readonly Work[]): Work[] {
   const due = removed.length > 0 ? removed : work;
   const group = due[0]?.node.group;
   if (group === undefined) return [];
-  return due.filter(({ node }) => node.group === group).slice(0, groupIn(situation.spec, group).maxUnavailable);
+  const settings = groupIn(situation.spec, group);
+  return due.filter(({ node }) => node.group === group).slice(0, unavailableLimit(settings, settings.count));
 }
 
 /**

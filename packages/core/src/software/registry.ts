@@ -49,6 +49,10 @@ export const quorumsIn = (spec: ClusterSpec): Map<string, string> =>
 export const partOf = (group: GroupSpec | undefined): string | undefined =>
   group && SOFTWARE.map((software) => software.rounds?.partOf?.(group)).find(Boolean);
 
+/** Undefined for a group whose nodes are not drained. */
+export const poolOf = (group: GroupSpec): string | undefined =>
+  group.roles.map((name) => roleNamed(name)?.poolOf?.(group)).find(Boolean);
+
 export const isServer = (group: GroupSpec): boolean => group.roles.some((name) => roleNamed(name)?.server);
 
 export const groupFieldsOf = (software: Software): SoftwareGroupField[] =>

@@ -4,6 +4,7 @@ import { LIMITS, withCommas } from '../../model/limits.ts';
 import { nodeName, type ClusterSpec, type GroupSpec } from '../../model/spec.ts';
 import { suggestion } from '../../model/suggestion.ts';
 import { softwareOn } from '../../software/registry.ts';
+import { checkSurge } from './surge.ts';
 
 function* checkTotals(spec: ClusterSpec): Findings {
   const groups = Object.values(spec.groups);
@@ -77,5 +78,6 @@ export const checkGroups = (spec: ClusterSpec): Problem[] => [
     ...checkAccess(spec, group),
     ...checkInstanceProfile(spec, group),
     ...checkManagement(group),
+    ...checkSurge(spec, group, name),
   ]),
 ];

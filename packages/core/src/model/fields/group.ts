@@ -3,6 +3,7 @@ import { iam, ingressRule, sshPublicKey } from './access.ts';
 import { cloudInit } from './cloud-init.ts';
 import { address, idOrName } from './network.ts';
 import { boolean, integer, label, listOf, mapOf, matching, oneOf, text } from './scalars.ts';
+import { share } from './share.ts';
 import { tags } from './tags.ts';
 import { rootVolume, volume } from './volume.ts';
 
@@ -37,9 +38,16 @@ export const groupFields = {
     .optional()
     .describe("One type, or several in order of preference. Default: the role's type, or t3.medium."),
   spot: boolean.default(false).describe('Uses spot instances. Never for servers.'),
-  maxUnavailable: integer(1)
-    .default(1)
-    .describe('How many nodes a round takes down or removes. Servers go one by one.'),
+  maxUnavailable: share(1)
+    .optional()
+    .describe(
+      'How many nodes a [round](changes.md#rounds) takes down or removes, or a percentage, rounded down to at least one. Servers go one by one. Default: `maxSurge` if that is set, 10% for Nomad clients, or 1.',
+    ),
+  maxSurge: share(0)
+    .optional()
+    .describe(
+      'How many [temporary nodes](changes.md#surge) come before any is replaced, or a percentage, rounded up. Default: for Nomad clients as many as their jobs need, or 0.',
+    ),
   repair: oneOf(['auto', 'manual'])
     .optional()
     .describe(

@@ -21,6 +21,8 @@ export interface Role {
   readonly defaultInstanceType: string;
   /** The root disk of a new group in GiB, where a stock image's 8 would fill up. */
   readonly rootSize?: { readonly default: number; readonly least: number };
+  /** For a role whose nodes are drained: names the pool of nodes among which a group's work can move. */
+  poolOf?(group: GroupSpec): string;
   /** Names the quorum that a group belongs to, where a file can hold several quorums of this role. */
   quorumOf?(group: GroupSpec): string | undefined;
 }

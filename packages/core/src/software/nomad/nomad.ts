@@ -87,6 +87,7 @@ export const nomad: Software<'nomad'> = {
       defaultCount: 3,
       defaultInstanceType: 'm5.large',
       rootSize: { default: 40, least: 20 },
+      poolOf: ({ nodePool = 'default' }) => `nomad/${nodePool}`,
     },
   },
   runsOn: runsNomad,
