@@ -6,6 +6,7 @@ import { childOf, startsWith, type Path } from '../model/paths.ts';
 import type { ClusterSpec } from '../model/spec.ts';
 import { SOFTWARE } from '../software/registry.ts';
 import { boundsProblem } from './bounds.ts';
+import { checkExpose } from './checks/expose.ts';
 import { checkGroups } from './checks/groups.ts';
 import { checkNetwork } from './checks/network.ts';
 import { checkRenames } from './checks/renames.ts';
@@ -19,7 +20,7 @@ import { salvage } from './salvage.ts';
 import { fileSchema, groupSchema } from './schema.ts';
 
 const checkMachines = (spec: ClusterSpec): Problem[] =>
-  [checkGroups, checkNetwork, checkRenames, checkVolumes, checkUserData].flatMap((check) => check(spec));
+  [checkGroups, checkNetwork, checkExpose, checkRenames, checkVolumes, checkUserData].flatMap((check) => check(spec));
 
 const checkRoles = (spec: ClusterSpec): Problem[] => [
   ...checkServers(spec),

@@ -9,6 +9,7 @@ import {
   type Rules,
 } from '../model/change-rules.ts';
 import type { CloudInit } from '../model/fields/cloud-init.ts';
+import type { ExposedPort } from '../model/fields/expose.ts';
 import { certificatesIn } from '../model/fields/network.ts';
 import { millisecondsIn } from '../model/fields/upkeep.ts';
 import type { BaseClusterSpec, BaseGroupSpec, GroupSpec } from '../model/spec.ts';
@@ -103,6 +104,21 @@ const CLOUD_INIT: Rules<CloudInit> = {
   parts: ordered('replace'),
 };
 
+const EXPOSED_PORT: Rules<ExposedPort> = {
+  port: NO_NODE,
+  targetPort: { ...NO_NODE, canonical: (targetPort, { port }) => targetPort ?? port },
+  scheme: NO_NODE,
+  cidrs: set('cluster'),
+  healthPath: NO_NODE,
+  healthProtocol: { ...NO_NODE, canonical: (protocol) => (protocol === 'http' ? undefined : protocol) },
+  healthPort: NO_NODE,
+  healthTimeout: NO_NODE,
+  drainTimeout: NO_NODE,
+  certificate: NO_NODE,
+  hostname: NO_NODE,
+  hostedZone: NO_NODE,
+};
+
 export const GROUP: Rules<BaseGroupSpec, GroupSpec> = {
   // Nodes are added and removed, and the others stay as they are.
   count: NO_NODE,
@@ -152,6 +168,8 @@ export const GROUP: Rules<BaseGroupSpec, GroupSpec> = {
   // With no agent there may be no profile to put in its place.
   instanceProfile: { effect: ({ is }) => (is.instanceProfile || is.ssm ? 'cluster' : 'replace') },
   ingress: set('cluster'),
+  expose: { ...NO_NODE, each: { ...NO_NODE, fields: EXPOSED_PORT } },
+  targetGroups: set('cluster'),
   ssm: REPLACE,
   cloudInit: {
     ...REPLACE,

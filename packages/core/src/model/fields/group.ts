@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { iam, ingressRule, sshPublicKey } from './access.ts';
 import { cloudInit } from './cloud-init.ts';
+import { exposedPort, targetGroup } from './expose.ts';
 import { address, idOrName } from './network.ts';
 import { boolean, integer, label, listOf, mapOf, matching, oneOf, text } from './scalars.ts';
 import { share } from './share.ts';
@@ -68,6 +69,12 @@ export const groupFields = {
     .optional()
     .describe("An existing [instance profile](company.md#an-existing-instance-profile) in place of Drover's."),
   ingress: listOf(ingressRule).default([]).describe('Further inbound ports.'),
+  expose: mapOf(label(40), exposedPort)
+    .default({})
+    .describe('Ports behind a network load balancer, by the names under which `status` lists them.'),
+  targetGroups: listOf(targetGroup, 0, 20)
+    .default([])
+    .describe('ARNs of target groups of your own, tagged `drover:allow=<cluster>`, in which to register the nodes.'),
   ssm: boolean
     .default(true)
     .describe('With false, no agent is expected: a node is ready once it runs with its volumes.'),

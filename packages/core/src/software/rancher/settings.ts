@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { hostedZone } from '../../model/fields/expose.ts';
 import { trustedCa } from '../../model/fields/network.ts';
 import {
   boolean,
@@ -79,7 +80,7 @@ const clusterFields = {
 export const rancherSection = section({
   version: versionText.optional().describe("The chart's version. Default: the stack's, pinned at creation."),
   hostname: hostname.optional().describe("The server's DNS name. Needed with a `rancher-server` group."),
-  hostedZone: matching(/^Z[A-Z0-9]{1,31}$/, 'the id of a hosted zone', 'Give one such as Z0123456789ABCDEFGHIJ.')
+  hostedZone: hostedZone
     .optional()
     .describe('The id of a Route 53 zone, tagged `drover:allow=<cluster>`, in which to make the public record.'),
   tls: section({
