@@ -102,8 +102,9 @@ export function defineInspectionCommands({ context, onCluster, options }: Kit): 
     .argument('<node>', "the node's name")
     .option('--unit <unit>', 'only this systemd unit')
     .option('--lines <count>', 'how many lines (default: 100)', wholeNumber)
+    .option('-f, --follow', 'go on printing new lines, until Ctrl-C')
     .option(...JSON_FLAG)
     .action(async (name: string, node: string, given: Options) =>
-      (await import('./commands/exec.ts')).logs(context, name, node, options(given)),
+      (await import('./commands/logs.ts')).logs(context, name, node, options(given)),
     );
 }

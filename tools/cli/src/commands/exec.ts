@@ -33,19 +33,3 @@ export async function exec(
   const failed = results.filter(({ status }) => status !== 0).map(({ node }) => node);
   if (failed.length > 0) throw new CliError(EXIT.failed, `The command failed on ${failed.join(', ')}.`);
 }
-
-/** SSM keeps the first 24,000 characters of output, and the end of a log is what matters. */
-export function logs(
-  context: Context,
-  name: string,
-  node: string,
-  options: Options & { unit?: string; lines?: number },
-): Promise<void> {
-  const journal = [
-    'journalctl',
-    '--no-pager',
-    `--lines=${options.lines ?? 100}`,
-    ...(options.unit ? [`--unit=${options.unit}`] : []),
-  ];
-  return exec(context, name, ['sh', '-c', '"$@" | tail -c 23000', 'sh', ...journal], { ...options, node, timeout: 60 });
-}
