@@ -1,3 +1,4 @@
+import { CloudWatchLogsClient } from '@aws-sdk/client-cloudwatch-logs';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balancing';
@@ -38,6 +39,7 @@ export const eventBridge: Connect<'eventBridge'> = (settings) =>
   aws.eventBridgeCalls(new EventBridgeClient(options(settings)));
 export const iam: Connect<'iam'> = (settings) => aws.iamCalls(new IAMClient(options(settings)));
 export const kms: Connect<'kms'> = (settings) => aws.kmsCalls(new KMSClient(options(settings)));
+export const logs: Connect<'logs'> = (settings) => aws.cloudWatchLogsCalls(new CloudWatchLogsClient(options(settings)));
 export const route53: Connect<'route53'> = (settings) => aws.route53Calls(new Route53Client(options(settings)));
 export const s3: Connect<'s3'> = (settings) => aws.s3Calls(new S3Client(options(settings)));
 export const secretsManager: Connect<'secretsManager'> = (settings) =>

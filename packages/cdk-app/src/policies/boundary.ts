@@ -73,7 +73,7 @@ const ofAnotherCluster = (key: 'aws:ResourceTag' | 'aws:RequestTag'): Record<str
 });
 
 const otherClusters = (): PolicyStatement[] => [
-  deny(['ec2:*', 'ebs:*', 'elasticloadbalancing:*', 'kms:*'], ['*'], ofAnotherCluster('aws:ResourceTag')),
+  deny(['ec2:*', 'ebs:*', 'elasticloadbalancing:*', 'kms:*', 'logs:*'], ['*'], ofAnotherCluster('aws:ResourceTag')),
   deny(['ec2:CreateTags'], ['*'], ofAnotherCluster('aws:RequestTag')),
   // A volume, snapshot or secret that another cluster's file refers to.
   deny(['ec2:*', 'ebs:*', 'ssm:*', 'secretsmanager:*'], ['*'], {

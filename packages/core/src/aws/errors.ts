@@ -21,6 +21,7 @@ const KINDS: readonly (readonly [AwsErrorKind, RegExp])[] = [
     'throttled',
     /^(ProvisionedThroughputExceeded|TransactionConflict|TransactionInProgress|ConcurrentModification|PriorRequestNotComplete)/,
   ],
+  ['throttled', /^OperationAborted/],
   ['capacity', /^(Insufficient\w*Capacity|InsufficientFreeAddressesInSubnet|UnfulfillableCapacity|Unsupported)$/],
   ['capacity', /^(ReservationCapacityExceeded|SpotMaxPriceTooLow)$/],
   ['quota', /LimitExceeded|CountExceeded$|^PendingVerification$|^TooMany/],

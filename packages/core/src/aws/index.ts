@@ -1,4 +1,5 @@
 export { classicElbCalls } from './classic-elb.ts';
+export { cloudWatchLogsCalls } from './cloudwatch-logs.ts';
 export { dynamoDbCalls } from './dynamodb.ts';
 export { ec2Calls } from './ec2.ts';
 export { elbCalls } from './elb.ts';

@@ -1,4 +1,5 @@
 import type { ClassicElb } from './classic-elb.ts';
+import type { CloudWatchLogs } from './cloudwatch-logs.ts';
 import type { DynamoDb } from './dynamodb.ts';
 import type { Ec2 } from './ec2.ts';
 import type { Elb } from './elb.ts';
@@ -21,6 +22,7 @@ interface Services {
   readonly eventBridge: EventBridge;
   readonly iam: Iam;
   readonly kms: Kms;
+  readonly logs: CloudWatchLogs;
   readonly pricing: Pricing;
   readonly quotas: ServiceQuotas;
   readonly route53: Route53;

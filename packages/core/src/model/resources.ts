@@ -8,6 +8,8 @@ export interface ResourceKinds {
   'subnet-tags': Readonly<Record<'public' | 'private', Readonly<Record<string, string>>>>;
   /** The cluster's one KMS key, which only the roles of `groups` may use. It stays for as long as the cluster's secrets. */
   'cluster-key': { readonly groups: readonly string[] };
+  /** A CloudWatch log group. With `retain` it outlives the cluster, and a later cluster of that name writes on in it. */
+  'log-group': { readonly name: string; readonly keepDays: number; readonly retain: boolean };
   /** Makes nothing. On removal, lists the load balancers and volumes that have this tag, as made by `maker`. */
   'made-by-workloads': { readonly tagKey: string; readonly maker: string };
 }

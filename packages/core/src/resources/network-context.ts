@@ -7,7 +7,7 @@ import type { Progress } from '../model/progress.ts';
 import type { Settings } from '../settings.ts';
 import { ownerTags, TAG, toTagList, type Owner } from '../tags.ts';
 
-export type NetworkAws = Aws<'ec2' | 'elb' | 'classicElb' | 'iam' | 'kms' | 'route53'>;
+export type NetworkAws = Aws<'ec2' | 'elb' | 'classicElb' | 'iam' | 'kms' | 'logs' | 'route53'>;
 
 export interface NetworkDeps {
   readonly aws: NetworkAws;

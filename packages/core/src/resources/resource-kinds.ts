@@ -1,6 +1,7 @@
 import type { Resource, ResourceKinds } from '../model/resources.ts';
 import { madeByWorkloads } from './elb/made-by-workloads.ts';
 import { clusterKey } from './kms/cluster-key.ts';
+import { logGroup } from './logs/log-group.ts';
 import type { ResourceKind } from './resource-kind.ts';
 import { privateName } from './route53/private-name.ts';
 import { publicName } from './route53/public-name.ts';
@@ -11,6 +12,7 @@ const KINDS: { readonly [Kind in keyof ResourceKinds]: ResourceKind<ResourceKind
   'public-name': publicName,
   'subnet-tags': subnetTags,
   'cluster-key': clusterKey,
+  'log-group': logGroup,
   'made-by-workloads': madeByWorkloads,
 };
 

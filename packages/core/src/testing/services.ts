@@ -16,6 +16,7 @@ export function servicesOver(call: (service: string, action: string, input: obje
     globalQuotas: aws.serviceQuotasCalls(clientOf('quotas')),
     iam: aws.iamCalls(clientOf('iam')),
     kms: aws.kmsCalls(clientOf('kms')),
+    logs: aws.cloudWatchLogsCalls(clientOf('logs')),
     pricing: aws.pricingCalls(clientOf('pricing')),
     quotas: aws.serviceQuotasCalls(clientOf('quotas')),
     route53: aws.route53Calls(clientOf('route53')),

@@ -10,6 +10,7 @@ const JSON_TARGETS = {
   ssm: 'AmazonSSM',
   kms: 'TrentService',
   dynamodb: 'DynamoDB_20120810',
+  logs: 'Logs_20140328',
   secretsmanager: 'secretsmanager',
 };
 const QUERY_VERSIONS = { iam: '2010-05-08', ec2: '2016-11-15', elasticloadbalancing: '2015-12-01' };

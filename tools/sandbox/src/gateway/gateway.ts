@@ -20,7 +20,9 @@ import { startMoto } from './moto.ts';
 import { rateLimiter } from './rate-limits.ts';
 import { route53Service } from './route53/service.ts';
 import { requestListener } from './server.ts';
+import { cloudWatchLogsService } from './services/cloudwatch-logs.ts';
 import { dynamodbService } from './services/dynamodb.ts';
+import { ecrService } from './services/ecr.ts';
 import { iamService, stsService } from './services/iam.ts';
 import { kmsService, motoKeys } from './services/kms.ts';
 import { pricingService } from './services/pricing.ts';
@@ -68,6 +70,7 @@ function createServices(
     ['elasticloadbalancing', elbService(ec2, deps)],
     ['iam', iamService(deps)],
     ['kms', kmsService(deps)],
+    ['logs', cloudWatchLogsService(deps)],
     ['pricing', pricingService(deps)],
     ['route53', route53Service(ec2, deps)],
     ['s3', s3Service(deps)],
@@ -104,6 +107,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     const commands: CommandRecord[] = [];
     const defaultTier = options.hostile ? 'Advanced' : 'Standard';
     const services = createServices(ec2, backend, guard, commands, { server, defaultTier });
+    const ecr = ecrService({ guard });
+    services.set('ecr', ecr.handler);
     if (ec2.lag) makeHostile(services, ec2, ec2.lag, backend);
     const throttle = options.rateLimits ? rateLimiter(Date.now) : undefined;
     server.on('request', requestListener({ services, keyring, faults, throttle, calls, log }));
@@ -117,6 +122,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
         guard.check({ principal, action }, () => [{ action, resource, context }]),
       authorizeKey: (principal, actions, keyId, via) =>
         guard.check({ principal, action: via }, () => ec2.keys.needs(keyId, actions, { via })),
+      ecrAdmits: ecr.admits,
       addService: (signingName, handler) => void services.set(signingName, handler),
       async close() {
         await ec2.background.close();

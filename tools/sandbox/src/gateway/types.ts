@@ -169,6 +169,8 @@ export interface Gateway {
   authorize(principal: Principal, action: string, resource: string, context?: ConditionValues): Promise<void>;
   /** Works like `authorize`, for the actions that the service `via` takes on a key for its caller. */
   authorizeKey(principal: Principal, actions: readonly string[], keyId: string, via: string): Promise<void>;
+  /** Says whether a login that ECR has given out, as `user:password`, may pull a repository's `manifests` or `blobs`. */
+  readonly ecrAdmits: (login: string, repository: string, part: string) => Promise<boolean>;
   addService(signingName: string, handler: ServiceHandler): void;
   readonly calls: readonly CallRecord[];
   readonly denials: readonly Denial[];

@@ -3,6 +3,7 @@ import { virtualClock } from '../clock.ts';
 import { servicesOver } from '../services.ts';
 import { stackSettings } from '../settings.ts';
 import { fail, type Backend } from './backend.ts';
+import { cloudWatchLogs } from './cloudwatch-logs.ts';
 import { dynamoDb } from './dynamodb.ts';
 import { ec2 } from './ec2.ts';
 import { classicElb, elb } from './elb.ts';
@@ -50,6 +51,7 @@ export function fakeAws({ clock = virtualClock() as Clock, settings = stackSetti
     ...{ ec2: ec2(backend), iam: iam(backend), elb: elb(backend), classicElb: classicElb(backend), kms: kms(backend) },
     ...{
       secretsManager: secretsManager(),
+      logs: cloudWatchLogs(backend),
       pricing: pricing(backend),
       quotas: serviceQuotas(),
       route53: route53(backend),
