@@ -1,4 +1,5 @@
-import { hasPrefixedForm, ROUTES, type ApiFunction } from '@drover/core/contract';
+import { hasPrefixedForm, ROUTES, type ApiFunction, type Route } from '@drover/core/contract';
+import { ALL_ROUTES, allows, type CallerPolicy } from '@drover/core/policies';
 import { RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
 import { HttpApi, HttpStage, LogGroupLogDestination, type HttpMethod } from 'aws-cdk-lib/aws-apigatewayv2';
@@ -26,13 +27,11 @@ const ACCESS_LOG = {
   error: '$context.error.message',
 };
 
-const routesOf = (handler: ApiFunction): { method: HttpMethod; path: string }[] =>
-  Object.entries(ROUTES)
-    .filter(([, served]) => served === handler)
-    .map(([route]) => {
-      const [method, path] = route.split(' ') as [HttpMethod, string];
-      return { method, path };
-    });
+const routesWhere = (test: (route: Route) => boolean): { method: HttpMethod; path: string }[] =>
+  ALL_ROUTES.filter(test).map((route) => {
+    const [method, path] = route.split(' ') as [HttpMethod, string];
+    return { method, path };
+  });
 
 export interface GrantOptions {
   /** Limits the grant to the clusters whose names start with this. Its holder sets DROVER_PREFIX to it. */
@@ -58,7 +57,8 @@ export class Api extends Construct {
 
     for (const handler of new Set(Object.values(ROUTES))) {
       const integration = new HttpLambdaIntegration(handler, props.handlers[handler]);
-      for (const { method, path } of routesOf(handler)) this.#api.addRoutes({ path, methods: [method], integration });
+      for (const { method, path } of routesWhere((route) => ROUTES[route] === handler))
+        this.#api.addRoutes({ path, methods: [method], integration });
     }
 
     const logs = new LogGroup(this, 'Logs', {
@@ -83,11 +83,10 @@ export class Api extends Construct {
     return this.#api.apiEndpoint;
   }
 
-  /** Allows the routes that these functions serve. The stage is named, since a `*` there would match across slashes. */
-  grant(grantee: IGrantable, handlers: readonly ApiFunction[], options: GrantOptions): Grant {
+  /** Allows the routes of a policy. The stage is named, since a `*` there would match across slashes. */
+  grant(grantee: IGrantable, policy: CallerPolicy, options: GrantOptions): Grant {
     const { prefix = '' } = parseSettings(z.strictObject({ prefix: company.prefix.optional() }), options);
-    const resourceArns = handlers
-      .flatMap(routesOf)
+    const resourceArns = routesWhere((route) => allows(policy, route))
       .filter(({ method, path }) => !prefix || !hasPrefixedForm(`${method} ${path}`))
       .map(({ method, path }) =>
         Stack.of(this).formatArn({

@@ -133,17 +133,22 @@ export class Drover extends Construct {
 
   /** Allows listing clusters and reading their status and operations, but not their credentials. */
   grantRead(grantee: IGrantable, options: GrantOptions = {}): Grant {
-    return this.#api.grant(grantee, ['read'], options);
+    return this.#api.grant(grantee, 'Read', options);
+  }
+
+  /** Allows planning and nothing else, as a pull request's job needs. */
+  grantPlan(grantee: IGrantable, options: GrantOptions = {}): Grant {
+    return this.#api.grant(grantee, 'Plan', options);
   }
 
   /** Allows reading, plan, apply and delete. Whoever can apply a cluster's file is root on its nodes. */
   grantOperate(grantee: IGrantable, options: GrantOptions = {}): Grant {
-    return this.#api.grant(grantee, ['read', 'write'], options);
+    return this.#api.grant(grantee, 'Operate', options);
   }
 
   /** Allows fetching clusters' management tokens. */
   grantCredentials(grantee: IGrantable, options: GrantOptions = {}): Grant {
-    return this.#api.grant(grantee, ['credentials'], options);
+    return this.#api.grant(grantee, 'Credentials', options);
   }
 
   #createState(): RetainedState {

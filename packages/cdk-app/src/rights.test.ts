@@ -17,6 +17,7 @@ const PRINCIPALS = {
     boundary: managed('DroverNodeRightsBoundary'),
   },
   reader: { policy: managed('ReadPolicy') },
+  planner: { policy: managed('PlanPolicy') },
   operator: { policy: managed('OperatePolicy') },
   'credentials holder': { policy: managed('CredentialsPolicy') },
 };
@@ -179,7 +180,9 @@ describe('callers', () => {
   test.each(Object.entries(ROUTES))('reach %s only with the grant for %s', async (route, kind) => {
     for (const name of ['web', 'credentials', 'clusters']) {
       const resource = arn('execute-api', `${api}/$default/${route.replace(' ', '').replaceAll(/\{\w+\}/g, name)}`);
-      expect(await who('execute-api:Invoke', resource)).toEqual(CALLERS[kind]);
+      expect(await who('execute-api:Invoke', resource)).toEqual(
+        route.endsWith('/plan') ? ['planner', 'operator'] : CALLERS[kind],
+      );
     }
   });
 });

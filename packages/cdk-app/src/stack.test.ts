@@ -65,8 +65,8 @@ describe('the stack', () => {
     }
   });
 
-  test("stays within CloudFormation's limits with the most and the longest prefixes", () => {
-    const prefixes = Array.from({ length: 50 }, (_, index) => `p${index}`.padEnd(40, '-'));
+  test.each([20, 50])("stays within CloudFormation's limits with %i of the longest prefixes", (length) => {
+    const prefixes = Array.from({ length }, (_, index) => `p${index}`.padEnd(40, '-'));
     const { bytes, resources, outputs } = synthesizeStack({ prefixes });
     expect(bytes).toBeLessThan(950_000);
     expect(resources.length).toBeLessThanOrEqual(500);

@@ -10,6 +10,9 @@ import { jsonOrText, parseSettings } from './stack-settings.ts';
 
 export const DEFAULT_STACK_NAME = 'Drover';
 
+/** With more, the further policies would take the stack past CloudFormation's 200 outputs. */
+const MAX_PREFIXES_WITH_ALL_POLICIES = 20;
+
 const ownSettings = z.object({
   prefixes: jsonOrText(z.array(company.prefix).max(50)).default([]),
   bootstrapQualifier: z
@@ -66,6 +69,8 @@ export class DroverStack extends Stack {
       drover.grantRead(policy('Read', 'Reads Drover clusters and their operations'), { prefix });
       drover.grantOperate(policy('Operate', 'Reads, plans, applies and deletes Drover clusters'), { prefix });
       drover.grantCredentials(policy('Credentials', "Fetches Drover clusters' credentials"), { prefix });
+      if (prefix && own.prefixes.length > MAX_PREFIXES_WITH_ALL_POLICIES) continue;
+      drover.grantPlan(policy('Plan', 'Plans changes to Drover clusters'), { prefix });
     }
   }
 }

@@ -78,3 +78,15 @@ test.each([
   expect(await drover(['list'])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
   expect(api.called()).toEqual([]);
 });
+
+test.each([
+  ['status', 'Read'],
+  ['plan', 'Plan'],
+  ['apply', 'Operate'],
+  ['credentials', 'Credentials'],
+])('a 403 to %s names the %s policy alone', async (command, policy) => {
+  const routes = [STATUS, 'POST /v1/clusters/web/plan', 'GET /v1/credentials/web'];
+  const api = await fakeApi(Object.fromEntries(routes.map((route) => [route, answer(403, { message: 'Forbidden' })])));
+  const { stderr } = await drover([command, ['plan', 'apply'].includes(command) ? api.file() : 'web']);
+  expect(new Set(stderr.match(/Read|Plan|Operate|Credentials/g))).toEqual(new Set([policy]));
+});

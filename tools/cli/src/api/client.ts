@@ -12,6 +12,7 @@ import type {
   PlanView,
 } from '@drover/core/contract';
 import type { ClusterSpec } from '@drover/core/model';
+import type { CallerPolicy } from '@drover/core/policies';
 import type { Credentials } from '@drover/core/software';
 import { queryOf, type ChangeFlags } from '../change-flags.ts';
 import type { Context, Target } from '../context.ts';
@@ -50,11 +51,15 @@ export interface Client {
 
 const clusterPath = (name: string): string => `/v1/clusters/${encodeURIComponent(name)}`;
 
-export async function createClient({ env, clock, terminal }: Context, target: Target): Promise<Client> {
+export async function createClient(
+  { env, clock, terminal }: Context,
+  target: Target,
+  partOf?: CallerPolicy,
+): Promise<Client> {
   const connection = await connect(target, env);
   const onVersion = versionWarning(terminal);
   const call = <Result>(request: Request): Promise<Result> =>
-    send<Result>(connection, clock, withinPrefix(request, env.DROVER_PREFIX), onVersion);
+    send<Result>(connection, clock, withinPrefix({ ...request, partOf }, env.DROVER_PREFIX), onVersion);
   const get = <Result>(path: string, after?: string): Promise<Result> =>
     call({ method: 'GET', path, query: { after } });
 

@@ -1,5 +1,6 @@
 import { VERSION_HEADER, type Clock } from '@drover/core';
 import type { ProblemDocument } from '@drover/core/contract';
+import { allows, policyOf, routeOf, type CallerPolicy } from '@drover/core/policies';
 import { ApiError, CliError, EXIT, reasonOf } from '../errors.ts';
 import type { Connection } from './connection.ts';
 
@@ -8,6 +9,8 @@ export interface Request {
   readonly path: string;
   readonly query?: Readonly<Record<string, string | undefined>>;
   readonly body?: unknown;
+  /** The policy that the whole command needs, where that is more than this request does. */
+  readonly partOf?: CallerPolicy;
 }
 
 interface Reply {
@@ -66,13 +69,20 @@ function parseObject(text: string): object | undefined {
   }
 }
 
-function errorOf(status: number, body: object = {}): CliError {
+function missingPolicy({ method, path, partOf }: Request): string {
+  const route = routeOf(`${method} ${path}`);
+  if (!route) return CHECK_ENDPOINT;
+  const policy = partOf && allows(partOf, route) ? partOf : policyOf(route);
+  return `Check that your credentials are current and have the stack's ${policy} policy (its output ${policy}PolicyArn). With one for a prefix, set DROVER_PREFIX.`;
+}
+
+function errorOf(request: Request, status: number, body: object = {}): CliError {
   if ('code' in body && 'title' in body) return new ApiError({ ...body, status } as ProblemDocument);
   // API Gateway's own answers hold only a message. One about a signature goes on to quote the session token.
   const message = 'message' in body ? `: ${String(body.message).split('\n')[0]}` : ', and not as Drover would.';
   const hint =
     status === 403
-      ? "Check that your credentials are current and have the stack's Read, Operate or Credentials policy. With one for a prefix, set DROVER_PREFIX."
+      ? missingPolicy(request)
       : PASSING_STATUSES.includes(status)
         ? "Try again. If it goes on, look in the stack's logs."
         : CHECK_ENDPOINT;
@@ -96,7 +106,7 @@ export async function send<Result>(
     if (reply instanceof CliError) throw reply;
     if (reply.version) onVersion(reply.version);
     const body = parseObject(reply.text);
-    if (reply.status >= 300 || !body) throw errorOf(reply.status, body);
+    if (reply.status >= 300 || !body) throw errorOf(request, reply.status, body);
     return body as Result;
   }
 }

@@ -21,7 +21,7 @@ export function apply(
   // Whoever saved the plan has seen it.
   const options = saved ? { ...given, upgrade: saved.upgrade, yes: true } : given;
   return withClusterFile(context, path, async ({ spec }) => {
-    const client = await createClient(context, options);
+    const client = await createClient(context, options, 'Operate');
     const plan: PlanView = saved ?? (await client.plan(spec, options));
     const { id: planId, changes } = plan;
     const show = (cluster: ClusterView, operation?: OperationDetail): void =>

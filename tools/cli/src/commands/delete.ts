@@ -23,7 +23,7 @@ export async function deleteCluster(
 ): Promise<void> {
   const { terminal } = context;
   const { deleteVolumes = false } = options;
-  const client = await createClient(context, options);
+  const client = await createClient(context, options, 'Operate');
   if (!options.yes) {
     terminal.note(warning(await client.cluster(name), deleteVolumes), 'yellow');
     await terminal.confirm('This cannot be undone.', name);

@@ -11,7 +11,7 @@ export async function replace(
   options: Options & ChangeFlags,
 ): Promise<void> {
   const { terminal } = context;
-  const client = await createClient(context, options);
+  const client = await createClient(context, options, 'Operate');
   if (!options.yes) await terminal.confirm(`Replace ${node}? It keeps its name and volumes, and loses its root disk.`);
   const started = await startOperation(context, options, name, () => client.replace(name, node, options));
   const operation = await follow(context, client, options, started);

@@ -23,7 +23,7 @@ async function planAndRun(
   request: Request,
 ): Promise<void> {
   const [{ terminal }, { work, query }] = [context, request];
-  const client = await createClient(context, options);
+  const client = await createClient(context, options, 'Operate');
   const { id: plan, changes } = await client.planOf(name, work, query);
   terminal.note(`${planText(changes)}\n`);
   requireFlags(changes, options);

@@ -1,0 +1,30 @@
+import { ROUTES, type Route } from './contract.ts';
+
+/** The stack's managed policies for callers, each by the name that its output `<name>PolicyArn` starts with. */
+export type CallerPolicy = 'Read' | 'Plan' | 'Operate' | 'Credentials';
+
+const BY_FUNCTION = { read: 'Read', write: 'Operate', credentials: 'Credentials' } as const;
+
+/** These routes take another policy than the rest of their Lambda's. */
+const BY_ROUTE: Partial<Record<Route, CallerPolicy>> = {
+  'POST /v1/clusters/{name}/plan': 'Plan',
+  'POST /v1/prefixes/{prefix}/clusters/{name}/plan': 'Plan',
+  // IAM's `*` crosses slashes, so the right to the two routes above is the right to these as well.
+  'POST /v1/clusters/{name}/restore/plan': 'Plan',
+  'POST /v1/clusters/{name}/recover/plan': 'Plan',
+  'POST /v1/prefixes/{prefix}/clusters/{name}/restore/plan': 'Plan',
+};
+
+const INCLUDED: Partial<Record<CallerPolicy, readonly CallerPolicy[]>> = { Operate: ['Read', 'Plan'] };
+
+/** The narrowest policy that allows a route. */
+export const policyOf = (route: Route): CallerPolicy => BY_ROUTE[route] ?? BY_FUNCTION[ROUTES[route]];
+
+export const allows = (policy: CallerPolicy, route: Route): boolean =>
+  [policy, ...(INCLUDED[policy] ?? [])].includes(policyOf(route));
+
+export const ALL_ROUTES = Object.keys(ROUTES) as Route[];
+
+/** The route that serves a request, given as `GET /v1/clusters/shop`. */
+export const routeOf = (request: string): Route | undefined =>
+  ALL_ROUTES.find((route) => new RegExp(`^${route.replaceAll(/\{\w+\}/g, '[^/]+')}$`).test(request));
