@@ -5,6 +5,7 @@ import { EC2Client } from '@aws-sdk/client-ec2';
 import { Server, ServerCredentials, status, type handleUnaryCall, type ServiceDefinition } from '@grpc/grpc-js';
 import { loadSync } from '@grpc/proto-loader';
 import { controllerService, firstZone } from './controller.ts';
+import { credentialsFor } from './credentials.ts';
 import { thisInstance } from './instance.ts';
 import { nodeService } from './node.ts';
 import { tagIn } from './parameters.ts';
@@ -44,7 +45,7 @@ console.error(`A stand-in for the EBS CSI driver, in ${mode} mode`);
 
 const instance = await thisInstance();
 const region = process.env['AWS_REGION'] ?? instance.zone.slice(0, -1);
-const ec2 = mode === 'node' ? undefined : new EC2Client({ region, credentials: instance.credentials });
+const ec2 = mode === 'node' ? undefined : new EC2Client({ region, credentials: credentialsFor(instance, region) });
 const extraTags = Object.fromEntries(values['extra-tags'].split(',').filter(Boolean).map(tagIn));
 
 const services: Record<string, Service> = {

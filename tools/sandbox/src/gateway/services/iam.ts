@@ -110,7 +110,10 @@ export function stsService({ guard, identities, keyring }: Deps): ServiceHandler
     const resource = params.required('RoleArn');
     const role = await identities.identity(resource);
     if (role?.arn !== resource) throw new AwsError('AccessDenied', `Not authorized to assume ${resource}`, 403);
-    await guard.check(request, () => [{ action: 'sts:AssumeRole', resource, resourcePolicy: role.trustPolicy }]);
+    const context = conditions({ 'sts:ExternalId': params.text('ExternalId') });
+    await guard.check(request, () => [
+      { action: 'sts:AssumeRole', resource, context, resourcePolicy: role.trustPolicy },
+    ]);
     const keys = keyring.credentialsFor(resource);
     const session = `${resource.split('/').at(-1)}/${params.required('RoleSessionName')}`;
     return answer({

@@ -37,6 +37,10 @@ export class Nodes {
     return connected.filter(({ id }) => this.#known.get(id)?.eligible);
   }
 
+  knows(id: string): boolean {
+    return this.#known.has(id);
+  }
+
   copy(): Nodes {
     const nodes = new Nodes();
     const trustedUntil = Date.now() + FAILOVER_HEARTBEAT_MS;

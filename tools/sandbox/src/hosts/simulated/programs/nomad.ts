@@ -3,6 +3,7 @@ import type { ExecRequest, ExecResponse, HostView, HttpRequest, HttpResponse, Pr
 import { Identity, loadConfig, refuse, resolveName, route, validateOnly, type TlsFiles } from './agent.ts';
 import type { Consul } from './consul.ts';
 import { NomadAcls } from './nomad-acl.ts';
+import { Introduction, introductionRoute } from './nomad-introduction.ts';
 import { Nodes } from './nomad-nodes.ts';
 import { servicesOf, type Allocation, type Client } from './nomad-scheduler.ts';
 import { ClientTasks } from './nomad-tasks.ts';
@@ -27,6 +28,7 @@ interface NomadConfig {
     bootstrap_expect?: number;
     encrypt?: string;
     authoritative_region?: string;
+    client_introduction?: { enforcement?: string };
     server_join?: { retry_join?: string[] };
   };
   client?: {
@@ -44,6 +46,7 @@ interface NomadConfig {
 interface NomadAgent extends Peer {
   readonly config: NomadConfig;
   readonly clientId: string;
+  readonly introduction: Introduction;
 }
 
 interface State {
@@ -100,6 +103,7 @@ export class Nomad implements Program {
       config,
       id: stored('server/node-id'),
       clientId: stored('client/client-id'),
+      introduction: new Introduction(host, config.data_dir),
       name: config.name,
       server: config.server?.enabled ?? false,
       bootstrapExpect: config.server?.bootstrap_expect ?? 0,
@@ -181,6 +185,8 @@ export class Nomad implements Program {
           ),
       ],
       ['PUT|POST /v1/agent/join', () => ({})],
+      introductionRoute(request),
+      ['PUT|DELETE /v1/var/drover/csi/[^/]+', () => ({})],
       ...acls.routes(request),
       ...workloads.routes(request),
       ...this.#tasks.routes((id) => workloads.allocation(id), clients),
@@ -214,16 +220,19 @@ export class Nomad implements Program {
   }
 
   #clients(region: Region): Client[] {
+    const isStrict = region.servers[0]?.config.server?.client_introduction?.enforcement === 'strict';
     return this.#agents.members(region).flatMap((agent) => {
       const { client, datacenter, plugin } = agent.config;
-      if (!client?.enabled) return [];
+      const pool = client?.node_pool ?? 'default';
+      const unasked = !isStrict || region.state.nodes.knows(agent.clientId);
+      if (!client?.enabled || !agent.introduction.registers(pool, unasked)) return [];
       const meta = Object.entries(client.meta ?? {}).map(([key, value]) => [`\${meta.${key}}`, value] as const);
       return {
         id: agent.clientId,
         name: agent.name,
         host: agent.host,
         datacenter,
-        pool: client.node_pool ?? 'default',
+        pool,
         firstPort: client.min_dynamic_port ?? 20_000,
         privileged: plugin?.docker?.config?.allow_privileged ?? false,
         hostVolumes: Object.keys(client.host_volume ?? {}),
