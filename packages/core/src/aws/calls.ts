@@ -67,14 +67,21 @@ export async function allPages<Page extends { NextToken?: string; NextMarker?: s
 
 const MAX_FILTER_VALUES = 200;
 
-/** An EC2 filter, unlike a list of ids, does not fail the whole call for one that is unknown. */
+export interface ValueFilter {
+  Name: string;
+  Values: string[];
+}
+
+/** An EC2 filter, unlike a list of ids, does not fail the whole call for one that is unknown. All its filters share one limit. */
 export async function listWhere<Page extends { NextToken?: string }, Item>(
-  call: (query: { Filters: { Name: string; Values: string[] }[]; NextToken?: string }) => Promise<Page>,
+  call: (query: { Filters: ValueFilter[]; NextToken?: string }) => Promise<Page>,
   [Name, values]: [string, readonly string[]],
   itemsOf: (page: Page) => Item[] | undefined,
+  further: readonly ValueFilter[] = [],
 ): Promise<Item[]> {
-  const batches = batchesOf(MAX_FILTER_VALUES, [...new Set(values)]).map((Values) =>
-    allPages((NextToken) => call({ Filters: [{ Name, Values }], NextToken }), itemsOf),
+  const room = MAX_FILTER_VALUES - further.flatMap(({ Values }) => Values).length;
+  const batches = batchesOf(room, [...new Set(values)]).map((Values) =>
+    allPages((NextToken) => call({ Filters: [{ Name, Values }, ...further], NextToken }), itemsOf),
   );
   return (await Promise.all(batches)).flat();
 }

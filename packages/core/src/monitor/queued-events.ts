@@ -1,6 +1,5 @@
-import { findInstances } from '../aws/ec2-listings.ts';
+import { findInstancesById } from '../aws/ec2-listings.ts';
 import type { Ec2 } from '../aws/ec2.ts';
-import { batchesOf } from '../batches.ts';
 import { SPOT_WARNING, type Ec2Event, type QueueMessage } from '../model/ec2-events.ts';
 import { mapConcurrently } from '../model/together.ts';
 import type { Runtime } from '../runtime.ts';
@@ -25,9 +24,6 @@ interface Notice {
   readonly isWarning?: boolean;
 }
 
-/** EC2 takes 200 filter values in all, and the stack's tag is one of them. */
-const IDS_PER_CALL = 199;
-
 function noticeIn({ messageId, body }: QueueMessage): Notice {
   try {
     const event = JSON.parse(body) as Ec2Event;
@@ -39,12 +35,10 @@ function noticeIn({ messageId, body }: QueueMessage): Notice {
 
 /** EC2's events carry no tags, so they come for every instance of the account. */
 async function clustersByInstance({ ec2, settings }: Deps, notices: readonly Notice[]): Promise<Map<unknown, string>> {
-  const ids = [...new Set(notices.flatMap(({ instanceId }) => instanceId ?? []))];
+  const ids = notices.flatMap(({ instanceId }) => instanceId ?? []);
   const ours = { Name: `tag:${TAG.stack}`, Values: [settings.stack] };
-  const found = await mapConcurrently(4, batchesOf(IDS_PER_CALL, ids), (Values) =>
-    findInstances(ec2, [{ Name: 'instance-id', Values }, ours]),
-  );
-  return new Map(found.flat().map(({ InstanceId, Tags }) => [InstanceId, tagValue(Tags, TAG.cluster) ?? '']));
+  const found = await findInstancesById(ec2, ids, [ours]);
+  return new Map(found.map(({ InstanceId, Tags }) => [InstanceId, tagValue(Tags, TAG.cluster) ?? '']));
 }
 
 /** Checks each cluster that a batch concerns once. Those with a spot warning go first, as they have two minutes. */

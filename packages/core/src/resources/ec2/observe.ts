@@ -1,6 +1,5 @@
-import { findInstances, findVolumes, findVolumesById } from '../../aws/ec2-listings.ts';
+import { findInstances, findInstancesById, findVolumes, findVolumesById } from '../../aws/ec2-listings.ts';
 import type { Ec2 } from '../../aws/ec2.ts';
-import { batchesOf } from '../../batches.ts';
 import type { Clock } from '../../clock.ts';
 import type { VolumeRecord } from '../../model/records.ts';
 import type { Observed } from '../../plan/drift.ts';
@@ -26,9 +25,7 @@ export async function observe(
   ]);
   const seen = new Set([...instances.map(({ InstanceId }) => InstanceId), ...volumes.map(({ VolumeId }) => VolumeId)]);
   const unseen = (ids: (string | undefined)[]): string[] => ids.flatMap((id) => (id && !seen.has(id) ? [id] : []));
-  for (const Values of batchesOf(200, unseen(recorded.nodes.map(({ instanceId }) => instanceId)))) {
-    instances.push(...(await findInstances(ec2, [{ Name: 'instance-id', Values }])));
-  }
+  instances.push(...(await findInstancesById(ec2, unseen(recorded.nodes.map(({ instanceId }) => instanceId)))));
   volumes.push(...(await findVolumesById(ec2, unseen(recorded.volumes.map(({ volumeId }) => volumeId)))));
   return {
     instances: new Map(instances.map((instance) => [instance.InstanceId, instance])),

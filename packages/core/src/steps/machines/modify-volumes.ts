@@ -1,8 +1,7 @@
-import { allPages } from '../../aws/calls.ts';
+import { listWhere } from '../../aws/calls.ts';
 import { findVolumesById } from '../../aws/ec2-listings.ts';
 import type { Volume } from '../../aws/ec2.ts';
 import { AwsError } from '../../aws/errors.ts';
-import { batchesOf } from '../../batches.ts';
 import { DroverError } from '../../errors.ts';
 import { NotYet } from '../../model/progress.ts';
 import type { VolumeRecord } from '../../model/records.ts';
@@ -39,15 +38,12 @@ async function statesOf(
   { ec2 }: MachineContext,
   ids: readonly string[],
 ): Promise<Map<string | undefined, string | undefined>> {
-  const pages = batchesOf(200, ids).map((Values) =>
-    allPages(
-      (NextToken) => ec2.DescribeVolumesModifications({ Filters: [{ Name: 'volume-id', Values }], NextToken }),
-      (page) => page.VolumesModifications,
-    ),
+  const found = await listWhere(
+    ec2.DescribeVolumesModifications,
+    ['volume-id', ids],
+    (page) => page.VolumesModifications,
   );
-  return new Map(
-    (await Promise.all(pages)).flat().map(({ VolumeId, ModificationState }) => [VolumeId, ModificationState]),
-  );
+  return new Map(found.map(({ VolumeId, ModificationState }) => [VolumeId, ModificationState]));
 }
 
 /** Returns once the nodes can use the new sizes, and gives `onDone` the volumes by id. */

@@ -1,4 +1,4 @@
-import { findInstances, isEnding } from '../../aws/ec2-listings.ts';
+import { findInstances, findInstancesById, isEnding } from '../../aws/ec2-listings.ts';
 import type { Instance } from '../../aws/ec2.ts';
 import { tolerate } from '../../aws/errors.ts';
 import { batchesOf } from '../../batches.ts';
@@ -30,16 +30,14 @@ async function refuseUntagged(
     instanceId && !seen.has(instanceId) && targets.includes({ InstanceId: instanceId }) ? [instanceId] : [],
   );
   const tags = Object.entries(ownerTags(owner));
-  for (const Values of batchesOf(200, missing)) {
-    const found = await findInstances(ec2, [{ Name: 'instance-id', Values }]);
-    const stray = found.find((one) => !isEnding(one) && tags.some(([key, value]) => tagValue(one.Tags, key) !== value));
-    if (!stray) continue;
-    throw new DroverError({
-      code: 'INSTANCE_NOT_TERMINATED',
-      message: `Instance ${stray.InstanceId} has lost the tags that let Drover end it.`,
-      hint: `Terminate it yourself, or tag it ${tags.map((tag) => tag.join('=')).join(', ')}. Then run the command again.`,
-    });
-  }
+  const found = await findInstancesById(ec2, missing);
+  const stray = found.find((one) => !isEnding(one) && tags.some(([key, value]) => tagValue(one.Tags, key) !== value));
+  if (!stray) return;
+  throw new DroverError({
+    code: 'INSTANCE_NOT_TERMINATED',
+    message: `Instance ${stray.InstanceId} has lost the tags that let Drover end it.`,
+    hint: `Terminate it yourself, or tag it ${tags.map((tag) => tag.join('=')).join(', ')}. Then run the command again.`,
+  });
 }
 
 export async function terminate(context: MachineContext, targets: Targets): Promise<void> {

@@ -76,6 +76,7 @@ export class Resources {
 
   /** As in EC2, an unknown id fails the call, and a filter that matches nothing does not. */
   matching(type: ResourceType, filters = [], ids?: string[]) {
+    if (filters.flatMap(({ Values }) => Values).length > 200) fail('FilterLimitExceeded');
     return (ids?.map(this.get) ?? this.of(type)).filter((resource) => filters.every((one) => passes(resource, one)));
   }
 
