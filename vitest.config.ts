@@ -6,6 +6,7 @@ export const env = { AWS_EC2_METADATA_DISABLED: 'true', CDK_DISABLE_CLI_TELEMETR
 export default defineConfig({
   test: {
     env,
+    fsModuleCache: true,
     // No test is about speed, so a busy machine must not fail one.
     testTimeout: 120_000,
     hookTimeout: 120_000,
