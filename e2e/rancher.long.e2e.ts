@@ -75,10 +75,16 @@ describe('three servers and two downstream clusters', () => {
   test('the last of three servers is recovered with a token that no backup has', async () => {
     const rancher = rancherOn(sandbox, 'trio', servers[2]!);
     const { token } = (await rancher.call('/v3/tokens', { body: { description: 'late' } })).body;
+    // Ended at once, etcd has this last write in its database, but not yet as committed in its log.
+    await Promise.all(servers.map((server) => ok(sandbox.exec(server, 'sleep 0.5; systemctl stop k3s'))));
     await destroy(sandbox, 'trio', servers.slice(0, 2));
     await ok(sandbox.drover(['recover', 'trio', '--yes', '--delete-volumes']));
     const newcomer = rancherOn(sandbox, 'trio', servers[0]!);
     expect((await newcomer.call('/v3/tokens', { token })).status).toBe(200);
+    for (const server of servers) {
+      const tokens = await rancherOn(sandbox, 'trio', server).list('tokens.management.cattle.io');
+      expect(tokens.map(({ description }) => description)).toContain('late');
+    }
     expect((await newcomer.list('nodes')).map(({ metadata }) => metadata.name)).toEqual(servers);
     expect(await namesIn('edge')).toEqual(['trio-edge-1']);
   });

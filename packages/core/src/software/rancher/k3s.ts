@@ -46,17 +46,18 @@ export const kubectl = (args: readonly string[], more: Partial<Exec> = {}): Exec
 });
 
 /** Objects are applied server-side, so that no annotation keeps a copy of a secret. */
-export const APPLY = ['apply', '--server-side', '--force-conflicts', '--validate=strict', '-f', '-'];
+export const applyFlags = (validate = 'strict'): string[] => [
+  'apply',
+  '--server-side',
+  '--force-conflicts',
+  `--validate=${validate}`,
+  '-f',
+  '-',
+];
 
-export const apply = (items: readonly object[]): Action =>
-  kubectl(APPLY, { stdin: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }), mayFail: true });
-
-/** Sets some fields of an object that exists. kubectl's own validation would ask for all the required ones. */
-export const applyFields = (fields: object): Action =>
-  kubectl(['apply', '--server-side', '--force-conflicts', '--validate=false', '-f', '-'], {
-    stdin: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [fields] }),
-    mayFail: true,
-  });
+/** To set only some fields of an object, turn off kubectl's own validation, which would ask for all the required ones. */
+export const apply = (items: readonly object[], validate?: 'false'): Action =>
+  kubectl(applyFlags(validate), { stdin: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }), mayFail: true });
 
 /** Deleting a node also removes its etcd member and its node password. */
 export const deleteNode = ({ name }: Pick<Member, 'name'>): Exec =>
@@ -98,6 +99,20 @@ export function installK3s(cluster: Cluster, node: Member): Action[] {
 
 export const START: Action = { do: 'unit', name: K3S_UNIT, state: 'started' };
 export const STOP: Action = { do: 'unit', name: K3S_UNIT, state: 'stopped' };
+
+/** Makes this server an etcd of one, from its own data or from a snapshot. k3s sets the data that it replaces aside. */
+export const resetEtcd = (session: Session, node: Member, snapshot?: string): Action[] => [
+  STOP,
+  // An attempt that broke off leaves a flag with which k3s refuses a second reset.
+  { do: 'remove', path: `${DATABASE}/reset-flag` },
+  ...k3sSettings(session, node),
+  {
+    do: 'exec',
+    argv: [K3S, 'server', '--cluster-reset', ...(snapshot ? [`--cluster-reset-restore-path=${snapshot}`] : [])],
+    seconds: 900,
+  },
+  START,
+];
 
 /** k3s ends when its etcd member is removed, and joins anew if it is started again. */
 export const NEVER_RESTART: readonly Action[] = [

@@ -4,7 +4,7 @@ import { parseJson } from '../kit/http.ts';
 import type { RancherApi } from './api.ts';
 import { OWNER_LABEL } from './cluster-object.ts';
 import { inSystem } from './helm.ts';
-import { apply, applyFields } from './k3s.ts';
+import { apply } from './k3s.ts';
 import { isRancherServer } from './roles.ts';
 import { runOnServer } from './server-log.ts';
 
@@ -33,7 +33,7 @@ export async function replicateAddons(api: RancherApi): Promise<void> {
       metadata: { name: 'traefik', namespace, labels: { [OWNER_LABEL]: session.id } },
       spec: { valuesContent: JSON.stringify({ deployment: { replicas } }) },
     };
-    const actions = [applyFields(dns), ...(found && !isOwn ? [] : [apply([traefik])])];
+    const actions = [apply([dns], 'false'), ...(found && !isOwn ? [] : [apply([traefik])])];
     await runOnServer(api, 'scale CoreDNS and Traefik', actions);
   });
 }

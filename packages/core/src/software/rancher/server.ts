@@ -8,7 +8,7 @@ import type { Session } from '../kit/session.ts';
 import { pinnedVersion } from '../kit/versions.ts';
 import { isAbsent, Pending, type RancherApi } from './api.ts';
 import { checkHelm, LOOK_AT_HELM } from './helm.ts';
-import { apply, APPLY, K3S, kubectl, LIST_NODES, unreadyAmong } from './k3s.ts';
+import { apply, applyFlags, K3S, kubectl, LIST_NODES, unreadyAmong } from './k3s.ts';
 import { isRancherServer } from './roles.ts';
 import { runOnServer, serverLog } from './server-log.ts';
 import { rancherSettings } from './settings.ts';
@@ -48,7 +48,7 @@ const CREATE_TLS = `create secret tls tls-rancher-ingress -n ${NAMESPACE} --cert
  */
 export const SERVE_NODE_CERTIFICATE = {
   do: 'exec',
-  argv: ['sh', '-c', `${K3S} kubectl ${CREATE_TLS} | ${K3S} kubectl ${APPLY.join(' ')}`],
+  argv: ['sh', '-c', `${K3S} kubectl ${CREATE_TLS} | ${K3S} kubectl ${applyFlags().join(' ')}`],
   seconds: 120,
 } as const satisfies Action;
 

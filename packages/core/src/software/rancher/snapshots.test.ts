@@ -31,6 +31,8 @@ test('a restore empties every server, resets one with its old token and password
   const emptied = (index) => [`${index} stopped`, `${index} /var/lib/rancher/k3s/server/db`];
   expect(done).toEqual([
     ...emptied(1),
+    '1 stopped',
+    '1 /var/lib/rancher/k3s/server/db/reset-flag',
     '1 server --cluster-reset --cluster-reset-restore-path=/snapshot',
     '1 started',
     ...[2, 3].flatMap(emptied),

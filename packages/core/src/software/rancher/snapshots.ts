@@ -6,7 +6,7 @@ import type { Snapshots, StoredSnapshot } from '../kit/snapshots.ts';
 import { callersIn } from './api.ts';
 import { downstreamEtcds } from './downstream-etcd.ts';
 import { saveEtcd } from './etcd-snapshot.ts';
-import { DATABASE, K3S, k3sSettings, LIST_NODES, START, STOP } from './k3s.ts';
+import { DATABASE, K3S, LIST_NODES, resetEtcd, STOP } from './k3s.ts';
 import { clearOldNodes } from './old-nodes.ts';
 import { isRancherServer } from './roles.ts';
 
@@ -27,12 +27,11 @@ async function restore(session: Session, snapshot: StoredSnapshot): Promise<void
   const servers = membersWhere(session, isRancherServer);
   const node = required(servers[0], 'a Rancher server');
   const path = await snapshot.deliver(node);
-  // An attempt that broke off leaves data, and a flag with which k3s refuses a second reset.
+  // An attempt that broke off leaves data.
   const empty: Action[] = [STOP, { do: 'remove', path: DATABASE }];
   await session.once('reset', async () => {
     await session.report(`Restoring k3s's etcd on ${node.name}`);
-    const argv = [K3S, 'server', '--cluster-reset', `--cluster-reset-restore-path=${path}`];
-    const reset: Action[] = [...k3sSettings(session, node), { do: 'exec', argv, seconds: 900 }, START];
+    const reset = resetEtcd(session, node, path);
     await session.run(
       'reset',
       servers.map((one) => ({ node: one, actions: one === node ? [...empty, ...reset] : empty })),
