@@ -5,7 +5,7 @@ export { EVENT_SOURCE, METRIC_NAMESPACE, METRICS, type Metric } from './metrics.
 export { OPERATION_KINDS, type OperationKind } from './operation-kinds.ts';
 export type { Runtime } from './runtime.ts';
 export { SETTING_NAMES, SETTINGS_METADATA, STACK_DESCRIPTION } from './setting-names.ts';
-export { secretsPath, SETTINGS_VARIABLE, settingsSchema, type Settings } from './settings.ts';
+export { secretsPath, SETTINGS_VARIABLE, settingsSchema, tunnelDocumentName, type Settings } from './settings.ts';
 export { ownerTags, TAG, tagValue, toTagList } from './tags.ts';
 export { counted, someOf } from './text.ts';
 export { VERSION, VERSION_HEADER } from './version.ts';

@@ -9,5 +9,9 @@ export const OPERATION_KINDS = [
   'backup',
   'renew',
   'diagnose',
+  'tokens',
 ] as const;
 export type OperationKind = (typeof OPERATION_KINDS)[number];
+
+/** These run beside any other operation, and leave the cluster's records as they are. */
+export const takesNoLock = (kind: OperationKind): boolean => kind === 'diagnose' || kind === 'tokens';

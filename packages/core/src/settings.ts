@@ -56,3 +56,6 @@ export type Settings = z.infer<typeof settingsSchema>;
 
 /** Every parameter of a stack is under this path, as `<path>/<cluster>/<cluster id>/<name>`. */
 export const secretsPath = (stack: string): string => `/drover/${stack}/clusters`;
+
+/** This Session Manager document forwards the ports of the software's APIs, and no others. */
+export const tunnelDocumentName = (stack: string): string => `${stack}-tunnel`;

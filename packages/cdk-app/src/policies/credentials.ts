@@ -1,9 +1,11 @@
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { PolicyScope } from './scope.ts';
-import { readBucket, readSecrets, readTable } from './state.ts';
+import { describeExecutions, readBucket, readSecrets, readTable } from './state.ts';
 
 export const credentialsStatements = (scope: PolicyScope): PolicyStatement[] => [
   readTable(scope),
-  ...readBucket(scope),
+  // A role's new tokens come from an operation, through the bucket.
+  describeExecutions(scope),
+  ...readBucket(scope, 'transfers'),
   ...readSecrets(scope),
 ];

@@ -18,6 +18,7 @@ import { showProposal, startProposal } from './proposal.ts';
 import { recovering } from './recovering.ts';
 import { flagIn, nameIn, optionsIn, specIn, type Api, type PlainApi } from './request.ts';
 import { restoring } from './restoring.ts';
+import { issueTokens, listTokens, revokeTokens } from './tokens.ts';
 import { planApply } from './unprotecting.ts';
 import { backUp, diagnose, rotate, setPaused } from './upkeep.ts';
 
@@ -134,6 +135,9 @@ export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
       body: await showProposal(deps, request, recovering),
     }),
     'POST /v1/clusters/{name}/rotate': (request) => accepted(() => rotate(deps, request)),
+    'POST /v1/clusters/{name}/tokens/list': (request) => accepted(() => listTokens(deps, request)),
+    'POST /v1/clusters/{name}/tokens/revoke': (request) => accepted(() => revokeTokens(deps, request)),
+    'POST /v1/roles/{name}/{role}/tokens': (request) => accepted(() => issueTokens(deps, request)),
     'POST /v1/clusters/{name}/diagnose': (request) => accepted(() => diagnose(deps, request)),
     'POST /v1/clusters/{name}/pause': async (request) => ({
       status: 200,

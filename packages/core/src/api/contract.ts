@@ -1,10 +1,12 @@
-import type { Problem } from '../errors.ts';
+import type { Failure, Problem } from '../errors.ts';
 import type { Change } from '../model/change.ts';
 import type { Endpoint } from '../model/cluster.ts';
 import type { CostView } from '../model/cost.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import type { OperationEvent, OperationRecord } from '../model/operations.ts';
 import type { ClusterState, Health, NodePhase } from '../model/records.ts';
+import type { TokenView } from '../model/tokens.ts';
+import type { Credentials } from '../software/kit/access.ts';
 
 /**
  * The API's routes, each with the Lambda that serves it. The body of create, apply and plan is the cluster file as
@@ -60,8 +62,22 @@ export const ROUTES = {
   'GET /v1/clusters/{name}/operations': 'read',
   /** 200 OperationDetail. `?after=` with an event's id leaves out the events up to it. */
   'GET /v1/clusters/{name}/operations/{id}': 'read',
-  /** 200 Credentials. `?joining=true` gives what a cluster under another stack needs to join this one. */
+  /** 200 Credentials */
   'GET /v1/credentials/{name}': 'credentials',
+  /** 200 Credentials. What a cluster under another stack needs to join this one, the CA's key among it. */
+  'GET /v1/joining/{name}': 'credentials',
+  /** 200 CaView */
+  'GET /v1/clusters/{name}/ca': 'credentials',
+  /** 200 RoleView. What a tunnel needs. Not under /v1/clusters, where a reader's `*` would match. */
+  'GET /v1/roles/{name}/{role}': 'credentials',
+  /** 202 OperationView. Issues tokens of the role to the caller. `?lifetime=` asks for less than the role's longest. */
+  'POST /v1/roles/{name}/{role}/tokens': 'write',
+  /** 200 RoleTokens. How far that operation has come, and in the end its tokens. Only for who started it. */
+  'GET /v1/roles/{name}/{role}/tokens/{id}': 'credentials',
+  /** 202 OperationView. The operation ends with the tokens of roles, or those that fit `?id=`, `?role=` and `?holder=`. */
+  'POST /v1/clusters/{name}/tokens/list': 'write',
+  /** 202 OperationView. Revokes the tokens that fit `?id=`, `?role=` and `?holder=`, or with `?all=true` all of roles. */
+  'POST /v1/clusters/{name}/tokens/revoke': 'write',
   /** 200 ClusterList. Paged like the clusters, with only those whose names start with the prefix. */
   'GET /v1/prefixes/{prefix}/clusters': 'read',
   /** 200 KeptVolumeList. Paged like the clusters, with only those kept from clusters of the prefix. */
@@ -123,6 +139,34 @@ export type OperationView = OperationRecord;
 export interface OperationDetail extends OperationView {
   readonly events: readonly OperationEvent[];
   readonly findings?: readonly Finding[];
+  /** The tokens that it has listed or revoked, without their secrets. */
+  readonly tokens?: readonly TokenView[];
+}
+
+export interface CaView {
+  /** One or more certificates, as PEM. */
+  readonly certificate: string;
+}
+
+export interface RoleView {
+  /** The cluster's name. */
+  readonly name: string;
+  readonly role: string;
+  readonly maxLifetime: string;
+  /** Those of the software for which the role has a policy. */
+  readonly endpoints: readonly Endpoint[];
+  /** The servers behind those endpoints. */
+  readonly nodes: readonly Pick<NodeView, 'name' | 'instanceId' | 'roles'>[];
+  readonly caCertificate: string;
+  /** The Session Manager document that the role's grant allows. */
+  readonly sessionDocument: string;
+}
+
+export interface RoleTokens extends Pick<OperationView, 'id' | 'state'> {
+  readonly failure?: Failure;
+  /** The tokens last at least until then. */
+  readonly expiresAt?: string;
+  readonly credentials?: Credentials;
 }
 
 export interface BackupView {

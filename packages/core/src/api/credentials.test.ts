@@ -13,7 +13,7 @@ test('the credentials are the token and the CA that the servers use', async () =
   );
   expect(env.CONSUL_HTTP_TOKEN).toHaveLength(36);
   expect(files.CONSUL_CACERT.content).toBe(server.files.get('/etc/consul.d/tls/ca.pem'));
-  const forGuests = Object.values((await get('/v1/credentials/shop?joining=true')).files);
+  const forGuests = Object.values((await get('/v1/joining/shop')).files);
   expect(forGuests.map(({ content }) => content)).toContain(
     JSON.parse(server.files.get('/etc/consul.d/drover.json')).encrypt,
   );
@@ -27,5 +27,5 @@ test('a cluster has no credentials before it has nodes', async () => {
 
 test('plain machines have nothing to join', async () => {
   const { get } = await deployWith(database());
-  expect((await get('/v1/credentials/shop?joining=true')).code).toBe('NOTHING_TO_JOIN');
+  expect((await get('/v1/joining/shop')).code).toBe('NOTHING_TO_JOIN');
 });

@@ -1,7 +1,7 @@
 import { ROUTES, type Route } from './contract.ts';
 
 /** The stack's managed policies for callers, each by the name that its output `<name>PolicyArn` starts with. */
-export type CallerPolicy = 'Read' | 'Plan' | 'Operate' | 'Credentials';
+export type CallerPolicy = 'Read' | 'Plan' | 'Operate' | 'Credentials' | 'Joining' | 'Role';
 
 const BY_FUNCTION = { read: 'Read', write: 'Operate', credentials: 'Credentials' } as const;
 
@@ -13,9 +13,17 @@ const BY_ROUTE: Partial<Record<Route, CallerPolicy>> = {
   'POST /v1/clusters/{name}/restore/plan': 'Plan',
   'POST /v1/clusters/{name}/recover/plan': 'Plan',
   'POST /v1/prefixes/{prefix}/clusters/{name}/restore/plan': 'Plan',
+  'GET /v1/clusters/{name}/ca': 'Read',
+  'GET /v1/joining/{name}': 'Joining',
+  'GET /v1/roles/{name}/{role}': 'Role',
+  'POST /v1/roles/{name}/{role}/tokens': 'Role',
+  'GET /v1/roles/{name}/{role}/tokens/{id}': 'Role',
 };
 
-const INCLUDED: Partial<Record<CallerPolicy, readonly CallerPolicy[]>> = { Operate: ['Read', 'Plan'] };
+const INCLUDED: Partial<Record<CallerPolicy, readonly CallerPolicy[]>> = {
+  Operate: ['Read', 'Plan'],
+  Credentials: ['Role'],
+};
 
 /** The narrowest policy that allows a route. */
 export const policyOf = (route: Route): CallerPolicy => BY_ROUTE[route] ?? BY_FUNCTION[ROUTES[route]];

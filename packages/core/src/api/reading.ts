@@ -3,6 +3,7 @@ import type { Ec2 } from '../aws/ec2.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import type { KeptResource, OperationEvent, OperationRecord } from '../model/operations.ts';
 import type { ClusterRecord, KeptVolume } from '../model/records.ts';
+import type { TokenView } from '../model/tokens.ts';
 import type { Settings } from '../settings.ts';
 import { softwareIn } from '../software/registry.ts';
 import { ownerOf } from '../state/cluster-data.ts';
@@ -75,11 +76,20 @@ async function showOperation(deps: ReadDeps, request: ApiRequest): Promise<Opera
   // Read after the state, so that a reply that says "ended" has all the events.
   const events = await store.table.list<OperationEvent>(PARTITION.events(id), { after: afterIn(request) });
   const kept = operation.state === 'running' ? undefined : await store.table.list<KeptResource>(PARTITION.keptBy(id));
-  const diagnosed = kept && operation.kind === 'diagnose';
-  const findings = diagnosed
-    ? (await store.table.list<Finding>(PARTITION.findings(id))).map(({ data }) => data)
-    : undefined;
-  return { ...operation, findings, kept: kept?.map(({ data }) => data), events: events.map(({ data }) => data) };
+  const results = async <T>(has: boolean, pk: string): Promise<T[] | undefined> =>
+    kept && has ? (await store.table.list<T>(pk)).map(({ data }) => data) : undefined;
+  const findings = await results<Finding>(operation.kind === 'diagnose', PARTITION.findings(id));
+  const tokens = await results<TokenView>(
+    (operation.options?.tokens?.action ?? 'issue') !== 'issue',
+    PARTITION.tokens(id),
+  );
+  return {
+    ...operation,
+    findings,
+    tokens,
+    kept: kept?.map(({ data }) => data),
+    events: events.map(({ data }) => data),
+  };
 }
 
 /** Kept volumes are stored by id, so a page of one prefix's is cut from all of them. */

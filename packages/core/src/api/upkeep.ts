@@ -5,8 +5,7 @@ import type { OperationKind } from '../operation-kinds.ts';
 import { hasThingsToBackUp } from '../software/backed-up.ts';
 import { isServer, softwareOn } from '../software/registry.ts';
 import { appliedHashOf } from '../state/current-spec.ts';
-import { HISTORY_DAYS, KEY } from '../state/keys.ts';
-import { begin, newOperation, readLock, rejoin } from '../state/lock.ts';
+import { begin, beginUnlocked, newOperation, readLock, rejoin } from '../state/lock.ts';
 import { updateCluster } from '../state/update-cluster.ts';
 import type { ApiRequest } from './contract.ts';
 import type { WriteDeps } from './planning.ts';
@@ -76,9 +75,7 @@ export async function diagnose(deps: WriteDeps, request: ApiRequest): Started {
   const cluster = (await deps.store.cluster(name))?.data;
   if (!cluster) throw noSuchCluster(name);
   if (node !== undefined && !(await deps.store.inventory(cluster.id)).has(node)) throw noSuchNode(name);
-  const data = operationFor(deps, request, cluster, 'diagnose', { node });
-  await deps.store.table.write([{ ...KEY.operation(name, data.id), data, keepDays: HISTORY_DAYS }]);
-  return rejoin(deps, data);
+  return beginUnlocked(deps, operationFor(deps, request, cluster, 'diagnose', { node }));
 }
 
 export async function setPaused({ store }: WriteDeps, request: ApiRequest, paused: boolean): Promise<ClusterRecord> {

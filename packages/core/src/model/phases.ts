@@ -103,6 +103,10 @@ export const WORKFLOWS = {
     { name: 'Examine nodes', worker: 'nodes' },
     { name: 'Record success', worker: 'records' },
   ],
+  tokens: [
+    { name: 'Manage tokens', worker: 'nodes' },
+    { name: 'Record success', worker: 'records' },
+  ],
 } as const satisfies Record<OperationKind, readonly Phase[]>;
 
 /** Runs after any phase has failed. */

@@ -1,6 +1,7 @@
 import type { Failure } from '../errors.ts';
 import { isMaintenance, type OperationRecord } from '../model/operations.ts';
 import type { ClusterRecord } from '../model/records.ts';
+import { takesNoLock } from '../operation-kinds.ts';
 import { isUnfinished } from './current-spec.ts';
 import { HISTORY_DAYS, KEY } from './keys.ts';
 import type { Store } from './store.ts';
@@ -89,7 +90,7 @@ export function endOperation(store: Store, ending: Ending): Promise<boolean> {
   const { cluster, operation, at, failure } = ending;
   const ended: OperationRecord = { ...operation, state: failure ? 'failed' : 'succeeded', endedAt: at, failure };
   return store.table.commit([
-    ...(operation.kind === 'diagnose'
+    ...(takesNoLock(operation.kind)
       ? []
       : [{ ...KEY.cluster(operation.cluster), data: clusterAfter(ending), ifStamp: cluster.stamp }]),
     { ...KEY.operation(operation.cluster, operation.id), data: ended, keepDays: HISTORY_DAYS },

@@ -8,6 +8,7 @@ export const PARTITION = {
   kept: 'kept',
   backups: 'backups',
   findings: (operation: string): string => `findings#${operation}`,
+  tokens: (operation: string): string => `tokens#${operation}`,
   inventory: (clusterId: string): string => `inventory#${clusterId}`,
   /** By name, so that the history outlives the cluster. */
   operations: (cluster: string): string => `operations#${cluster}`,

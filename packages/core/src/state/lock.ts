@@ -63,6 +63,12 @@ export async function begin(deps: StateDeps, start: Start): Promise<OperationRec
   return locked ? rejoin(deps, operation) : undefined;
 }
 
+/** Starts an operation of a kind that `takesNoLock`. */
+export async function beginUnlocked(deps: StateDeps, data: OperationRecord): Promise<OperationRecord> {
+  await deps.store.table.write([{ ...KEY.operation(data.cluster, data.id), data, keepDays: HISTORY_DAYS }]);
+  return rejoin(deps, data);
+}
+
 /** For a repeated request: the first may have died before it started the execution. */
 export async function rejoin(deps: StateDeps, operation: OperationRecord): Promise<OperationRecord> {
   await deps.executions.start(operation);

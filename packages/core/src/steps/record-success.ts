@@ -33,7 +33,7 @@ function unmended({ operation, cluster, inventory, input }: StepContext, problem
 
 export async function recordSuccess(context: StepContext): Promise<void> {
   const { operation, cluster, inventory, spec, progress, clock } = context;
-  if (isMaintenance(operation.kind)) return end(context);
+  if (isMaintenance(operation.kind) || operation.kind === 'tokens') return end(context);
   const parts = strandedParts({ spec, nodes: inventory.nodes });
   const advice = parts.map(({ part, reason }) => `In ${part}, ${reason}`);
   for (const line of advice) await progress.report(line);

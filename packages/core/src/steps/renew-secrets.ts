@@ -2,6 +2,7 @@ import { timestamp } from '../clock.ts';
 import { hasSecretsDue, RENEWAL_REVISION } from '../plan/renewal.ts';
 import { softwareIn } from '../software/registry.ts';
 import { updateCluster } from '../state/update-cluster.ts';
+import { declareAccess } from './access/declare.ts';
 import { linkTo, type NodeContext } from './nodes/context.ts';
 import { updateSafeguards } from './nodes/safeguards.ts';
 import { sessionFor } from './nodes/session.ts';
@@ -16,5 +17,6 @@ export async function renewSecrets(context: NodeContext): Promise<void> {
       software.rotation?.renew?.(sessionFor(link, software), operation.kind === 'rotate'),
     );
   }
+  if (operation.kind === 'rotate') await declareAccess(context, { revokesAll: true });
   await updateCluster(store, cluster.data.name, { renewedAt: timestamp(clock), renewalRevision: RENEWAL_REVISION });
 }

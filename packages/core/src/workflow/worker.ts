@@ -16,6 +16,7 @@ import type { Pins } from '../model/pins.ts';
 import { Suspended } from '../model/progress.ts';
 import type { ClusterRecord } from '../model/records.ts';
 import type { ClusterSpec } from '../model/spec.ts';
+import { takesNoLock } from '../operation-kinds.ts';
 import { isLive } from '../plan/situation.ts';
 import type { Runtime } from '../runtime.ts';
 import { ownerOf } from '../state/cluster-data.ts';
@@ -65,7 +66,7 @@ async function openContext(deps: WorkerDeps, input: StepInput): Promise<StepCont
     openJournal(store.table, input.operation, `${input.round}#${input.phase}`),
   ]);
   const operation = required(stored, `operation ${input.operation}`).data;
-  const goesOn = operation.kind === 'diagnose' ? operation.state === 'running' : cluster?.data.lock === operation.id;
+  const goesOn = takesNoLock(operation.kind) ? operation.state === 'running' : cluster?.data.lock === operation.id;
   if (!cluster || !goesOn) return undefined;
 
   const [wanted, pins, inventory] = await Promise.all([
@@ -137,7 +138,7 @@ export function runSteps<Deps extends WorkerDeps>(deps: Deps, steps: Readonly<Re
     const done: StepOutcome = { done: true, waitSeconds: 0, round: input.round, jump: '' };
     if (!context) return done;
     await context.progress.begin();
-    const pause = await secondsUntilAlone(context);
+    const pause = takesNoLock(context.operation.kind) ? 0 : await secondsUntilAlone(context);
     if (pause > 0) return { ...done, done: false, waitSeconds: pause };
     stopIfCancelled(context);
     try {

@@ -102,11 +102,6 @@ export async function createClient(
       (await pages<OperationList>(`${clusterPath(name)}/operations`)).flatMap((page) => page.operations),
     latestOperation: async (name) => (await get<OperationList>(`${clusterPath(name)}/operations`)).operations[0],
     operation: (name, id, after) => get(`${clusterPath(name)}/operations/${encodeURIComponent(id)}`, after),
-    credentials: (name, joining) =>
-      call({
-        method: 'GET',
-        path: `/v1/credentials/${encodeURIComponent(name)}`,
-        query: { joining: joining ? 'true' : undefined },
-      }),
+    credentials: (name, joining) => get(`/v1/${joining ? 'joining' : 'credentials'}/${encodeURIComponent(name)}`),
   };
 }

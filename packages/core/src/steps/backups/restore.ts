@@ -6,6 +6,7 @@ import { fileName, findBackup, MANIFEST, type BackupRecord } from '../../state/b
 import { openManifest, type Manifest } from '../../state/backups/manifest.ts';
 import { KEY } from '../../state/keys.ts';
 import { updateCluster } from '../../state/update-cluster.ts';
+import { revokeRestoredTokens } from '../access/restored.ts';
 import { linkTo, type Link, type NodeContext } from '../nodes/context.ts';
 import { roundTrip } from '../nodes/round-trip.ts';
 import { sessionFor } from '../nodes/session.ts';
@@ -94,6 +95,7 @@ async function restoreOne(link: Link, software: Software, backup: BackupRecord, 
   await session.once('restored', async () => software.snapshots?.restore(session, snapshot));
   await session.once('rewound', () => rewind(link, software, manifest));
   await session.once('reconciled', async () => software.snapshots?.reconcile?.(session));
+  await revokeRestoredTokens(link, software);
   const holders = session.members.filter(({ spec }) => software.snapshots?.heldBy(spec));
   await session.run(
     'tidy',

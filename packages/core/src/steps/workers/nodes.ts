@@ -17,6 +17,7 @@ import { enrollNodes } from '../enroll-nodes.ts';
 import { examineNodes } from '../examine-nodes.ts';
 import { forgetNodes } from '../forget-nodes.ts';
 import { nameInstances } from '../machines/naming.ts';
+import { manageTokens } from '../manage-tokens.ts';
 import { mendNodes } from '../mend-nodes.ts';
 import { mountVolume } from '../mount-volume.ts';
 import type { NodeDeps } from '../nodes/context.ts';
@@ -56,6 +57,7 @@ export const STEPS: Record<PhaseOf<'nodes'>, Step<NodeDeps>> = {
   'Renew secrets': renewSecrets,
   'Rotate keys': rotateKeys,
   'Examine nodes': examineNodes,
+  'Manage tokens': manageTokens,
 };
 
 export function nodesWorker(
