@@ -1,4 +1,5 @@
 import { CloudWatchLogsClient } from '@aws-sdk/client-cloudwatch-logs';
+import { ACMClient } from '@aws-sdk/client-acm';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancingClient } from '@aws-sdk/client-elastic-load-balancing';
@@ -30,6 +31,7 @@ const options = ({ region }: Settings) => ({
 /** A plan can do without prices and quotas, so it does not try for long. */
 const optional = (settings: Settings, region: string) => ({ ...options(settings), region, maxAttempts: 3 });
 
+export const acm: Connect<'acm'> = (settings) => aws.acmCalls(new ACMClient(options(settings)));
 export const classicElb: Connect<'classicElb'> = (settings) =>
   aws.classicElbCalls(new ElasticLoadBalancingClient(options(settings)));
 export const dynamodb: Connect<'dynamodb'> = (settings) => aws.dynamoDbCalls(new DynamoDBClient(options(settings)));

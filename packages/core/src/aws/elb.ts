@@ -1,7 +1,7 @@
 import * as sdk from '@aws-sdk/client-elastic-load-balancing-v2';
 import { bindCalls, type Calls, type Sender } from './calls.ts';
 
-export type { LoadBalancer, TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
+export type { Listener, LoadBalancer, TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
 
 const COMMANDS = {
   CreateListener: sdk.CreateListenerCommand,

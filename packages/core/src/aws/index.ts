@@ -1,3 +1,4 @@
+export { acmCalls } from './acm.ts';
 export { classicElbCalls } from './classic-elb.ts';
 export { cloudWatchLogsCalls } from './cloudwatch-logs.ts';
 export { dynamoDbCalls } from './dynamodb.ts';

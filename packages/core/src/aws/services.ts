@@ -1,3 +1,4 @@
+import type { Acm } from './acm.ts';
 import type { ClassicElb } from './classic-elb.ts';
 import type { CloudWatchLogs } from './cloudwatch-logs.ts';
 import type { DynamoDb } from './dynamodb.ts';
@@ -15,6 +16,7 @@ import type { Ssm } from './ssm.ts';
 import type { StepFunctions } from './step-functions.ts';
 
 interface Services {
+  readonly acm: Acm;
   readonly classicElb: ClassicElb;
   readonly dynamodb: DynamoDb;
   readonly ec2: Ec2;

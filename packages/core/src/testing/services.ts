@@ -7,6 +7,7 @@ export function servicesOver(call: (service: string, action: string, input: obje
     send: (command) => call(service, command.constructor.name.replace(/Command$/, ''), command.input),
   });
   return {
+    acm: aws.acmCalls(clientOf('acm')),
     classicElb: aws.classicElbCalls(clientOf('classicElb')),
     dynamodb: aws.dynamoDbCalls(clientOf('dynamodb')),
     ec2: aws.ec2Calls(clientOf('ec2')),

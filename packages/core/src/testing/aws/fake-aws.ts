@@ -2,6 +2,7 @@ import type { Clock } from '../../clock.ts';
 import { virtualClock } from '../clock.ts';
 import { servicesOver } from '../services.ts';
 import { stackSettings } from '../settings.ts';
+import { acm } from './acm.ts';
 import { fail, type Backend } from './backend.ts';
 import { cloudWatchLogs } from './cloudwatch-logs.ts';
 import { dynamoDb } from './dynamodb.ts';
@@ -50,6 +51,7 @@ export function fakeAws({ clock = virtualClock() as Clock, settings = stackSetti
     ...{ dynamodb: dynamoDb(), s3: s3(), sfn: stepFunctions(), eventBridge: eventBridge() },
     ...{ ec2: ec2(backend), iam: iam(backend), elb: elb(backend), classicElb: classicElb(backend), kms: kms(backend) },
     ...{
+      acm: acm(),
       secretsManager: secretsManager(),
       logs: cloudWatchLogs(backend),
       pricing: pricing(backend),
