@@ -22,6 +22,7 @@ import { sendActions } from '@drover/sandbox/gateway/ssm/send-command';
 import { simulatedHosts } from '@drover/sandbox/hosts/simulated/index';
 import { createPrograms } from '@drover/sandbox/hosts/simulated/programs/index';
 import { VERSIONS } from '@drover/sandbox/programs/hashicorp';
+import { cniSite } from '@drover/sandbox/mirror/cni';
 import { rancherSite } from '@drover/sandbox/mirror/rancher';
 import { watchDisks } from './disks.ts';
 import { viewOfNetwork } from './network.ts';
@@ -33,7 +34,11 @@ const defaults = stackSettings(REGION, ACCOUNT);
 export const SETTINGS = {
   ...defaults,
   releases: { ...defaults.releases, versions: VERSIONS },
-  mirrors: { k3s: 'http://127.0.0.1/k3s', 'rancher-charts': 'http://127.0.0.1/rancher-charts' },
+  mirrors: {
+    cni: 'http://127.0.0.1/cni',
+    k3s: 'http://127.0.0.1/k3s',
+    'rancher-charts': 'http://127.0.0.1/rancher-charts',
+  },
 };
 
 /** In seconds: long enough that each wait is polled more than once. */
@@ -46,7 +51,8 @@ export const BRISK = {
 };
 
 const DOCUMENTS = Object.entries(ssmDocuments()).map(([Name, content]) => ({ Name, Content: JSON.stringify(content) }));
-const site = rancherSite('simulated', console.log);
+const [rancher, cni] = [rancherSite('simulated', console.log), cniSite()];
+const site = async (request) => (await rancher(request)) ?? cni(request);
 const served = (body: Buffer) => ({
   ok: true,
   status: 200,

@@ -84,6 +84,7 @@ const samples = {
     federation: refused(CORE, 'federation'),
     'dynamicPorts.from': sends(21_000, 'min_dynamic_port\\W+21000'),
     'dynamicPorts.to': sends(31_000, 'max_dynamic_port\\W+31000'),
+    cni: sends(false, '^(?![^]*cni_path)[^]*min_dynamic_port'),
     drainTimeout: later(60),
     config: sends({ log_level: 'TRACE' }, 'TRACE'),
     'namespaces[team].description': sends('Of the team'),

@@ -72,8 +72,10 @@ extract() {
 
 do_release() {
   local program=$1 version=$2 url=$3 sha256=$4 target=/usr/local/bin/$1 archive=$STATE/download.$$ sum
-  # Anything but a zip archive is the program itself, which its checksum identifies.
-  if [[ $url != *.zip ]]; then
+  if [[ $url == *.tgz ]]; then
+    if [[ -e $program ]]; then return; fi
+  # Anything but an archive is the program itself, which its checksum identifies.
+  elif [[ $url != *.zip ]]; then
     if [[ -e $target && $(openssl dgst -sha256 -r "$target") == "$sha256 "* ]]; then return; fi
   elif has_version "$target" "$version"; then
     return
@@ -88,6 +90,13 @@ do_release() {
   sum=$(openssl dgst -sha256 -r "$archive")
   [[ ${sum%% *} == "$sha256" ]] ||
     fail CHECKSUM_MISMATCH "$url has the SHA-256 ${sum%% *}, but the signed list says $sha256. It was not run."
+  if [[ $url == *.tgz ]]; then
+    # The member that stands for the whole archive gets its name last, so that an interrupted task begins again.
+    make_parent "$program"
+    tar -xozf "$archive" -C "${program%/*}" --transform "s,/${program##*/}\$,&~,"
+    mv -f "$program~" "$program"
+    return
+  fi
   local fresh=/usr/local/bin/.$program.$$
   STALE+=("$fresh")
   if [[ $url == *.zip ]]; then extract "$archive" "$program" "$fresh"; else cp "$archive" "$fresh"; fi

@@ -1,10 +1,10 @@
-import { ALL_CONSENTS, CONSENTS, type Change, type Consent } from '@drover/core/model';
+import { ALL_CONSENTS, CONSENTS, type Change } from '@drover/core/model';
 import { CliError, EXIT } from './errors.ts';
 
 /** The flags of `apply` and `replace`. The API's query parameters have the same names. */
-export type ChangeFlags = { readonly [Name in 'upgrade' | (typeof CONSENTS)[Consent]['parameter']]?: boolean };
+export type ChangeFlags = { readonly [Name in (typeof NAMES)[number]]?: boolean };
 
-const NAMES = ['upgrade', ...ALL_CONSENTS.map((consent) => CONSENTS[consent].parameter)] as const;
+const NAMES = ['upgrade', 'updateNodes', ...ALL_CONSENTS.map((consent) => CONSENTS[consent].parameter)] as const;
 
 export const queryOf = (flags: ChangeFlags): Record<string, string> =>
   Object.fromEntries(NAMES.filter((name) => flags[name]).map((name) => [name, 'true']));

@@ -31,6 +31,7 @@ function defineCommands(program: Command, context: Context): void {
     ...given,
   });
   const upgrade = ['--upgrade', "move pinned images and versions to today's defaults"] as const;
+  const updateNodes = ['--update-nodes', "restart nodes that an earlier Drover set up, with today's setup"] as const;
   const withConsent = (command: Command): Command =>
     ALL_CONSENTS.reduce((sofar, consent) => sofar.option(`--${consent}`, CONSENTS[consent].help), command);
 
@@ -47,6 +48,7 @@ function defineCommands(program: Command, context: Context): void {
     );
   onFile('plan', 'show what apply would change')
     .option(...upgrade)
+    .option(...updateNodes)
     .option('--out <plan>', 'save the plan, for apply --plan')
     .option('--detailed-exit-code', 'exit with 3 if there are changes')
     .option(...JSON_FLAG)
@@ -55,6 +57,7 @@ function defineCommands(program: Command, context: Context): void {
     );
   withConsent(onFile('apply', 'create, change, repair or resume a cluster'))
     .option(...upgrade)
+    .option(...updateNodes)
     .option('--plan <plan>', 'carry out a saved plan, if it still holds, without asking')
     .option(...YES_FLAG)
     .option(...JSON_FLAG)

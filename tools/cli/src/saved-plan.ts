@@ -1,16 +1,21 @@
 import type { PlanView } from '@drover/core/contract';
 import { readFileSync, writeFileSync } from 'node:fs';
+import type { ChangeFlags } from './change-flags.ts';
 import { CliError, EXIT, reasonOf } from './errors.ts';
 
 /** What `plan --out` writes. The id covers the cluster file, so the plan holds none of its content. */
 export interface SavedPlan extends PlanView {
   readonly format: 1;
   readonly upgrade: boolean;
+  readonly updateNodes?: boolean;
 }
 
-export function savePlan(path: string, plan: PlanView, upgrade: boolean): void {
+export function savePlan(path: string, plan: PlanView, { upgrade = false, updateNodes }: ChangeFlags): void {
   try {
-    writeFileSync(path, `${JSON.stringify({ format: 1, upgrade, ...plan } satisfies SavedPlan, undefined, 2)}\n`);
+    writeFileSync(
+      path,
+      `${JSON.stringify({ format: 1, upgrade, updateNodes, ...plan } satisfies SavedPlan, undefined, 2)}\n`,
+    );
   } catch (error) {
     throw new CliError(EXIT.badInput, `Could not write ${path}: ${reasonOf(error)}`, 'Give --out another path.');
   }

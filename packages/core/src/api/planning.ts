@@ -12,6 +12,7 @@ import { findDrift, withDrift, type Drift } from '../plan/drift.ts';
 import { healthChanges } from '../plan/health.ts';
 import { planChanges } from '../plan/plan.ts';
 import { refusals } from '../plan/refusals.ts';
+import { revisionNotes, wantedRevisions } from '../plan/revisions.ts';
 import { specHashesOf, withDepartingGroups, withRequest, type Situation } from '../plan/situation.ts';
 import { placementsToKeep, wantedVersions } from '../plan/versions.ts';
 import { isPartOfReplacement, nodeWork } from '../plan/work.ts';
@@ -95,6 +96,7 @@ export async function makePlan(
     specs,
     placements: { ...pins.placements, ...resolved.placements },
     versions: wantedVersions(settings, spec, nodes, upgrade),
+    revisions: wantedRevisions({ spec, applied, nodes, pins, updateNodes: options.updateNodes }),
     nodes: withRequest(nodes, options.replace),
     nodeNamed: (name) => (inventory?.has(name) ? inventory.node(name) : undefined),
     volumesOf: (node) => inventory?.volumesOf(node) ?? [],
@@ -137,7 +139,7 @@ export async function makePlan(
       : undefined,
   ]);
   if (quotas?.problems.length) throw new InvalidSpecError(quotas.problems);
-  const notes = quotas ? [...quotas.notes, ...droppedTagNotes(wanted)] : [];
+  const notes = [...(quotas ? [...quotas.notes, ...droppedTagNotes(wanted)] : []), ...revisionNotes(situation)];
   // The earliest reading of an item counts.
   const guards = [...new Map([...joins.guards, names.guard].map((guard) => [guard.sk, guard])).values()];
   // These lines are no part of the id, as the apply looks afresh and a check may come in between.

@@ -55,7 +55,11 @@ export function flagIn({ query }: ApiRequest, name: string): boolean {
 
 export function optionsIn(request: ApiRequest): ApplyOptions {
   const consents = ALL_CONSENTS.filter((consent) => flagIn(request, CONSENTS[consent].parameter));
-  return { ...(consents.length > 0 && { consents }), ...(flagIn(request, 'upgrade') && { upgrade: true }) };
+  return {
+    ...(consents.length > 0 && { consents }),
+    ...(flagIn(request, 'upgrade') && { upgrade: true }),
+    ...(flagIn(request, 'updateNodes') && { updateNodes: true }),
+  };
 }
 
 export function afterIn({ query }: ApiRequest): string | undefined {

@@ -93,7 +93,10 @@ export type Action =
       readonly apt: readonly string[];
       readonly dnf: readonly string[];
     }
-  /** Puts a verified release at /usr/local/bin/<program>; a new binary marks the unit of that name for a restart. */
+  /**
+   * Puts a verified release at /usr/local/bin/<program>; a new binary marks the unit of that name for a restart. For a
+   * `.tgz`, `program` is the path of one of its members: unless that is there, the archive is unpacked into its folder.
+   */
   | {
       readonly do: 'release';
       readonly program: string;

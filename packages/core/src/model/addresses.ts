@@ -11,3 +11,8 @@ export function cidrRange(cidr: string): { first: number; last: number; prefix: 
   const first = Math.floor(addressNumber(address) / size) * size;
   return { first, last: first + size - 1, prefix };
 }
+
+export function overlap(a: string, b: string): boolean {
+  const [one, other] = [cidrRange(a), cidrRange(b)];
+  return one.first <= other.last && other.first <= one.last;
+}

@@ -56,6 +56,8 @@ export interface ApplyOptions {
   readonly consents?: readonly Consent[];
   /** Moves pinned images and versions to today's defaults. */
   readonly upgrade?: boolean;
+  /** Pins every revision, so that nodes which an earlier Drover set up restart with today's setup. */
+  readonly updateNodes?: boolean;
   /** The name of a node. */
   readonly replace?: string;
   readonly repair?: Repair;

@@ -27,6 +27,10 @@ export interface GroupPlacement {
   readonly roleRootSize?: number;
   /** In order of preference, each with the zones that offer it. */
   readonly instanceTypes: readonly { name: string; bus: 'nvme' | 'xen'; zones: readonly string[] }[];
+  /** The memory of the smallest of those types, in MiB. */
+  readonly memory?: number;
+  /** The IPv4 blocks of the group's VPC. */
+  readonly vpcBlocks?: readonly string[];
   /** Absent, and `subnets` empty, in the network that Drover creates. */
   readonly vpcId?: string;
   readonly subnets: readonly SubnetPlacement[];
@@ -68,6 +72,10 @@ export interface ReleasePin {
 export interface Pins {
   readonly placements: Readonly<Record<string, GroupPlacement>>;
   readonly releases: Readonly<Record<string, ReleasePin>>;
+  /** What software installs beside its release, by name. */
+  readonly addons?: Readonly<Record<string, ReleasePin>>;
+  /** The names of the software's revisions that the nodes are to have. Clusters of release 0.1 have none. */
+  readonly revisions?: readonly string[];
   readonly networks: Readonly<Record<string, GroupNetwork>>;
   readonly loadBalancer?: LoadBalancerRecord;
   /** By software: the addresses that its `serverTag` last led to. */

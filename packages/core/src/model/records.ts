@@ -92,6 +92,8 @@ export interface NodeRecord {
   readonly readyWith?: string;
   /** By software: the releases that are installed. */
   readonly versions?: Readonly<Record<string, string>>;
+  /** The cluster's revisions when it last enrolled. */
+  readonly revisions?: readonly string[];
   /** A digest of the servers that it was last told of. */
   readonly servers?: string;
   /** A digest of the safeguards that it has. */

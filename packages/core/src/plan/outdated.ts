@@ -5,6 +5,7 @@ import type { ClusterSpec } from '../model/spec.ts';
 import { SOFTWARE, softwareOn, softwareUsedBy } from '../software/registry.ts';
 import { editsBetween, GROUP_RULE, groupEdits } from './edits.ts';
 import { movesOf } from './renames.ts';
+import { whyRevise } from './revisions.ts';
 import { specAt, type Situation } from './situation.ts';
 import { groupIn } from './wanted.ts';
 
@@ -78,7 +79,7 @@ export function whyRestart(situation: Situation, record: NodeRecord): string | u
     ...fieldsThat('restart', situation, record, before),
     ...switched.map(({ name }) => name),
   ]);
-  return [...upgrades, ...(settings ? [settings] : [])].join('; ') || record.stale;
+  return [...upgrades, settings, whyRevise(situation, record)].filter(Boolean).join('; ') || record.stale;
 }
 
 export const whyUpdate = (situation: Situation, record: NodeRecord): string | undefined =>

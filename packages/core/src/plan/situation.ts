@@ -12,6 +12,8 @@ export interface Situation {
   readonly placements: Pins['placements'];
   /** By software. */
   readonly versions: Readonly<Record<string, string>>;
+  /** The names of the revisions that its nodes are to have. */
+  readonly revisions?: readonly string[];
   readonly nodes: readonly NodeRecord[];
   nodeNamed(name: string): NodeRecord | undefined;
   volumesOf(node: string): readonly VolumeRecord[];

@@ -13,7 +13,10 @@ export const consul = consulFor(nomadInConsul);
 export const SOFTWARE: readonly Software[] = [consul, nomad, vault, rancher];
 
 /** The download sites that the stack's `mirrors` setting can replace. */
-export const MIRROR_NAMES = SOFTWARE.flatMap(({ release }) => release?.mirrorNames ?? []);
+export const MIRROR_NAMES = SOFTWARE.flatMap(({ release }) => [
+  ...(release?.mirrorNames ?? []),
+  ...(release?.addons ?? []).map(({ name }) => name),
+]);
 
 export const softwareOn = (group: GroupSpec, spec: ClusterSpec): Software[] =>
   SOFTWARE.filter((software) => software.runsOn(group, spec));

@@ -33,6 +33,7 @@ function nodeAfter({ inventory, data, operation, cluster }: Link, answer: Answer
     stale: undefined,
     safeguards: safeguardsDigest(data, task.node),
     rootGrownTo: undefined,
+    revisions: data.pins.revisions,
     versions: Object.fromEntries(versions),
     certificates: Object.fromEntries(certificates),
   };

@@ -5,7 +5,10 @@ import { same } from '../digest.ts';
 import type { Jump } from '../model/phases.ts';
 import type { Architecture, Pins, ReleasePin } from '../model/pins.ts';
 import { FORMAT_VERSION } from '../model/records.ts';
+import type { ClusterSpec, GroupSpec } from '../model/spec.ts';
+import { wantedRevisions } from '../plan/revisions.ts';
 import { placementsToKeep, wantedVersions } from '../plan/versions.ts';
+import { pinUnsigned } from '../resources/lookup/releases.ts';
 import type { ResolvePlacements } from '../resources/lookup/resolve.ts';
 import { softwareIn } from '../software/registry.ts';
 import { isUnfinished } from '../state/current-spec.ts';
@@ -26,6 +29,15 @@ async function ensureSecrets({ secrets, owner, clock, spec }: StepContext & PinD
   await secrets.create(owner, { format: FORMAT_VERSION, seed, authority, replyKey }, spec.tags);
 }
 
+function architecturesOf(
+  spec: ClusterSpec,
+  placements: Pins['placements'],
+  test: (group: GroupSpec) => boolean,
+): Architecture[] {
+  const groups = Object.entries(spec.groups).filter(([, group]) => test(group));
+  return [...new Set(groups.flatMap(([name]) => placements[name]?.image.architecture ?? []))];
+}
+
 async function pinReleases(context: StepContext & PinDeps, placements: Pins['placements']): Promise<Pins['releases']> {
   const { spec, pins, settings, progress, inventory, operation } = context;
   const versions = wantedVersions(settings, spec, inventory.nodes, operation.options?.upgrade ?? false);
@@ -33,13 +45,11 @@ async function pinReleases(context: StepContext & PinDeps, placements: Pins['pla
     const version = versions[software.name];
     if (!version) return [];
     const pinned = pins.releases[software.name];
-    const used = Object.entries(spec.groups)
-      .filter(([, group]) => software.runsOn(group, spec))
-      .flatMap(([name]) => placements[name]?.image.architecture ?? []);
+    const used = architecturesOf(spec, placements, (group) => software.runsOn(group, spec));
     if (pinned?.version === version && used.every((architecture) => pinned.archives[architecture])) {
       return [[software.name, pinned] as const];
     }
-    const pin = await context.pinRelease(software.name, version, [...new Set(used)]);
+    const pin = await context.pinRelease(software.name, version, used);
     await progress.report(
       `${software.release?.site ? 'Pinned the checksums for' : 'Verified the signed checksums of'} ${software.name} ${version}`,
     );
@@ -47,6 +57,25 @@ async function pinReleases(context: StepContext & PinDeps, placements: Pins['pla
   });
   await progress.together(pinning);
   return Object.fromEntries((await Promise.all(pinning)).flat());
+}
+
+/** An addon keeps its version, and is pinned again when the stack's mirror for it has changed. */
+async function pinAddons({ spec, settings }: StepContext, pins: Pins): Promise<Pins['addons']> {
+  const addons = { ...pins.addons };
+  for (const addon of softwareIn(spec).flatMap(({ release }) => release?.addons ?? [])) {
+    const { version, archives } = addons[addon.name] ?? { version: addon.version, archives: {} };
+    const used = architecturesOf(spec, pins.placements, (group) => addon.isUsedOn(group, { spec, pins }));
+    const locate = (architecture: Architecture) => addon.locate(version, architecture, settings.mirrors);
+    if (used.some((architecture) => archives[architecture]?.url !== locate(architecture).url))
+      addons[addon.name] = await pinUnsigned(locate, version, used);
+  }
+  return addons;
+}
+
+async function revisionsOf({ spec, pins, cluster, store, inventory, operation }: StepContext): Promise<string[]> {
+  const { appliedSpecHash } = cluster.data;
+  const applied = appliedSpecHash ? await store.spec(appliedSpecHash) : undefined;
+  return wantedRevisions({ spec, applied, pins, nodes: inventory.nodes, updateNodes: operation.options?.updateNodes });
 }
 
 async function pinDefaults(context: StepContext & PinDeps): Promise<void> {
@@ -57,7 +86,9 @@ async function pinDefaults(context: StepContext & PinDeps): Promise<void> {
     ...Object.fromEntries(departing),
     ...(await context.resolvePlacements(wanted, { previous, owner })),
   };
-  const pinned = { ...pins, placements, releases: await pinReleases(context, placements) };
+  const revised = { ...pins, placements, revisions: await revisionsOf(context) };
+  const releases = await pinReleases(context, placements);
+  const pinned = { ...revised, releases, addons: await pinAddons(context, revised) };
   if (!same(pinned, pins)) await store.savePins(owner.clusterId, pinned);
 }
 

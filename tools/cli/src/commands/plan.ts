@@ -8,6 +8,7 @@ import { planText } from '../views/plan.ts';
 
 export interface PlanOptions extends Options {
   readonly upgrade?: boolean;
+  readonly updateNodes?: boolean;
   readonly out?: string;
   readonly detailedExitCode?: boolean;
 }
@@ -16,7 +17,7 @@ export function plan(context: Context, path: string, options: PlanOptions): Prom
   return withClusterFile(context, path, async ({ spec }) => {
     const client = await createClient(context, options);
     const result = await client.plan(spec, options);
-    if (options.out) savePlan(options.out, result, options.upgrade ?? false);
+    if (options.out) savePlan(options.out, result, options);
     if (options.json) context.terminal.printJson(result);
     else context.terminal.print(planText(result.changes) + spendingText(result));
     if (options.detailedExitCode && result.changes.length > 0) throw new CliError(EXIT.hasChanges, '');

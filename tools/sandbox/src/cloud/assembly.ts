@@ -20,8 +20,15 @@ const PLACEHOLDERS: ReleaseSource = {
   signingKeyFingerprint: 'F1'.repeat(20),
 };
 
-/** Every site is mirrored, since one that is left out would be fetched from the internet. */
-const MIRRORS = Object.fromEntries(MIRROR_NAMES.map((name) => [name, `${PLACEHOLDERS.mirror}/${name}`]));
+/**
+ * Every site is mirrored, since one that is left out would be fetched from the internet. Another checkout would refuse a
+ * name that it does not know, so it gets those that its manual lists.
+ */
+function mirrorsFor(checkout: string): Record<string, string> {
+  const isKnown = (name: string): boolean =>
+    checkout === THIS_CHECKOUT || readFileSync(join(checkout, 'docs/deploy.md'), 'utf8').includes(`\`${name}\``);
+  return Object.fromEntries(MIRROR_NAMES.filter(isKnown).map((name) => [name, `${PLACEHOLDERS.mirror}/${name}`]));
+}
 
 export interface Assembly {
   template(releases: ReleaseSource): Template;
@@ -53,7 +60,7 @@ export async function buildAssembly(log: Log, options: AssemblyOptions = {}): Pr
     releaseMirror,
     ...signingKey,
     defaultVersions: VERSIONS,
-    mirrors: MIRRORS,
+    mirrors: mirrorsFor(checkout),
     ...settings,
   };
   const hash = sourceHash(checkout);

@@ -13,6 +13,7 @@ import type { HostKind } from '../programs/host-kinds.ts';
 import { aptSite } from './apt.ts';
 import { realArchive, standInArchive } from './archives.ts';
 import { busyboxImage } from './busybox.ts';
+import { cniArchive, cniSite } from './cni.ts';
 import { rancherSite } from './rancher.ts';
 import { createRegistry, type Registry } from './registry.ts';
 import { KEY_PATH, releaseSite, type FindArchive } from './releases.ts';
@@ -47,13 +48,16 @@ export interface Mirror {
 
 async function realContent(registry: Registry, log: Log): Promise<{ find: FindArchive; sites: Site[] }> {
   const debian = await ensureDebian(log);
-  const [apt, busybox] = await Promise.all([aptSite(debian), busyboxImage(debian)]);
+  const [apt, busybox, cni] = await Promise.all([aptSite(debian), busyboxImage(debian), cniArchive(debian)]);
   registry.add('busybox:1.37', busybox);
+  // Nomad holds the network of a group in bridge mode open with this image, for which BusyBox stands in.
+  for (const architecture of ['amd64', 'arm64'])
+    registry.add(`registry.k8s.io/pause-${architecture}:3.3`, { ...busybox, command: ['sleep', 'infinity'] });
   const find: FindArchive = async (program, version) => {
     const isReal = Object.entries(VERSIONS).some(([name, real]) => name === program && real === version);
     return isReal ? realArchive(program as Program, log) : undefined;
   };
-  return { find, sites: [apt] };
+  return { find, sites: [apt, cniSite(cni)] };
 }
 
 const findStandIn: FindArchive = (program, version) =>
@@ -61,7 +65,7 @@ const findStandIn: FindArchive = (program, version) =>
 
 export async function startMirror({ hosts, log, port = 0 }: MirrorOptions): Promise<Mirror> {
   const registry = createRegistry();
-  const content = hosts === 'simulated' ? { find: findStandIn, sites: [] } : await realContent(registry, log);
+  const content = hosts === 'simulated' ? { find: findStandIn, sites: [cniSite()] } : await realContent(registry, log);
   const releases = await releaseSite(content.find);
   const sites = [releases.site, registry.site, rancherSite(hosts, log), ...content.sites];
   const requests: MirrorRequest[] = [];

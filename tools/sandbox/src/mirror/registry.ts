@@ -2,7 +2,7 @@ import { sha256 } from './digest.ts';
 import { MIRROR_NAME, type Resource, type Site } from './site.ts';
 
 /** Registries other than Docker Hub whose names lead to the mirror on container hosts. */
-export const REGISTRIES = ['public.ecr.aws'];
+export const REGISTRIES = ['public.ecr.aws', 'registry.k8s.io'];
 
 export interface Image {
   /** The whole file system, as an uncompressed tar archive. */

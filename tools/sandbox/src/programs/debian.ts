@@ -11,7 +11,10 @@ const INSTALLED = [
 ];
 
 /** What a host can install from the mirror. tinyproxy and memcached each make a user. */
-const INSTALLABLE = ['docker.io', 'docker-cli', 'unzip', 'jq', 'tinyproxy', 'memcached', 'cron', 'busybox-static'];
+const INSTALLABLE = [
+  ...['docker.io', 'docker-cli', 'unzip', 'jq', 'tinyproxy', 'memcached', 'cron', 'busybox-static'],
+  ...['iptables', 'nftables', 'containernetworking-plugins', 'amazon-ecr-credential-helper'],
+];
 
 const OPTIONS = [
   '--variant=minbase',

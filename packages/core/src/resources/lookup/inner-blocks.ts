@@ -1,14 +1,9 @@
-import { cidrRange } from '../../model/addresses.ts';
+import { overlap } from '../../model/addresses.ts';
 import { softwareOn } from '../../software/registry.ts';
 import type { Site } from './existing-network.ts';
 import type { GroupLookup } from './lookup.ts';
 
-function overlap(a: string, b: string): boolean {
-  const [one, other] = [cidrRange(a), cidrRange(b)];
-  return one.first <= other.last && other.first <= one.last;
-}
-
-async function blocksOf({ account }: GroupLookup, { placement: { created, vpcId } }: Site): Promise<string[]> {
+export async function blocksOf({ account }: GroupLookup, { placement: { created, vpcId } }: Site): Promise<string[]> {
   if (created) return [created.cidr];
   const vpc = (await account.vpcs()).find(({ VpcId }) => VpcId === vpcId);
   const further = (vpc?.CidrBlockAssociationSet ?? []).filter((one) => one.CidrBlockState?.State === 'associated');

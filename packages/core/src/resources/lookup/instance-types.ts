@@ -6,6 +6,7 @@ export interface Hardware {
   /** Absent if no type is known. */
   readonly architecture?: Architecture;
   readonly instanceTypes: GroupPlacement['instanceTypes'];
+  readonly memory?: number;
 }
 
 export const architectureNamed = (name: string | undefined): Architecture | undefined =>
@@ -77,7 +78,10 @@ export async function resolveHardware(lookup: GroupLookup): Promise<Hardware> {
     const zones = offerings.flatMap((offer) => (offer.InstanceType === name && offer.Location) || []).sort();
     return [{ name, bus: busOf(type), zones }];
   });
-  return { architecture: first?.architecture, instanceTypes };
+  const sizes = known
+    .filter(({ InstanceType = '' }) => group.instanceType.includes(InstanceType))
+    .flatMap(({ MemoryInfo }) => MemoryInfo?.SizeInMiB ?? []);
+  return { architecture: first?.architecture, instanceTypes, memory: sizes.sort((a, b) => a - b)[0] };
 }
 
 /** With no known type there is a refusal already, and zones need not add to it. */

@@ -1,6 +1,7 @@
 import { DroverError, TransientError } from '../../errors.ts';
 import type { Architecture, ReleasePin } from '../../model/pins.ts';
 import type { Settings } from '../../settings.ts';
+import type { Download } from '../../software/kit/release.ts';
 
 type Source = Settings['releases'];
 
@@ -67,14 +68,16 @@ const checksumsIn = (list: Uint8Array): Map<string | undefined, string | undefin
     ].map(([, sha256, name]) => [name, sha256]),
   );
 
-/** For a program whose makers sign nothing: the checksum is as good as the TLS connection that it came over. */
+/** For a program whose makers sign nothing: a checksum that Drover does not know is as good as the TLS connection that it came over. */
 export async function pinUnsigned(
-  locate: (architecture: Architecture) => { url: string; checksums: string },
+  locate: (architecture: Architecture) => Download,
   version: string,
   architectures: readonly Architecture[],
 ): Promise<ReleasePin> {
   const archives = architectures.map(async (architecture) => {
-    const { url, checksums } = locate(architecture);
+    const found = locate(architecture);
+    if ('sha256' in found) return [architecture, found] as const;
+    const { url, checksums } = found;
     const list = await download(checksums);
     const sha256 = list && checksumsIn(list).get(url.split('/').at(-1));
     if (sha256) return [architecture, { url, sha256 }] as const;

@@ -21,6 +21,7 @@ describe('names', () => {
         roleRootSize: 0,
         instanceTypes: [{ name: 't3.medium', bus: 'nvme', zones: ['eu-west-1a', 'eu-west-1b', 'eu-west-1c'] }],
         vpcId: 'vpc-default',
+        vpcBlocks: expect.any(Array),
         subnets: [
           { subnetId: 'subnet-default-a', zone: 'eu-west-1a', cidr: '172.31.0.0/20' },
           { subnetId: 'subnet-default-b', zone: 'eu-west-1b', cidr: '172.31.16.0/20' },

@@ -10,7 +10,7 @@ import { checkAddresses } from './addresses.ts';
 import { createdSite, planCreatedNetwork } from './created-network.ts';
 import { existingSite, type Site } from './existing-network.ts';
 import { resolveImage } from './image.ts';
-import { checkInnerBlocks } from './inner-blocks.ts';
+import { blocksOf, checkInnerBlocks } from './inner-blocks.ts';
 import { resolveHardware, type Hardware } from './instance-types.ts';
 import { listed, type GroupLookup, type Lookup, type Path } from './lookup.ts';
 import { checkRoom } from './room.ts';
@@ -62,6 +62,8 @@ async function placeGroup(
       ...(formerImage && { formerImage }),
       ...(roleRootSize !== undefined && { roleRootSize }),
       instanceTypes: hardware.instanceTypes,
+      ...(hardware.memory && { memory: hardware.memory }),
+      vpcBlocks: await blocksOf(lookup, site),
       ...site.placement,
       ...(instanceProfileArn && { instanceProfileArn }),
     }

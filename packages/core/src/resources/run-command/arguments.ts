@@ -127,7 +127,12 @@ export function argumentsOf(action: Action): string[] {
     case 'packages':
       return [action.command, packages(action.apt.join(' ')), packages(action.dnf.join(' '))];
     case 'release':
-      return [word(action.program), action.version, webAddress(action.url), action.sha256];
+      return [
+        (action.url.endsWith('.tgz') ? path : word)(action.program),
+        action.version,
+        webAddress(action.url),
+        action.sha256,
+      ];
     case 'unit':
       return [unit(action.name), action.state];
     case 'http':

@@ -1,6 +1,7 @@
 import type { Action } from '../../model/actions.ts';
 import type { Cluster, Member } from '../../model/cluster.ts';
 import type { ClusterSpec, GroupSpec } from '../../model/spec.ts';
+import type { Revision } from './revisions.ts';
 import type { ClusterSecrets } from './secrets.ts';
 
 /** What the software puts on each of its nodes. */
@@ -11,6 +12,8 @@ export interface NodeSetup {
   install(cluster: Cluster, node: Member): Action[];
   /** Keeps the node's system from harming the software. These restart nothing, so nodes that run get new ones too. */
   safeguards?(cluster: Cluster, node: Member): Action[];
+  /** Lists the changes to `install` and `configure` that the nodes of older clusters get by a restart. */
+  readonly revisions?: readonly Revision[];
   /** Writes the node's settings and starts its units. Servers get this before `bootstrap`, other nodes after it. */
   configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[];
   /** Tells a running node that the servers have changed, and restarts only what must be restarted. */

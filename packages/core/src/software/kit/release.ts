@@ -3,13 +3,19 @@ import type { Cluster } from '../../model/cluster.ts';
 import type { Architecture } from '../../model/pins.ts';
 import type { ClusterSpec, GroupSpec } from '../../model/spec.ts';
 
-/** Bare programs beside an unsigned list of their checksums, in place of signed archives on the release mirror. */
+/** A file, with its SHA-256 or with the URL of an unsigned list that has it. */
+export type Download = { readonly url: string } & ({ readonly sha256: string } | { readonly checksums: string });
+
+/** Downloads that are not signed archives on the release mirror. */
 export interface ReleaseSite {
-  locate(
-    version: string,
-    architecture: Architecture,
-    mirrors: Cluster['mirrors'],
-  ): { readonly url: string; readonly checksums: string };
+  locate(version: string, architecture: Architecture, mirrors: Cluster['mirrors']): Download;
+}
+
+/** A further download, which Drover pins in `Pins.addons`. The stack's `mirrors` can replace its site, by its name. */
+export interface Addon extends ReleaseSite {
+  readonly name: string;
+  readonly version: string;
+  isUsedOn(group: GroupSpec, cluster: Pick<Cluster, 'spec' | 'pins'>): boolean;
 }
 
 /** How far the makers let one upgrade go. A series is a version without its patch, such as 1.10. */
@@ -38,6 +44,7 @@ export interface Release {
   /** Says why this version would not do what the file asks. A cluster that already has the defect is let through. */
   defect?(version: string, spec: ClusterSpec): Refused;
   readonly site?: ReleaseSite;
+  readonly addons?: readonly Addon[];
   /** The stack's `mirrors` setting can replace the download sites with these names. */
   readonly mirrorNames?: readonly string[];
 }

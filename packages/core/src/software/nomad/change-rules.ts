@@ -49,6 +49,7 @@ export const nomadRules: FieldRules<'nomad', keyof typeof nomadGroupFields> = {
       join: { ...RESTART, fields: { ...REMOTE, region: RESTART, authMethod: RESTART } },
       federation: { ...RESTART, fields: { ...REMOTE, region: RESTART, gossipKey: RESTART } },
       dynamicPorts: { ...RESTART, fields: { from: RESTART, to: RESTART } },
+      cni: { effect: ({ is }) => (isNomadClient(is) ? 'restart' : 'cluster'), canonical: (cni) => cni ?? true },
       drainTimeout: NO_NODE,
       config: RESTART,
       namespaces: {

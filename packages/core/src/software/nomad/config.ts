@@ -10,9 +10,11 @@ import { gossipKey, managementToken } from '../hashicorp/joining/trust.ts';
 import { dataDirectory, tlsFiles } from '../hashicorp/product.ts';
 import { bootstrapExpect, hasServed } from '../hashicorp/servers.ts';
 import { mergeConfig, type Config } from '../kit/extra-config.ts';
-import { membersWhere } from '../kit/groups.ts';
+import { hasServerRole, membersWhere } from '../kit/groups.ts';
+import { hasRevision } from '../kit/revisions.ts';
 import type { ClusterSecrets } from '../kit/secrets.ts';
 import { NOMAD } from './agent.ts';
+import { BRIDGE, bridgeConfig } from './bridge.ts';
 import { AUDIENCE, authMethodOf, isGuest } from './consul-access.ts';
 import { isNomadClient, isNomadServer } from './roles.ts';
 import { datacenterOf } from './settings.ts';
@@ -29,6 +31,13 @@ export function hostVolumes(group: GroupSpec): Record<string, string> {
     }
   }
   return paths;
+}
+
+/** Keeps jobs from the memory and CPU of the system, Docker and the agents. Servers on the node need as much again. */
+function reserved({ pins }: Cluster, node: Member): Config {
+  const tenth = Math.round((pins.placements[node.group]?.memory ?? 0) / 10);
+  const shares = hasServerRole(node.spec) ? 2 : 1;
+  return { cpu: 200 * shares, memory: Math.min(Math.max(tenth, 128), 1024) * shares };
 }
 
 function client(cluster: Cluster, node: Member): Config {
@@ -48,6 +57,8 @@ function client(cluster: Cluster, node: Member): Config {
       },
       min_dynamic_port: dynamicPorts.from,
       max_dynamic_port: dynamicPorts.to,
+      ...bridgeConfig(cluster, node),
+      ...(hasRevision(cluster, BRIDGE.name) && { reserved: reserved(cluster, node) }),
       ...(volumes.length > 0 && { host_volume: Object.fromEntries(volumes) }),
     },
     ...(csi.ebs && { plugin: { docker: { config: { allow_privileged: true } } } }),

@@ -4,7 +4,7 @@ import { parseJson } from '../kit/http.ts';
 import type { Complaint } from '../kit/monitoring.ts';
 import { NOMAD } from './agent.ts';
 import { clientId, clientList } from './health.ts';
-import { DOCKER } from './node-setup.ts';
+import { DOCKER } from './docker.ts';
 import { isNomadClient } from './roles.ts';
 
 export const nomadMonitoring = agentMonitoring(NOMAD, {

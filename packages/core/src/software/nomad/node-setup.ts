@@ -3,7 +3,6 @@ import type { Cluster, Member } from '../../model/cluster.ts';
 import { isMap } from '../../model/fields/scalars.ts';
 import { CONSUL } from '../consul/agent.ts';
 import { usesConsul } from '../consul/roles.ts';
-import { consulSettings } from '../consul/settings.ts';
 import { nodeToken } from '../consul/wanted-acls.ts';
 import { validation } from '../hashicorp/agent.ts';
 import { httpAction } from '../hashicorp/api.ts';
@@ -26,29 +25,12 @@ import { unitFile } from '../hashicorp/unit.ts';
 import { hasServerRole } from '../kit/groups.ts';
 import type { ClusterSecrets } from '../kit/secrets.ts';
 import { NOMAD } from './agent.ts';
+import { installBridge } from './bridge.ts';
 import { hostVolumes, nomadConfig, nomadJoining } from './config.ts';
+import { DOCKER, installDocker } from './docker.ts';
 import { isNomadClient, isNomadServer } from './roles.ts';
 
-export const DOCKER = 'docker.service';
 export const LEAVE_DROP_IN = '/etc/systemd/system/nomad.service.d/drover-leave.conf';
-
-/**
- * Docker's settings are linked rather than written, so that a daemon.json from the image or the cluster file stays as
- * it is.
- */
-function dockerDns(node: Member): Action[] {
-  const path = '/etc/docker/drover.json';
-  return [
-    { do: 'file', path, content: `${JSON.stringify({ dns: [node.privateIp] })}\n`, mode: '0644' },
-    { do: 'exec', argv: ['ln', '-s', path, '/etc/docker/daemon.json'], seconds: 10, mayFail: true },
-  ];
-}
-
-const installDocker = (cluster: Cluster, node: Member): Action[] => [
-  ...(consulSettings(cluster.spec).dns ? dockerDns(node) : []),
-  // Debian 13 has the client in a package of its own.
-  { do: 'packages', command: 'dockerd', apt: ['docker.io', 'docker-cli|docker.io'], dnf: ['docker'] },
-];
 
 export function installNomad(cluster: Cluster, node: Member): Action[] {
   const client = isNomadClient(node.spec);
@@ -61,6 +43,7 @@ export function installNomad(cluster: Cluster, node: Member): Action[] {
       service: { KillSignal: 'SIGINT', TasksMax: 'infinity', LimitNPROC: 'infinity', OOMScoreAdjust: '-1000' },
     }),
     ...(client ? installDocker(cluster, node) : []),
+    ...installBridge(cluster, node),
   ];
 }
 

@@ -14,6 +14,7 @@ import { groupsWhere, membersWhere } from '../kit/groups.ts';
 import type { Software } from '../kit/software.ts';
 import { NOMAD } from './agent.ts';
 import { bootstrapAcls } from './bootstrap.ts';
+import { BRIDGE } from './bridge.ts';
 import { nomadChanges } from './changes.ts';
 import { checkNomad } from './check.ts';
 import { csiRights, needsCsiRights } from './csi/rights.ts';
@@ -106,6 +107,7 @@ export const nomad: Software<'nomad'> = {
     }),
     install: installNomad,
     safeguards: nomadSafeguards,
+    revisions: [BRIDGE],
     configure: configureNomad,
     refresh: refreshNomad,
     releaseMount: stopContainersUsing,

@@ -3,6 +3,7 @@ import type { ClusterSpec } from '../../model/spec.ts';
 import { groupsWhere } from '../kit/groups.ts';
 import type { Release } from '../kit/release.ts';
 import { atLeast } from '../kit/versions.ts';
+import { CNI } from './bridge.ts';
 import { isNomadServer } from './roles.ts';
 
 function defect(version: string, spec: ClusterSpec): Refused {
@@ -21,4 +22,5 @@ export const nomadRelease: Release = {
   requested: (spec) => spec.nomad.version,
   upgradePath: { seriesAtOnce: 2, lastMinors: { 1: 11 } },
   defect,
+  addons: [CNI],
 };

@@ -70,6 +70,9 @@ export const nomadSection = section({
   dynamicPorts: dynamicPorts
     .prefault({})
     .describe("The ports that Nomad gives to jobs, open between the cluster's nodes."),
+  cni: boolean
+    .optional()
+    .describe('`false` installs no CNI plugins on clients, which then run no job in `bridge` mode. Default: `true`.'),
   drainTimeout: integer(1, 36_000)
     .default(900)
     .describe('Seconds that jobs get to move off a client which is replaced or removed. Nomad then stops them.'),

@@ -18,6 +18,7 @@ export async function situationOf(context: StepContext): Promise<Situation> {
     nodes,
     specs: await store.specs(specHashesOf(nodes)),
     placements: pins.placements,
+    revisions: pins.revisions,
     versions: Object.fromEntries(Object.entries(pins.releases).map(([name, { version }]) => [name, version])),
   };
 }

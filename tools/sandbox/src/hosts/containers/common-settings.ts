@@ -32,9 +32,9 @@ client {
 }`,
   '/etc/consul.d/00-sandbox.hcl': 'disable_update_check = true',
 
-  // As flags, so that daemon.json is free for whoever manages the host.
+  // As a flag, so that daemon.json is free for whoever manages the host.
   [`${UNITS}/docker.service.d/00-sandbox.conf`]: `[Service]
-Environment="DOCKER_OPTS=--bridge=none --iptables=false --ip-forward=false --registry-mirror=http://${mirror}"`,
+Environment="DOCKER_OPTS=--registry-mirror=http://${mirror}"`,
 
   '/etc/cloud/cloud.cfg.d/90-sandbox.cfg': `datasource_list: [NoCloud, None]
 network: { config: disabled }

@@ -40,6 +40,14 @@ export function ruleset(network: HostNetwork, privateIp: string, mirrorPort: num
       chain outbound {
         type filter hook output priority 0; policy drop;
         ${reachesMirror(network) ? '' : `ip daddr ${MIRROR_ADDRESS} meta l4proto tcp reject with tcp reset`}
+        goto egress
+      }
+      # Containers on a bridge are held to the same rules as their host.
+      chain forwarded {
+        type filter hook forward priority 0; policy drop;
+        goto egress
+      }
+      chain egress {
         oifname != "eth0" accept
         ip daddr != { ${localRanges(privateIp).join(', ')} } reject
         ct state established,related accept

@@ -20,7 +20,7 @@ const INSTALL = `
   mount -t tmpfs tmpfs root/var/lib/apt/lists
   apt='chroot root apt-get -qq -o Dir::Etc::SourceList=/run/sources.list'
   $apt update
-  $apt install --no-install-recommends docker.io docker-cli unzip
+  $apt install --no-install-recommends docker.io docker-cli unzip iptables nftables
   # Docker starts when it is first asked for something, which spares the hosts that never use it.
   chroot root systemctl disable docker.service containerd.service
 `;

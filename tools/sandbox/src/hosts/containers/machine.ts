@@ -9,6 +9,7 @@ import { cgroupFolders, findInit, killCgroup, readIfThere, removeCgroup } from '
 import { writeSeed } from './common-settings.ts';
 import { makeFolder, putFile, scriptPath } from './files.ts';
 import type { Run } from './runs.ts';
+import { DOCKER_FOLDER } from './settings-layer.ts';
 
 /** SIGRTMIN+4, which tells systemd to power off. */
 const POWER_BUTTON = 38;
@@ -77,8 +78,7 @@ export function createMachine({ run, spec, layers, namespacePath, beforeBoot, lo
   const agentFile = join(shared, 'agent');
   const consoleFile = join(folder, 'console');
   const cgroup = `${run.name}/${spec.instanceId}`;
-  // Docker's overlays cannot stand on the host's own overlay.
-  const binds = { '/run/sandbox': shared, '/var/lib/docker': join(folder, 'docker') };
+  const binds = { '/run/sandbox': shared, [DOCKER_FOLDER]: join(folder, 'docker') };
   let power: { stopping: boolean; nspawn?: ChildProcess; ended?: Promise<void> } | undefined;
 
   Object.values(binds).forEach(makeFolder);
@@ -99,7 +99,13 @@ export function createMachine({ run, spec, layers, namespacePath, beforeBoot, lo
       ],
       {
         cwd: folder,
-        env: { PATH: searchPath(), SYSTEMD_NSPAWN_UNIFIED_HIERARCHY: '1', SYSTEMD_NSPAWN_LOCK: '0' },
+        env: {
+          PATH: searchPath(),
+          SYSTEMD_NSPAWN_UNIFIED_HIERARCHY: '1',
+          SYSTEMD_NSPAWN_LOCK: '0',
+          // Bridges need /proc/sys/net, which holds the settings of the host's own network namespace.
+          SYSTEMD_NSPAWN_API_VFS_WRITABLE: 'network',
+        },
         stdio: ['ignore', output, output],
         detached: true,
       },

@@ -79,7 +79,8 @@ export async function createNetwork(run: Run, mirrorPort: number): Promise<Netwo
       'link set lo up',
       `address add ${privateIp}/16 dev eth0`,
       'link set eth0 up',
-      ...localRanges(privateIp).map((range) => `route replace ${range} dev eth0`),
+      // Docker gives its bridge no block that overlaps a route with the link's scope.
+      ...localRanges(privateIp).map((range) => `route replace ${range} dev eth0 scope global`),
       `route add default via ${NO_GATEWAY} dev eth0 onlink`,
     ]);
     const zones = () => wanted.get(instanceId)?.zones ?? [];

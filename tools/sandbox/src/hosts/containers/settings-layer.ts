@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { release } from 'node:os';
 import { join } from 'node:path';
 import { INSTANCE_SOCKET } from '../../csi/instance-socket.ts';
 import { MIRROR_NAME } from '../../mirror/site.ts';
@@ -6,8 +7,16 @@ import { RESOLVER_ADDRESS } from '../../programs/host-kinds.ts';
 import { commonFiles, NEEDLESS_UNITS } from './common-settings.ts';
 import { putFile, scriptPath, UNITS, writeLayer } from './files.ts';
 
+/** Docker's overlays cannot stand on the host's own overlay, so it gets this plain folder unless it has a volume. */
+export const DOCKER_FOLDER = '/var/lib/sandbox-docker';
+
 const FILES = {
+  [`${UNITS}/docker.service.d/10-data.conf`]: `[Service]
+ExecStartPre=sh -c 'mountpoint -q /var/lib/docker || mount --mkdir --bind ${DOCKER_FOLDER} /var/lib/docker'`,
+
   ...commonFiles(MIRROR_NAME),
+  // Nomad looks here for the kernel's support of bridges, as a container has no /sys/module.
+  [`/usr/lib/modules/${release()}/modules.builtin`]: 'kernel/net/bridge/bridge.ko',
   // The root is not a disk.
   '/etc/cloud/cloud.cfg.d/91-container.cfg': 'resize_rootfs: false',
 

@@ -46,6 +46,7 @@ const release: Handler = async ({ host, signal }, [program = '', version = '', u
     throw new Failure('CHECKSUM_MISMATCH', message);
   }
   host.releases.set(program, version);
+  if (url.endsWith('.tgz')) return void host.files.write(program, archive.toString());
   if (!url.endsWith('.zip')) host.files.write(`/usr/local/bin/${program}`, archive.toString());
   host.units.pending.add(`${program}.service.restart`);
   return undefined;

@@ -29,6 +29,8 @@ function runOrdinary({ files }: Host, { argv: [name = '', ...rest], env, stdin }
     case 'chown':
     case 'chmod':
     case 'ln':
+    case 'modprobe':
+    case 'sysctl':
       return { status: 0 };
     case 'false':
       return { status: 1 };
