@@ -1,4 +1,5 @@
 import { hasPrefixedForm, ROUTES, type ApiFunction, type Route } from '@drover/core/contract';
+import { label } from '@drover/core/model';
 import { ALL_ROUTES, allows, type CallerPolicy } from '@drover/core/policies';
 import { RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
@@ -36,6 +37,12 @@ const routesWhere = (test: (route: Route) => boolean): { method: HttpMethod; pat
 export interface GrantOptions {
   /** Limits the grant to the clusters whose names start with this. Its holder sets DROVER_PREFIX to it. */
   readonly prefix?: string;
+}
+
+export interface RoleGrantOptions {
+  readonly cluster: string;
+  /** One of the names under `access.roles` in the cluster's file. */
+  readonly role: string;
 }
 
 interface ApiProps {
@@ -83,19 +90,30 @@ export class Api extends Construct {
     return this.#api.apiEndpoint;
   }
 
-  /** Allows the routes of a policy. The stage is named, since a `*` there would match across slashes. */
+  /** Allows the routes of a policy. */
   grant(grantee: IGrantable, policy: CallerPolicy, options: GrantOptions): Grant {
     const { prefix = '' } = parseSettings(z.strictObject({ prefix: company.prefix.optional() }), options);
-    const resourceArns = routesWhere((route) => allows(policy, route))
-      .filter(({ method, path }) => !prefix || !hasPrefixedForm(`${method} ${path}`))
-      .map(({ method, path }) =>
-        Stack.of(this).formatArn({
-          service: 'execute-api',
-          resource: this.#api.apiId,
-          // A path's first variable is a cluster's name, or a prefix that the Lambda holds the request to.
-          resourceName: `${STAGE}/${method}${path.replace(/\{\w+\}/, `${prefix}*`).replaceAll(/\{\w+\}/g, '*')}`,
-        }),
-      );
+    const routes = routesWhere((route) => allows(policy, route) && !(prefix && hasPrefixedForm(route)));
+    // A path's first variable is a cluster's name, or a prefix that the Lambda holds the request to.
+    return this.#allow(grantee, routes, (path) => path.replace(/\{\w+\}/, `${prefix}*`));
+  }
+
+  /** Allows the routes of one role of one cluster. */
+  grantRole(grantee: IGrantable, options: RoleGrantOptions): Grant {
+    const { cluster, role } = parseSettings(z.strictObject({ cluster: label(40), role: label(40) }), options);
+    const routes = routesWhere((route) => allows('Role', route));
+    return this.#allow(grantee, routes, (path) => path.replace('{name}', cluster).replace('{role}', role));
+  }
+
+  /** The stage is named, since a `*` there would match across slashes. */
+  #allow(grantee: IGrantable, routes: ReturnType<typeof routesWhere>, narrow: (path: string) => string): Grant {
+    const resourceArns = routes.map(({ method, path }) =>
+      Stack.of(this).formatArn({
+        service: 'execute-api',
+        resource: this.#api.apiId,
+        resourceName: `${STAGE}/${method}${narrow(path).replaceAll(/\{\w+\}/g, '*')}`,
+      }),
+    );
     return Grant.addToPrincipal({ grantee, actions: ['execute-api:Invoke'], resourceArns });
   }
 }

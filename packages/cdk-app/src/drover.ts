@@ -8,7 +8,7 @@ import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { CfnDocument, StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
 import { join } from 'node:path';
-import { Api, type GrantOptions } from './api.ts';
+import { Api, type GrantOptions, type RoleGrantOptions } from './api.ts';
 import { applyCompanyRules, checkRetained, companyBoundaryArn, fixSettings } from './company.ts';
 import { checkSize, createFunctions } from './functions.ts';
 import { createMonitoring } from './monitoring/monitoring.ts';
@@ -17,6 +17,7 @@ import { createGuard, createNodeRights } from './node-rights.ts';
 import type { BoundaryScope } from './policies/scope.ts';
 import { parseStackSettings, type ChosenSettings, type RetainedState, type StackSettings } from './stack-settings.ts';
 import { createStorage, KEPT } from './storage.ts';
+import { createTunnelDocument, grantTunnel } from './tunnels.ts';
 import { createWatch } from './watch.ts';
 import { Workflow } from './workflow.ts';
 
@@ -97,6 +98,7 @@ export class Drover extends Construct {
         updateMethod: 'NewVersion',
       });
     }
+    createTunnelDocument(this, name);
 
     const bundleFolder = join(required(Stage.of(this), 'the CDK app').outdir, 'drover-bundles');
     const functions = createFunctions(this, {
@@ -146,7 +148,19 @@ export class Drover extends Construct {
     return this.#api.grant(grantee, 'Operate', options);
   }
 
-  /** Allows fetching clusters' management tokens. */
+  /** Allows getting expiring tokens of one role of one cluster, and opening a tunnel to that cluster's APIs. */
+  grantRole(grantee: IGrantable, options: RoleGrantOptions): Grant {
+    return this.#api
+      .grantRole(grantee, options)
+      .combine(grantTunnel(this, grantee, this.#names.stack, options.cluster));
+  }
+
+  /** Allows fetching what a cluster under another stack needs to join one: the CA's key, gossip keys and tokens. */
+  grantJoining(grantee: IGrantable, options: GrantOptions = {}): Grant {
+    return this.#api.grant(grantee, 'Joining', options);
+  }
+
+  /** Allows fetching clusters' management tokens, and tokens of any role. */
   grantCredentials(grantee: IGrantable, options: GrantOptions = {}): Grant {
     return this.#api.grant(grantee, 'Credentials', options);
   }

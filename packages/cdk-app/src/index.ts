@@ -1,2 +1,2 @@
-export type { GrantOptions } from './api.ts';
+export type { GrantOptions, RoleGrantOptions } from './api.ts';
 export { Drover, type DroverProps } from './drover.ts';

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { allows, policyOfLambda } from './testing/rights.ts';
 import { ACCOUNT, arn, REGION, synthesizeStack } from './testing/template.ts';
 
-const { named, ofType } = synthesizeStack();
+const { named, ofType } = synthesizeStack({ accessRoles: ['shop/developer'] });
 const settings = JSON.parse(ofType('Lambda::Function')[0].Properties.Environment.Variables.DROVER_SETTINGS);
 const managed = (name) => named(name).Properties.PolicyDocument;
 const LAMBDAS = Object.keys(FUNCTIONS);
@@ -20,6 +20,8 @@ const PRINCIPALS = {
   planner: { policy: managed('PlanPolicy') },
   operator: { policy: managed('OperatePolicy') },
   'credentials holder': { policy: managed('CredentialsPolicy') },
+  joiner: { policy: managed('JoiningPolicy') },
+  developer: { policy: managed('RolePolicyForShopAsDeveloper') },
 };
 
 /** Which of the principals may make the call. */
@@ -175,15 +177,42 @@ describe('the base node role', () => {
 describe('callers', () => {
   const api = ofType('ApiGatewayV2::Api')[0].id.toLowerCase();
   const CALLERS = { read: ['reader', 'operator'], write: ['operator'], credentials: ['credentials holder'] };
+  function callersOf(route, kind) {
+    if (route.endsWith('/plan')) return ['planner', 'operator'];
+    if (route.includes('joining')) return ['joiner'];
+    if (route.endsWith('/ca')) return CALLERS.read;
+    return route.includes('{role}') ? CALLERS.credentials : CALLERS[kind];
+  }
 
   // A cluster's name must not be able to make one route look like another.
   test.each(Object.entries(ROUTES))('reach %s only with the grant for %s', async (route, kind) => {
     for (const name of ['web', 'credentials', 'clusters']) {
       const resource = arn('execute-api', `${api}/$default/${route.replace(' ', '').replaceAll(/\{\w+\}/g, name)}`);
-      expect(await who('execute-api:Invoke', resource)).toEqual(
-        route.endsWith('/plan') ? ['planner', 'operator'] : CALLERS[kind],
-      );
+      expect(await who('execute-api:Invoke', resource)).toEqual(callersOf(route, kind));
     }
+  });
+
+  test.each([
+    ['shop', 'developer', ['credentials holder', 'developer']],
+    ['shop', 'developer-2', ['credentials holder']],
+    ['shop-2', 'developer', ['credentials holder']],
+  ])("reach the routes of %s's role %s only as %s", async (name, role, callers) => {
+    for (const route of Object.keys(ROUTES).filter((one) => one.includes('{role}'))) {
+      const path = route.replace(' ', '').replace('{name}', name).replace('{role}', role).replace('{id}', 'developer');
+      expect(await who('execute-api:Invoke', arn('execute-api', `${api}/$default/${path}`))).toEqual(callers);
+    }
+  });
+
+  test("a role's grant opens sessions on its own cluster's nodes, and only those of the tunnel", async () => {
+    const may = async (...call) => (await who(call[0], call[1], call[2], ['developer'])).length > 0;
+    const of = (cluster, stack = 'Drover') => ({ ...tagged(stack), 'ssm:resourceTag/drover:cluster': cluster });
+    expect(await may('ssm:StartSession', instance, of('shop'))).toBe(true);
+    expect(await may('ssm:StartSession', arn('ssm', 'document/Drover-tunnel'))).toBe(true);
+    expect(await may('ssm:StartSession', instance, of('bank'))).toBe(false);
+    expect(await may('ssm:StartSession', instance, of('shop', 'Other'))).toBe(false);
+    expect(await may('ssm:StartSession', arn('ssm', 'document/SSM-SessionManagerRunShell'))).toBe(false);
+    expect(await may('ssm:StartSession', `arn:aws:ssm:${REGION}::document/AWS-StartPortForwardingSession`)).toBe(false);
+    expect(await may('ssm:SendCommand', instance, of('shop'))).toBe(false);
   });
 });
 

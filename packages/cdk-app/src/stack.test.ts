@@ -37,7 +37,10 @@ describe('the stack', () => {
 
   test('tells the Lambdas the names that its documents and state machines really have', () => {
     const { documents, workflows } = settingsOf(stack);
-    expect(stack.ofType('SSM::Document').map((one) => one.Properties.Name)).toEqual(Object.values(documents));
+    expect(stack.ofType('SSM::Document').map((one) => one.Properties.Name)).toEqual([
+      ...Object.values(documents),
+      'Drover-tunnel',
+    ]);
     expect(stack.ofType('StepFunctions::StateMachine').map((one) => one.Properties.StateMachineName)).toEqual(
       Object.values(workflows).map((arn) => arn.split(':').at(-1)),
     );
@@ -67,7 +70,8 @@ describe('the stack', () => {
 
   test.each([20, 50])("stays within CloudFormation's limits with %i of the longest prefixes", (length) => {
     const prefixes = Array.from({ length }, (_, index) => `p${index}`.padEnd(40, '-'));
-    const { bytes, resources, outputs } = synthesizeStack({ prefixes });
+    const accessRoles = Array.from({ length: 20 }, (_, index) => `${'c'.repeat(40)}/${`r${index}`.padEnd(40, 'r')}`);
+    const { bytes, resources, outputs } = synthesizeStack({ prefixes, accessRoles });
     expect(bytes).toBeLessThan(950_000);
     expect(resources.length).toBeLessThanOrEqual(500);
     expect(Object.keys(outputs).length).toBeLessThanOrEqual(200);

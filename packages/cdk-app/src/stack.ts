@@ -15,6 +15,11 @@ const MAX_PREFIXES_WITH_ALL_POLICIES = 20;
 
 const ownSettings = z.object({
   prefixes: jsonOrText(z.array(company.prefix).max(50)).default([]),
+  accessRoles: jsonOrText(
+    z
+      .array(z.string().regex(/^[a-z][a-z0-9-]*\/[a-z][a-z0-9-]*$/, 'must be CLUSTER/ROLE, as in shop/developer'))
+      .max(20),
+  ).default([]),
   bootstrapQualifier: z
     .string()
     .regex(/^[\w-]{1,10}$/, 'must be up to 10 letters, digits, hyphens and underscores')
@@ -24,13 +29,15 @@ const ownSettings = z.object({
 export interface DroverStackSettings extends DroverProps {
   /** Starts of clusters' names, each of which gets caller policies of its own. */
   readonly prefixes?: string[] | string;
+  /** Roles of clusters, as `shop/developer`, each of which gets a caller policy of its own. */
+  readonly accessRoles?: string[] | string;
   /** Names the account's CDK bootstrap, if that is not the default one. */
   readonly bootstrapQualifier?: string;
 }
 
 /** An output's name takes only letters and digits, and `shop` must differ from `shop-`. */
-const idOf = (prefix: string): string =>
-  prefix.replace(/^./, (first) => `For${first.toUpperCase()}`).replaceAll('-', 'Dash');
+const idOf = (word: string, name: string): string =>
+  name.replace(/^./, (first) => `${word}${first.toUpperCase()}`).replaceAll('-', 'Dash');
 
 /** In ASCII, as CloudFormation hands a template back with a question mark for each other character. */
 function recordOf(settings: DroverStackSettings): string {
@@ -44,8 +51,8 @@ function recordOf(settings: DroverStackSettings): string {
 /** The control plane by itself, with a managed policy for each kind of caller. */
 export class DroverStack extends Stack {
   constructor(scope: Construct, id: string, props: StackProps & { readonly drover?: DroverStackSettings } = {}) {
-    const { prefixes, bootstrapQualifier, ...settings } = props.drover ?? {};
-    const own = parseSettings(ownSettings, { prefixes, bootstrapQualifier });
+    const { prefixes, accessRoles, bootstrapQualifier, ...settings } = props.drover ?? {};
+    const own = parseSettings(ownSettings, { prefixes, accessRoles, bootstrapQualifier });
     super(scope, id, {
       description: STACK_DESCRIPTION,
       synthesizer: new DefaultStackSynthesizer({ qualifier: own.bootstrapQualifier }),
@@ -58,19 +65,28 @@ export class DroverStack extends Stack {
     new CfnOutput(this, 'ApiUrl', { value: drover.apiUrl, description: 'The value for DROVER_ENDPOINT' });
     new CfnOutput(this, 'AlarmTopicArn', { value: drover.alarmTopic.topicArn, description: 'Subscribe for alarms' });
 
+    const callerPolicy = (kind: string, suffix: string, description: string): ManagedPolicy => {
+      const made = new ManagedPolicy(this, `${kind}Policy${suffix}`, { description, path: settings.rolePath });
+      acknowledge(made, 'IAM5', "The wildcards stand for a cluster's name, an id in a route, or instances with a tag.");
+      new CfnOutput(this, `${kind}PolicyArn${suffix}`, { value: made.managedPolicyArn, description });
+      return made;
+    };
+    for (const both of new Set(own.accessRoles)) {
+      const [cluster = '', role = ''] = both.split('/');
+      const description = `Has the role ${role} in the Drover cluster ${cluster}`;
+      drover.grantRole(callerPolicy('Role', idOf('For', cluster) + idOf('As', role), description), { cluster, role });
+    }
     for (const prefix of [undefined, ...new Set(own.prefixes)]) {
-      const policy = (kind: string, what: string): ManagedPolicy => {
-        const [suffix, description] = prefix ? [idOf(prefix), `${what}, of those named ${prefix}*`] : ['', what];
-        const made = new ManagedPolicy(this, `${kind}Policy${suffix}`, { description, path: settings.rolePath });
-        acknowledge(made, 'IAM5', "The wildcards stand for a cluster's name and an operation's id in a route.");
-        new CfnOutput(this, `${kind}PolicyArn${suffix}`, { value: made.managedPolicyArn, description });
-        return made;
-      };
+      const policy = (kind: string, what: string): ManagedPolicy =>
+        prefix
+          ? callerPolicy(kind, idOf('For', prefix), `${what}, of those named ${prefix}*`)
+          : callerPolicy(kind, '', what);
       drover.grantRead(policy('Read', 'Reads Drover clusters and their operations'), { prefix });
       drover.grantOperate(policy('Operate', 'Reads, plans, applies and deletes Drover clusters'), { prefix });
       drover.grantCredentials(policy('Credentials', "Fetches Drover clusters' credentials"), { prefix });
       if (prefix && own.prefixes.length > MAX_PREFIXES_WITH_ALL_POLICIES) continue;
       drover.grantPlan(policy('Plan', 'Plans changes to Drover clusters'), { prefix });
+      drover.grantJoining(policy('Joining', "Fetches the keys of Drover clusters' CAs, to join them"), { prefix });
     }
   }
 }

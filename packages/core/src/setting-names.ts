@@ -7,5 +7,5 @@ export const STACK_DESCRIPTION = 'Drover: turns cluster files into running clust
 export const SETTING_NAMES: readonly string[] = [
   ...['stackName', 'releaseMirror', 'signingKeyUrl', 'signingKeyFingerprint', 'defaultVersions', 'mirrors'],
   ...['logRetentionDays', 'permissionsBoundary', 'rolePath', 'kmsKeyArn', 'tags', 'requiredTags', 'instanceRoles'],
-  ...['retainedState', 'prefixes', 'bootstrapQualifier'],
+  ...['retainedState', 'prefixes', 'accessRoles', 'bootstrapQualifier'],
 ];

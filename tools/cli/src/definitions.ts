@@ -14,6 +14,12 @@ export const JSON_FLAG = ['--json', 'print the result as JSON'] as const;
 export const VERBOSE_FLAG = ['--verbose', 'show all that a diagnosis has gathered'] as const;
 export const YES_FLAG = ['-y, --yes', 'do not ask for confirmation'] as const;
 
+/** Whatever else it held, such as "..", would change which route is called. */
+export function pathSegment(value: string): string {
+  if (/^[a-z0-9][\w.:-]*$/i.test(value) && !/\.(ya?ml|json)$/.test(value)) return value;
+  throw new InvalidArgumentError('Give a name or id as "drover list" or "drover operations" shows it, not a file.');
+}
+
 export function portNumber(text: string): number {
   if (/^[1-9]\d*$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('Give a port from 1 to 65535.');

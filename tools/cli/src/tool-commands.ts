@@ -1,4 +1,5 @@
 import { Argument } from 'commander';
+import { LIFETIME_FLAG, roleOption } from './access-commands.ts';
 import type { Options } from './context.ts';
 import { JSON_FLAG, nodeAndPort, portNumber, VERBOSE_FLAG, wholeNumber, YES_FLAG, type Kit } from './definitions.ts';
 
@@ -92,6 +93,8 @@ export function defineInspectionCommands({ context, onCluster, options }: Kit): 
     );
   onCluster('tunnel', "bring a cluster's UIs and APIs to localhost, with your own AWS rights")
     .argument('[command...]', 'after --, a command to run with the addresses and tokens set')
+    .addOption(roleOption('to'))
+    .option(...LIFETIME_FLAG)
     .option('--port <port>', 'the first local port (default: free ones)', portNumber)
     .option('--to <node:port>', 'forward this port instead', nodeAndPort)
     .option(...JSON_FLAG)

@@ -6,6 +6,7 @@ import { childOf, startsWith, type Path } from '../model/paths.ts';
 import type { ClusterSpec } from '../model/spec.ts';
 import { SOFTWARE } from '../software/registry.ts';
 import { boundsProblem } from './bounds.ts';
+import { checkAccessRoles } from './checks/access.ts';
 import { checkExpose } from './checks/expose.ts';
 import { checkGroups } from './checks/groups.ts';
 import { checkNetwork } from './checks/network.ts';
@@ -24,6 +25,7 @@ const checkMachines = (spec: ClusterSpec): Problem[] =>
 
 const checkRoles = (spec: ClusterSpec): Problem[] => [
   ...checkServers(spec),
+  ...checkAccessRoles(spec),
   ...SOFTWARE.flatMap((software) => software.settings.check(spec)),
 ];
 

@@ -1,6 +1,7 @@
 import type {
   BackupList,
   BackupView,
+  CaView,
   ClusterList,
   ClusterSummary,
   ClusterView,
@@ -10,6 +11,8 @@ import type {
   OperationList,
   OperationView,
   PlanView,
+  RoleTokens,
+  RoleView,
 } from '@drover/core/contract';
 import type { ClusterSpec } from '@drover/core/model';
 import type { CallerPolicy } from '@drover/core/policies';
@@ -47,9 +50,16 @@ export interface Client {
   latestOperation(name: string): Promise<OperationView | undefined>;
   operation(name: string, id: string, afterEvent?: string): Promise<OperationDetail>;
   credentials(name: string, joining?: boolean): Promise<Credentials>;
+  ca(name: string): Promise<CaView>;
+  role(name: string, role: string): Promise<RoleView>;
+  issueTokens(name: string, role: string, lifetime?: string): Promise<OperationView>;
+  roleTokens(name: string, role: string, id: string): Promise<RoleTokens>;
+  tokens(name: string, work: 'list' | 'revoke', query: Request['query']): Promise<OperationView>;
 }
 
 const clusterPath = (name: string): string => `/v1/clusters/${encodeURIComponent(name)}`;
+const credentialsPath = (name: string): string => `/v1/credentials/${encodeURIComponent(name)}`;
+const rolePath = (name: string, role: string): string => `/v1/roles/${name}/${encodeURIComponent(role)}`;
 
 export async function createClient(
   { env, clock, terminal }: Context,
@@ -63,10 +73,13 @@ export async function createClient(
   const get = <Result>(path: string, after?: string): Promise<Result> =>
     call({ method: 'GET', path, query: { after } });
 
-  async function pages<Page extends { next?: string }>(path: string): Promise<Page[]> {
+  async function pages<Page extends { next?: string }>(
+    path: string,
+    isEnough?: (page?: Page) => unknown,
+  ): Promise<Page[]> {
     const all: Page[] = [];
     do all.push(await get<Page>(path, all.at(-1)?.next));
-    while (all.at(-1)?.next);
+    while (all.at(-1)?.next && !isEnough?.(all.at(-1)));
     return all;
   }
 
@@ -100,8 +113,17 @@ export async function createClient(
     cluster: (name) => get(clusterPath(name)),
     operations: async (name) =>
       (await pages<OperationList>(`${clusterPath(name)}/operations`)).flatMap((page) => page.operations),
-    latestOperation: async (name) => (await get<OperationList>(`${clusterPath(name)}/operations`)).operations[0],
+    async latestOperation(name) {
+      const latestIn = (page?: OperationList) => page?.operations.find(({ kind }) => kind !== 'tokens');
+      return latestIn((await pages<OperationList>(`${clusterPath(name)}/operations`, latestIn)).at(-1));
+    },
     operation: (name, id, after) => get(`${clusterPath(name)}/operations/${encodeURIComponent(id)}`, after),
-    credentials: (name, joining) => get(`/v1/${joining ? 'joining' : 'credentials'}/${encodeURIComponent(name)}`),
+    credentials: (name, joining) => (joining ? get(`/v1/joining/${name}`) : get(credentialsPath(name))),
+    ca: (name) => get(`${clusterPath(name)}/ca`),
+    role: (name, role) => get(rolePath(name, role)),
+    issueTokens: (name, role, lifetime) =>
+      call({ method: 'POST', path: `${rolePath(name, role)}/tokens`, query: { lifetime } }),
+    roleTokens: (name, role, id) => get(`${rolePath(name, role)}/tokens/${encodeURIComponent(id)}`),
+    tokens: (name, work, query) => call({ method: 'POST', path: `${clusterPath(name)}/tokens/${work}`, query }),
   };
 }

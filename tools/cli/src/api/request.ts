@@ -73,6 +73,8 @@ function missingPolicy({ method, path, partOf }: Request): string {
   const route = routeOf(`${method} ${path}`);
   if (!route) return CHECK_ENDPOINT;
   const policy = partOf && allows(partOf, route) ? partOf : policyOf(route);
+  if (policy === 'Role')
+    return "Check that your credentials are current and have the Role policy for this cluster and role (the stack's setting accessRoles).";
   return `Check that your credentials are current and have the stack's ${policy} policy (its output ${policy}PolicyArn). With one for a prefix, set DROVER_PREFIX.`;
 }
 

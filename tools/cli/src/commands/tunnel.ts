@@ -1,5 +1,4 @@
-import type { ClusterView } from '@drover/core/contract';
-import { SOFTWARE, type Tunnel } from '@drover/core/software';
+import type { Credentials } from '@drover/core/software';
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
@@ -7,48 +6,30 @@ import { createClient, type Client } from '../api/client.ts';
 import type { Context, Options } from '../context.ts';
 import { credentialVariables } from '../credential-variables.ts';
 import { CliError, EXIT, reasonOf } from '../errors.ts';
-import { chosenNodes } from '../nodes.ts';
+import { checkRoleOptions, roleCredentials, type RoleOptions } from '../role-credentials.ts';
 import { browserProxy } from '../sessions/browser-proxy.ts';
-import { forward, type Destination } from '../sessions/forward.ts';
+import { forward } from '../sessions/forward.ts';
 import { listenLocally } from '../sessions/local-port.ts';
+import { routesOf, type RouteOptions } from '../sessions/routes.ts';
 import { sessionManager } from '../sessions/session.ts';
 import { commandLine } from '../shell.ts';
 import { table } from '../views/table.ts';
 
-export interface TunnelOptions extends Options {
+export interface TunnelOptions extends Options, RoleOptions, RouteOptions {
   readonly port?: number;
-  readonly to?: { readonly node: string; readonly port: number };
 }
 
-const TUNNELS = new Map<string, Tunnel>(
-  SOFTWARE.flatMap(({ name, access }) => (access.tunnel ? [[name, access.tunnel]] : [])),
-);
-
-type Route = Destination & { readonly name: string; readonly api?: Tunnel['variables'] };
-
-function routesOf(client: Client, cluster: ClusterView, options: TunnelOptions): Route[] {
-  const { to } = options;
-  const fresh = () => client.cluster(cluster.name);
-  if (to) {
-    const nodes = async () => chosenNodes(await fresh(), { ...options, node: to.node });
-    return [{ name: `${to.node}:${to.port}`, port: to.port, nodes }];
-  }
-  const routes = cluster.endpoints.flatMap(({ name, url }) => {
-    const known = TUNNELS.get(name);
-    if (!known) return [];
-    const serversIn = ({ nodes }: ClusterView) =>
-      nodes.filter(({ roles, instanceId }) => instanceId && roles.includes(known.role));
-    if (serversIn(cluster).length === 0) return [];
-    return [
-      { name, api: known.variables, port: Number(new URL(url).port), nodes: async () => serversIn(await fresh()) },
-    ];
-  });
-  if (routes.length > 0) return routes;
-  const hint = `For any other port: ${commandLine(options, 'tunnel', cluster.name)} --to NODE:PORT`;
-  const titles = new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(
-    [...TUNNELS.values()].map(({ title }) => title),
-  );
-  throw new CliError(EXIT.badInput, `${cluster.name} has no running ${titles} server.`, hint);
+/** A role's tokens are issued only for a command, as nothing else would get them. */
+function credentialsFor(
+  context: Context,
+  client: Client,
+  name: string,
+  options: TunnelOptions,
+  hasCommand: boolean,
+): Promise<Credentials> {
+  const { to, role, lifetime } = options;
+  if (role !== undefined && hasCommand) return roleCredentials(context, client, name, { role, lifetime });
+  return to || role !== undefined ? Promise.resolve({ env: {}, files: {} }) : client.credentials(name);
 }
 
 async function exitOf(child: ChildProcess): Promise<void> {
@@ -65,11 +46,12 @@ export async function tunnel(
   [program, ...args]: readonly string[],
   options: TunnelOptions,
 ): Promise<void> {
+  checkRoleOptions(options);
   const { terminal } = context;
   const client = await createClient(context, options);
-  const routes = routesOf(client, await client.cluster(name), options);
+  const routes = await routesOf(client, name, options);
   const start = await sessionManager(context, client, options);
-  const credentials = options.to ? { env: {}, files: {} } : await client.credentials(name);
+  const credentials = await credentialsFor(context, client, name, options, program !== undefined);
   const warn = (text: string): void => terminal.note(text, 'yellow');
 
   const toClose: { close(): unknown }[] = [];
@@ -88,7 +70,7 @@ export async function tunnel(
     const tunnels = [];
     const addresses: Record<string, string> = {};
     for (const [index, { route, sessions }] of forwards.entries()) {
-      const ca = route.api && credentials.files[route.api.ca]?.content;
+      const ca = route.ca ?? (route.api && credentials.files[route.api.ca]?.content);
       const plain = ca ? browserProxy(sessions, ca) : undefined;
       const local = await listenLocally(options.port ? options.port + index : 0, sessions, warn, plain);
       toClose.push(local);
@@ -109,8 +91,10 @@ export async function tunnel(
       child = spawn(program, args, { stdio: 'inherit', env });
       return await exitOf(child);
     }
+    const { role, lifetime } = options;
+    const flags = [...(role ? ['--role', role] : []), ...(lifetime ? ['--lifetime', lifetime] : [])];
     const usage = [
-      `\nIn another shell:\n  eval "$(${commandLine(options, 'credentials', name)})"`,
+      `\nIn another shell:\n  eval "$(${commandLine(options, 'credentials', name, ...flags)})"`,
       ...Object.entries(addresses).map(([variable, value]) => `  export ${variable}=${value}`),
     ];
     if (options.json) terminal.printJson({ tunnels, env: addresses });

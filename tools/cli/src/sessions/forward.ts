@@ -1,6 +1,5 @@
-import type { NodeView } from '@drover/core/contract';
 import { CliError, EXIT } from '../errors.ts';
-import { NotConnected, type Session, type StartSession } from './session.ts';
+import { NotConnected, type Session, type SessionTarget, type StartSession } from './session.ts';
 
 const OPENING_MS = 45_000;
 
@@ -13,11 +12,13 @@ export interface Forward {
 
 export interface Destination {
   readonly port: number;
-  nodes(): Promise<readonly NodeView[]>;
+  /** The session document. Default: AWS's own, which forwards any port. */
+  readonly document?: string;
+  nodes(): Promise<readonly SessionTarget[]>;
 }
 
 /** The plugin says in words where it listens, and exits with 0 even when it fails. */
-function listening({ plugin, ended }: Session, node: NodeView, onRefused: () => void): Promise<number> {
+function listening({ plugin, ended }: Session, node: SessionTarget, onRefused: () => void): Promise<number> {
   return new Promise((resolve, reject) => {
     let said = '';
     const timer = setTimeout(() => plugin.kill('SIGKILL'), OPENING_MS);
@@ -40,13 +41,16 @@ function listening({ plugin, ended }: Session, node: NodeView, onRefused: () => 
 }
 
 export function forward(start: StartSession, to: Destination, warn: (text: string) => void): Forward {
-  const document = { DocumentName: 'AWS-StartPortForwardingSession', Parameters: { portNumber: [String(to.port)] } };
+  const document = {
+    DocumentName: to.document ?? 'AWS-StartPortForwardingSession',
+    Parameters: { portNumber: [String(to.port)] },
+  };
   const sessions = new Set<Session>();
   let current: Promise<number> | undefined;
   let refusing: string | undefined;
   let closed = false;
 
-  async function openOn(node: NodeView): Promise<number> {
+  async function openOn(node: SessionTarget): Promise<number> {
     // In a group of its own, a Ctrl-C that is meant for the user's command does not end it.
     const session = await start(node, document, { stdio: ['ignore', 'pipe', 'pipe'], detached: true });
     sessions.add(session);

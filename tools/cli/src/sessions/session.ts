@@ -13,6 +13,8 @@ const INSTALL =
 const READS_VARIABLE = '1.2.536.0';
 const VARIABLE = 'AWS_SSM_START_SESSION_RESPONSE';
 
+export type SessionTarget = Pick<NodeView, 'name' | 'instanceId'>;
+
 export interface Session {
   readonly plugin: ChildProcess;
   /** Resolves once the plugin has gone and the session has been ended. */
@@ -21,7 +23,7 @@ export interface Session {
 
 /** With no document, a session is a shell with the account's own preferences, such as logging. */
 export type StartSession = (
-  node: NodeView,
+  node: SessionTarget,
   document: { DocumentName?: string; Parameters?: Record<string, string[]> },
   how: SpawnOptions,
 ) => Promise<Session>;
@@ -37,7 +39,7 @@ async function pluginVersion(env: NodeJS.ProcessEnv): Promise<string> {
   }
 }
 
-function refusal(node: NodeView, error: unknown): CliError {
+function refusal(node: SessionTarget, error: unknown): CliError {
   const message = `No session could be started on ${node.name}: ${reasonOf(error)}`;
   return error instanceof Error && error.name === 'TargetNotConnected'
     ? new NotConnected(EXIT.failed, message, 'Its SSM agent is not connected. "drover diagnose" looks for the cause.')

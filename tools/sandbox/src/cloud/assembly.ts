@@ -61,6 +61,8 @@ export async function buildAssembly(log: Log, options: AssemblyOptions = {}): Pr
     ...signingKey,
     defaultVersions: VERSIONS,
     mirrors: mirrorsFor(checkout),
+    // The role of the sample cluster file, so that its grant can be tried.
+    accessRoles: ['platform/developer'],
     ...settings,
   };
   const hash = sourceHash(checkout);

@@ -17,6 +17,8 @@ export interface Control {
   reload(): Promise<void>;
   /** The command line that runs `argv` on a container host, given by its node's name or its instance id. */
   commandLine(node: string, argv: readonly string[]): Promise<string[]>;
+  /** Makes a port of this machine's loopback address answer at that of every container host. */
+  expose(port: number): Promise<void>;
   calls(): readonly CallRecord[];
   denials(): readonly Denial[];
   commands(): readonly CommandRecord[];
@@ -70,6 +72,7 @@ export function remoteControl({ controlUrl, controlToken }: Serving): RemoteCont
     stack: remote('stack'),
     reload: remote('reload'),
     commandLine: remote('commandLine'),
+    expose: remote('expose'),
     calls: remote('calls'),
     denials: remote('denials'),
     commands: remote('commands'),

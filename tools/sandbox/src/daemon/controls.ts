@@ -38,6 +38,7 @@ export function controlsOf({ gateway, cloud, mirror, realHosts }: Parts, log: Lo
       if (!realHosts) throw new Error('Simulated hosts run no commands. Use "drover sandbox up --hosts containers".');
       return realHosts.commandLine(await instanceOf(gateway.url, node), argv);
     },
+    expose: async (port) => realHosts?.expose(port),
     calls: () => gateway.calls,
     denials: () => gateway.denials,
     commands: () => gateway.commands,

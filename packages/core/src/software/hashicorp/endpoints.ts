@@ -23,8 +23,9 @@ export function apiEndpoint(product: Product, cluster: Cluster, servers: readonl
   return [{ name: product.program, url, ui: `${url}/ui/`, access: access(cluster, isPublic) }];
 }
 
-export const tunnelTo = ({ title, program, variables }: Product): Tunnel => ({
+export const tunnelTo = ({ title, program, httpsPort, variables }: Product): Tunnel => ({
   title,
   role: `${program}-server`,
+  port: httpsPort,
   variables,
 });

@@ -14,8 +14,10 @@ export interface Credentials {
 export interface Tunnel {
   /** Messages call the software by this name. */
   readonly title: string;
-  /** The nodes with this role serve the API, on the port of the endpoint that has the software's name. */
+  /** The nodes with this role serve the API. */
   readonly role: string;
+  /** The stack's session document lets holders of a role reach this port, so the API must check tokens. */
+  readonly port: number;
   /** The software's own command reads the API's address and its CA from these variables. */
   readonly variables: { readonly address: string; readonly ca: string };
 }

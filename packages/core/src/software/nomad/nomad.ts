@@ -28,6 +28,7 @@ import { configureNomad, installNomad, nomadSafeguards, refreshNomad, stopContai
 import { planWorkloads } from './plan.ts';
 import { nomadRelease } from './release.ts';
 import { nomadSnapshots } from './restore/snapshots.ts';
+import { nomadRoleAccess } from './role-access.ts';
 import { isNomadClient, isNomadServer, runsNomad } from './roles.ts';
 import { nomadRounds } from './rounds.ts';
 import { nomadGroupFields, nomadSection } from './settings.ts';
@@ -125,6 +126,7 @@ export const nomad: Software<'nomad'> = {
   access: {
     endpoints,
     tunnel: tunnelTo(NOMAD),
+    roles: nomadRoleAccess,
     credentials(cluster, secrets, issued) {
       const env = Object.fromEntries(endpoints(cluster).map(({ url }) => [NOMAD.variables.address, url]));
       return credentialsFor(NOMAD, cluster, secrets, issued, {

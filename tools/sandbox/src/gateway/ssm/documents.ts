@@ -14,6 +14,8 @@ interface Parameter {
   readonly maxChars?: number;
 }
 
+export type Parameters = Readonly<Record<string, Parameter>>;
+
 interface Step {
   readonly action: string;
   readonly name: string;
@@ -23,7 +25,7 @@ interface Step {
 export interface CommandDocument {
   readonly name: string;
   readonly content: string;
-  readonly parameters: Readonly<Record<string, Parameter>>;
+  readonly parameters: Parameters;
   readonly step: Step;
 }
 
@@ -36,6 +38,16 @@ function checkPattern(name: string, pattern: string): void {
   const counts = [...pattern.matchAll(/{(\d+),?(\d*)}/g)].flatMap((found) => found.slice(1).map(Number));
   if (/\(\?<?[=!]|\\[1-9]/.test(pattern) || counts.some((count) => count > 1000)) {
     throw badContent(`The allowedPattern of ${name} is not valid RE2.`);
+  }
+}
+
+export function checkParameters(parameters: Parameters, usedBy: object): void {
+  for (const [key, { allowedPattern = '' }] of Object.entries(parameters)) {
+    if (!/^[a-zA-Z0-9]+$/.test(key)) throw badContent(`Parameter name ${key} is not alpha-numeric.`);
+    checkPattern(key, allowedPattern);
+  }
+  for (const [, key = ''] of JSON.stringify(usedBy).matchAll(REFERENCE)) {
+    if (!Object.hasOwn(parameters, key)) throw badContent(`Parameter "${key}" is not declared.`);
   }
 }
 
@@ -52,13 +64,7 @@ export function parseDocument(name: string, content: string): CommandDocument {
   if (schemaVersion !== '2.2' || step?.action !== 'aws:runShellScript' || more.length > 0) {
     throw badContent('The sandbox runs only documents of schema 2.2 with one aws:runShellScript step.');
   }
-  for (const [key, { allowedPattern = '' }] of Object.entries(parameters)) {
-    if (!/^[a-zA-Z0-9]+$/.test(key)) throw badContent(`Parameter name ${key} is not alpha-numeric.`);
-    checkPattern(key, allowedPattern);
-  }
-  for (const [, key = ''] of JSON.stringify(step).matchAll(REFERENCE)) {
-    if (!Object.hasOwn(parameters, key)) throw badContent(`Parameter "${key}" is not declared.`);
-  }
+  checkParameters(parameters, step);
   return { name, content, parameters, step };
 }
 
@@ -91,14 +97,21 @@ function valueOf(name: string, parameter: Parameter, given: readonly string[] | 
   return values.join('\n');
 }
 
-/** Checks the values, and pastes them into the script as SSM does: with no quoting. */
-export function commandFor(document: CommandDocument, values: Values): HostCommand {
-  const unknown = Object.keys(values).find((name) => !Object.hasOwn(document.parameters, name));
+/** Checks the values. `fill` pastes them into a text as SSM does: with no quoting. */
+export function filler(
+  declared: Parameters,
+  values: Values,
+): { parameters: Record<string, string>; fill: (text: string) => string } {
+  const unknown = Object.keys(values).find((name) => !Object.hasOwn(declared, name));
   if (unknown) throw new AwsError('InvalidParameters', `The document has no parameter "${unknown}".`);
   const parameters = Object.fromEntries(
-    Object.entries(document.parameters).map(([name, parameter]) => [name, valueOf(name, parameter, values[name])]),
+    Object.entries(declared).map(([name, parameter]) => [name, valueOf(name, parameter, values[name])]),
   );
-  const fill = (text: string) => text.replace(REFERENCE, (_, name: string) => parameters[name] ?? '');
+  return { parameters, fill: (text: string) => text.replace(REFERENCE, (_, name: string) => parameters[name] ?? '') };
+}
+
+export function commandFor(document: CommandDocument, values: Values): HostCommand {
+  const { parameters, fill } = filler(document.parameters, values);
   const { runCommand, timeoutSeconds = '' } = document.step.inputs;
   const seconds = Number(fill(String(timeoutSeconds)));
   return {

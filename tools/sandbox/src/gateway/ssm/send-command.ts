@@ -9,6 +9,7 @@ import type { Agents } from './agents.ts';
 import { courier } from './delivery.ts';
 import { commandFor, parseDocument, RUN_SHELL_SCRIPT, type CommandDocument, type Values } from './documents.ts';
 import { describeCommand } from './invocations.ts';
+import { parsePortDocument, type PortDocument } from './sessions/port-documents.ts';
 import { targetedBy, type Target } from './targets.ts';
 
 const MAX_TARGETS = 50;
@@ -72,7 +73,12 @@ const invoked = (instance: Instance, status: InvocationRecord['status'] = 'Pendi
   invocation: { instanceId: instance.id, status, exitCode: -1, stdout: '', stderr: '' },
 });
 
-export function sendActions(ec2: Ec2, agents: Agents, commands: CommandRecord[]): SsmActions {
+export function sendActions(
+  ec2: Ec2,
+  agents: Agents,
+  commands: CommandRecord[],
+  portDocuments = new Map<string, PortDocument>(),
+): SsmActions {
   const documents = new Map([[RUN_SHELL_SCRIPT.name, RUN_SHELL_SCRIPT]]);
   const deliver = courier(ec2, agents);
 
@@ -116,11 +122,15 @@ export function sendActions(ec2: Ec2, agents: Agents, commands: CommandRecord[])
   }
 
   return {
-    async CreateDocument({ Name, Content }: { Name: string; Content: string }, authorize) {
+    async CreateDocument(input: { Name: string; Content: string; DocumentType?: string }, authorize) {
+      const { Name, Content, DocumentType } = input;
       await authorize([documentArn(Name)]);
       if (!/^(?!aws|amazon|amzn)[\w.-]{3,128}$/i.test(Name)) throw invalid(`'${Name}' is not a valid document name.`);
-      if (documents.has(Name)) throw new AwsError('DocumentAlreadyExists', `Document ${Name} already exists.`);
-      return store(Name, Content);
+      if (documents.has(Name) || portDocuments.has(Name))
+        throw new AwsError('DocumentAlreadyExists', `Document ${Name} already exists.`);
+      if (DocumentType !== 'Session') return store(Name, Content);
+      portDocuments.set(Name, parsePortDocument(Name, Content));
+      return { DocumentDescription: { Name, Status: 'Active', DocumentType } };
     },
     async UpdateDocument({ Name, Content }: { Name: string; Content: string }, authorize) {
       return store((await find(Name, authorize)).name, Content);
@@ -129,7 +139,8 @@ export function sendActions(ec2: Ec2, agents: Agents, commands: CommandRecord[])
       return { Name, Content: (await find(Name, authorize)).content, Status: 'Active', DocumentFormat: 'JSON' };
     },
     async DeleteDocument({ Name }: { Name: string }, authorize) {
-      documents.delete((await find(Name, authorize)).name);
+      await authorize([documentArn(Name)]);
+      if (!portDocuments.delete(Name)) documents.delete((await find(Name, authorize)).name);
       return {};
     },
 

@@ -10,6 +10,7 @@ import { createAgents } from './agents.ts';
 import { invocationActions } from './invocations.ts';
 import { parameterActions } from './parameters.ts';
 import { sendActions } from './send-command.ts';
+import { PORT_FORWARDING } from './sessions/port-documents.ts';
 import { sessionActions } from './sessions/sessions.ts';
 
 export function ssmService(
@@ -18,11 +19,12 @@ export function ssmService(
 ): ServiceHandler {
   const { backend, guard, commands } = deps;
   const agents = createAgents(ec2, guard);
+  const portDocuments = new Map([[PORT_FORWARDING.name, PORT_FORWARDING]]);
   const actions: SsmActions = {
     ...parameterActions(backend, ec2.keys, deps.defaultTier),
-    ...sendActions(ec2, agents, commands),
+    ...sendActions(ec2, agents, commands, portDocuments),
     ...invocationActions(ec2, agents, commands),
-    ...sessionActions(ec2, agents, deps.server),
+    ...sessionActions(ec2, agents, deps.server, portDocuments),
   };
   return async (request) => {
     const action = Object.hasOwn(actions, request.action) ? actions[request.action] : undefined;

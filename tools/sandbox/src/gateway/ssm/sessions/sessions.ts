@@ -8,12 +8,12 @@ import type { Ec2 } from '../../ec2/model.ts';
 import { resourceTags } from '../../iam/needs.ts';
 import { invalid, type SsmActions } from '../actions.ts';
 import type { Agents } from '../agents.ts';
-import type { Values } from '../documents.ts';
+import { filler, type Values } from '../documents.ts';
 import { serveChannel, type Channel, type SessionKind } from './data-channel.ts';
 import { portSession, shellSession, type OnHost } from './far-ends.ts';
+import { portsFor, type PortDocument } from './port-documents.ts';
 
 const SHELL = 'SSM-SessionManagerRunShell';
-const PORT = 'AWS-StartPortForwardingSession';
 
 interface StartInput {
   Target: string;
@@ -29,20 +29,23 @@ interface Session {
   channel?: Channel;
 }
 
-function kindOf({ DocumentName = SHELL, Parameters = {} }: StartInput, onHost: OnHost): SessionKind {
-  if (DocumentName !== SHELL && DocumentName !== PORT)
+type PortDocuments = ReadonlyMap<string, PortDocument>;
+
+function kindOf(
+  { DocumentName = SHELL, Parameters = {} }: StartInput,
+  documents: PortDocuments,
+  onHost: OnHost,
+): SessionKind {
+  const document = documents.get(DocumentName);
+  if (document) return portSession(onHost, ...portsFor(document, Parameters));
+  if (DocumentName !== SHELL)
     throw new AwsError('InvalidDocument', `The sandbox has no session document ${DocumentName}.`);
-  const known = DocumentName === PORT ? ['portNumber', 'localPortNumber'] : [];
-  for (const [name, values] of Object.entries(Parameters)) {
-    if (!known.includes(name) || !/^\d{1,5}$/.test(values.join()) || Number(values[0]) > 65_535)
-      throw new AwsError('InvalidParameters', `Parameter "${name}" is not valid for ${DocumentName}.`);
-  }
-  const { portNumber: [remote = '80'] = [], localPortNumber: [local = '0'] = [] } = Parameters;
-  return DocumentName === PORT ? portSession(onHost, remote, local) : shellSession(onHost);
+  filler({}, Parameters);
+  return shellSession(onHost);
 }
 
 /** A stand-in for Session Manager, which AWS's own plugin connects to. Its data channels share the gateway's port. */
-export function sessionActions(ec2: Ec2, agents: Agents, server: Server): SsmActions {
+export function sessionActions(ec2: Ec2, agents: Agents, server: Server, documents: PortDocuments): SsmActions {
   const sessions = new Map<string, Session>();
 
   function admit(socket: WebSocket, id: string, greeting: string): void {
@@ -64,11 +67,13 @@ export function sessionActions(ec2: Ec2, agents: Agents, server: Server): SsmAct
       const context = instance && resourceTags(instance.tags, 'ssm:resourceTag');
       await authorize([
         { action: 'ssm:StartSession', resource: arnOf('ec2', `instance/${Target}`), context },
-        DocumentName === PORT ? `arn:aws:ssm:${REGION}::document/${PORT}` : arnOf('ssm', `document/${DocumentName}`),
+        DocumentName.startsWith('AWS-')
+          ? `arn:aws:ssm:${REGION}::document/${DocumentName}`
+          : arnOf('ssm', `document/${DocumentName}`),
       ]);
       if (Reason.length > 256) throw invalid('Reason must have at most 256 characters.');
       const hosts = ec2.hosts();
-      const kind = kindOf(input, (argv) => hosts.commandLine?.(Target, argv) ?? []);
+      const kind = kindOf(input, documents, (argv) => hosts.commandLine?.(Target, argv) ?? []);
       if (!instance || !(await agents.takesSessions(instance)))
         throw new AwsError('TargetNotConnected', `${Target} is not connected.`);
       if (!hosts.commandLine)
