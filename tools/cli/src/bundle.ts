@@ -12,6 +12,8 @@ export async function bundleCli(path: string, { define, ...more }: BuildOptions 
     entryPoints: [join(import.meta.dirname, 'main.ts')],
     outfile: draft,
     format: 'cjs',
+    // It reads its WebAssembly from its own folder.
+    external: ['@cdktf/hcl2json'],
     minifyWhitespace: true,
     supported: { 'dynamic-import': false },
     define: { ...BUNDLING.define, 'import.meta.dirname': '__dirname', ...define },

@@ -10,6 +10,7 @@ import {
 import { LIMITS } from '@drover/core/model';
 import type { Context } from './context.ts';
 import { ApiError, CliError, EXIT } from './errors.ts';
+import { hclProblems } from './hcl.ts';
 
 const STDIN = '<stdin>';
 
@@ -41,6 +42,8 @@ export async function withClusterFile<T>(
   }
 
   try {
+    const problems = await hclProblems(file.spec);
+    if (problems.length > 0) throw new InvalidSpecError(problems);
     return await work(file);
   } catch (error) {
     const problems =

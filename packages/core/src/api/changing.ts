@@ -8,7 +8,7 @@ import { begin, newOperation, readLock, rejoin, retryOnConflict } from '../state
 import { isSameApply, startApply, type ApplyRequest } from './applying.ts';
 import { summaryOf } from './cluster-view.ts';
 import { withCompanyTags } from './company-tags.ts';
-import type { ApiRequest, ApiResponse, PlanView } from './contract.ts';
+import type { ApiRequest, ApiResponse } from './contract.ts';
 import { requireNoGuests } from './joins.ts';
 import { deleteKeptVolume, type KeptVolumeDeps } from './kept-volumes.ts';
 import type { WriteDeps } from './planning.ts';
@@ -19,7 +19,7 @@ import { recovering } from './recovering.ts';
 import { flagIn, nameIn, optionsIn, specIn, type Api, type PlainApi } from './request.ts';
 import { restoring } from './restoring.ts';
 import { issueTokens, listTokens, revokeTokens } from './tokens.ts';
-import { planApply } from './unprotecting.ts';
+import { reviewPlan } from './reviewing.ts';
 import { backUp, diagnose, rotate, setPaused } from './upkeep.ts';
 
 function applyRequest({ settings }: WriteDeps, request: ApiRequest): ApplyRequest {
@@ -111,9 +111,7 @@ export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
     },
     async 'POST /v1/clusters/{name}/plan'(request) {
       const { spec, options } = applyRequest(deps, request);
-      const cluster = (await deps.store.cluster(spec.name))?.data;
-      const { id, changes, cost, notes } = await planApply(deps, spec, cluster, { ...options, priced: true });
-      return { status: 200, body: { id, changes, cost, notes } satisfies PlanView };
+      return { status: 200, body: await reviewPlan(deps, spec, options) };
     },
     async 'GET /v1/files/{name}'(request) {
       const cluster = await deps.store.cluster(nameIn(request));

@@ -5,6 +5,7 @@ import type { CostView } from '../model/cost.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import type { OperationEvent, OperationRecord } from '../model/operations.ts';
 import type { ClusterState, Health, NodePhase } from '../model/records.ts';
+import type { ResourceChange } from '../model/review.ts';
 import type { TokenView } from '../model/tokens.ts';
 import type { Credentials } from '../software/kit/access.ts';
 
@@ -129,8 +130,10 @@ export interface ProblemDocument {
 export interface PlanView {
   readonly id: string;
   readonly changes: readonly Change[];
+  /** What comes and goes in the account. Only the plan of an apply has it. */
+  readonly resources?: readonly ResourceChange[];
   readonly cost?: CostView;
-  /** The quotas that could not be checked. */
+  /** The quotas and releases that could not be checked. */
   readonly notes?: readonly string[];
 }
 

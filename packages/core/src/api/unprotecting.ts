@@ -15,7 +15,7 @@ import { makePlan, type Plan, type WriteDeps } from './planning.ts';
  * can still be deleted, an apply whose one edit is `deletionProtection: false` then does that alone.
  */
 
-type ApplyPlan = Omit<Plan, 'situation'> & { readonly onlyUnprotects?: boolean };
+type ApplyPlan = Omit<Plan, 'situation'> & Partial<Pick<Plan, 'situation'>> & { readonly onlyUnprotects?: boolean };
 
 async function onlyUnprotects(store: Store, cluster: ClusterRecord, wanted: ClusterSpec): Promise<boolean> {
   if (wanted.deletionProtection || !(await isProtected(store, cluster))) return false;

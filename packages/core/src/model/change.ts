@@ -1,3 +1,5 @@
+import type { FieldChange } from './review.ts';
+
 /** What the user may have to allow, by the name of the CLI's flag. `parameter` is its name in the API. */
 export const CONSENTS = {
   'allow-replace': {
@@ -32,6 +34,8 @@ export interface Change {
   readonly kind: string;
   readonly name: string;
   readonly reason: string;
+  /** The edits to the file that cause it. Only the plan of an apply has them. */
+  readonly fields?: readonly FieldChange[];
   readonly losesData?: boolean;
   readonly needs?: readonly Consent[];
   /** The group that loses this node along with all its others, which `deletionProtection` forbids. */

@@ -25,6 +25,7 @@ export {
 export { RETRIERS, type Retrier } from './retries.ts';
 export { NotYet } from './progress.ts';
 export { NODE_PHASES } from './records.ts';
+export type { FieldChange, ResourceChange } from './review.ts';
 export type { ClusterSpec } from './spec.ts';
 export { nearest } from './suggestion.ts';
 export { mountUnitName, unitName } from './systemd.ts';

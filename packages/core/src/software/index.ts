@@ -9,5 +9,6 @@ export type { Request } from './kit/http.ts';
 export type { Session } from './kit/session.ts';
 export { atLeast } from './kit/versions.ts';
 export { NOMAD } from './nomad/agent.ts';
+export { hclTextsIn } from './nomad/jobs/source.ts';
 export { nomad } from './nomad/nomad.ts';
 export { consul, isServer, MIRROR_NAMES, SOFTWARE, softwareIn, softwareOn } from './registry.ts';

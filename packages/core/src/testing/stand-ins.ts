@@ -18,6 +18,10 @@ export function useStandIns() {
       version,
       archives: Object.fromEntries(architectures.map((name) => [name, archive(program)])),
     })),
+    vi.spyOn(releases, 'pinUnsigned').mockImplementation(async (_locate, version, architectures) => ({
+      version,
+      archives: Object.fromEntries(architectures.map((name) => [name, archive('program')])),
+    })),
   ];
   onTestFinished(() => spies.forEach((spy) => spy.mockRestore()));
 }

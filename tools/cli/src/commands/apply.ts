@@ -29,7 +29,7 @@ export function apply(
         ? terminal.printJson({ changes, operation, cluster })
         : terminal.print(summaryText(cluster, options));
 
-    terminal.note(`${planText(changes)}${spendingText(plan)}\n`);
+    terminal.note(`${planText(changes, plan.resources)}${spendingText(plan)}\n`);
     if (changes.length === 0 && !saved) {
       const cluster = await client.cluster(spec.name);
       if (cluster.state === 'ready') return show(cluster);

@@ -55,3 +55,9 @@ export const checkJobs = (spec: ClusterSpec): Problem[] =>
       return [{ path, message, hint: 'Give what `nomad job run -output` prints, or HCL.' }];
     }
   });
+
+/** The jobs that are in HCL's own syntax. The CLI checks those, as the API has no parser for it. */
+export const hclTextsIn = (spec: ClusterSpec): { path: Problem['path']; source?: string; text: string }[] =>
+  spec.nomad.jobs.flatMap(({ source, content }, index) =>
+    content.trimStart().startsWith('{') ? [] : [{ path: ['nomad', 'jobs', index], source, text: content }],
+  );

@@ -1,0 +1,37 @@
+import { InvalidSpecError } from '../errors.ts';
+import type { ApplyOptions } from '../model/operations.ts';
+import type { Pins } from '../model/pins.ts';
+import type { ClusterSpec } from '../model/spec.ts';
+import { withFields } from '../plan/review/fields.ts';
+import { checkReleases } from '../resources/lookup/software-releases.ts';
+import { resourceChanges } from '../resources/review/resource-changes.ts';
+import { clusterData } from '../state/cluster-data.ts';
+import { NO_PINS } from '../state/store.ts';
+import type { PlanView } from './contract.ts';
+import type { WriteDeps } from './planning.ts';
+import { planApply } from './unprotecting.ts';
+
+/** The plan of an apply, with what a reviewer needs. None of that is part of its id, as it follows from the two files. */
+export async function reviewPlan(deps: WriteDeps, wanted: ClusterSpec, options: ApplyOptions): Promise<PlanView> {
+  const { store, settings } = deps;
+  const cluster = (await store.cluster(wanted.name))?.data;
+  const plan = await planApply(deps, wanted, cluster, { ...options, priced: true });
+  const { id, changes, cost, notes = [], situation } = plan;
+  if (changes.length === 0) return { id, changes, resources: [], cost, notes };
+
+  const hash = cluster?.appliedSpecHash;
+  const applied = hash === undefined ? undefined : (situation?.specs.get(hash) ?? (await store.spec(hash)));
+  const view = { id, changes: withFields(changes, { wanted, applied, situation }), resources: [], cost, notes };
+  if (!situation) return view;
+
+  const pins = cluster ? await store.pins(cluster.id) : NO_PINS;
+  const planned = { ...pins, placements: situation.placements };
+  const dataOf = (spec: ClusterSpec, own: Pins) =>
+    clusterData(settings, { name: wanted.name, id: cluster?.id ?? '<id>' }, { spec, pins: own, nodes: [] });
+  const [resources, releases] = await Promise.all([
+    resourceChanges(deps.costAws, applied && dataOf(applied, pins), dataOf(wanted, planned)),
+    checkReleases(settings, wanted, planned, situation.versions),
+  ]);
+  if (releases.problems.length > 0) throw new InvalidSpecError(releases.problems);
+  return { ...view, resources, notes: [...notes, ...releases.notes] };
+}

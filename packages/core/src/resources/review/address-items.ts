@@ -1,0 +1,33 @@
+import type { Cluster } from '../../model/cluster.ts';
+import type { GroupSpec } from '../../model/spec.ts';
+import { listenersOf } from '../../plan/listeners.ts';
+import { natGatewaysOf } from '../cost/footprint.ts';
+import { BALANCER_PART } from '../vpc/rules.ts';
+import type { Item } from './item.ts';
+
+const upTo = (count: number): number[] => Array.from({ length: count }, (_, index) => index + 1);
+
+export function balancerItems({ spec }: Cluster): Item[] {
+  const ports = listenersOf(spec).map(({ port }) => port);
+  const [kind, widens] = ['load balancer', spec.loadBalancer === 'public'];
+  return ports.map((port) => ({ kind, name: BALANCER_PART, detail: `${spec.loadBalancer}, port ${port}`, widens }));
+}
+
+function addressOf({ elasticIp, publicIp }: GroupSpec, subnets: readonly boolean[]): string | undefined {
+  if (elasticIp) return 'an Elastic IP';
+  if (!(publicIp ?? subnets.includes(true))) return undefined;
+  return publicIp || !subnets.includes(false) ? 'given at launch' : 'if its subnet gives one';
+}
+
+/** `giving` has the subnets that give an instance a public address unless it says otherwise. */
+export function addressItems({ spec, pins }: Cluster, giving: ReadonlySet<unknown>): Item[] {
+  const kind = 'public address';
+  const ofNodes = Object.entries(spec.groups).flatMap(([name, group]) => {
+    const subnets = (pins.placements[name]?.subnets ?? []).map(({ subnetId }) => giving.has(subnetId));
+    const detail = addressOf(group, subnets);
+    if (!detail) return [];
+    return upTo(group.count).map((index) => ({ kind, name: `${spec.name}-${name}-${index}`, detail, widens: true }));
+  });
+  const gateways = upTo(natGatewaysOf({ spec, placements: pins.placements }));
+  return [...ofNodes, ...gateways.map((index) => ({ kind, name: `nat-${index}`, detail: 'for outbound traffic only' }))];
+}
