@@ -1,4 +1,4 @@
-import { RESTART, UPGRADE, type EditedNode, type Effect } from '../../model/change-rules.ts';
+import { NO_NODE, RESTART, unordered, UPGRADE, type EditedNode, type Effect } from '../../model/change-rules.ts';
 import { REMOTE, TOKEN_FILE } from '../hashicorp/change-rules.ts';
 import type { FieldRules } from '../kit/changes.ts';
 import { consulSettings } from './settings.ts';
@@ -19,6 +19,7 @@ export const consulRules: FieldRules<'consul', 'consulToken'> = {
       version: UPGRADE,
       datacenter: RESTART,
       dns: { effect: ofDns },
+      intentions: { ...NO_NODE, canonical: (intentions) => unordered(intentions ?? []) },
       config: RESTART,
       join: remote,
       federation: remote,

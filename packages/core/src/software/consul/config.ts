@@ -6,10 +6,12 @@ import { dataDirectory, tlsFiles } from '../hashicorp/product.ts';
 import { bootstrapExpect, serverId } from '../hashicorp/servers.ts';
 import { mergeConfig, type Config } from '../kit/extra-config.ts';
 import { membersWhere } from '../kit/groups.ts';
+import { hasRevision } from '../kit/revisions.ts';
 import type { ClusterSecrets } from '../kit/secrets.ts';
 import { atLeast, pinnedVersion } from '../kit/versions.ts';
 import { CONSUL } from './agent.ts';
 import { usesAutoEncrypt } from './auto-encrypt.ts';
+import { GRPC_PORT, GRPC_TLS_SINCE, MESH } from './mesh.ts';
 import { isConsulServer } from './roles.ts';
 import { consulSettings } from './settings.ts';
 import { nodeToken, replicationToken } from './wanted-acls.ts';
@@ -17,11 +19,12 @@ import { nodeToken, replicationToken } from './wanted-acls.ts';
 /** The release that brought each setting. */
 const SINCE = {
   uiConfig: '1.9.0',
+  intentionsByName: '1.9.0',
   meshRule: '1.10.0',
   initialManagement: '1.11.0',
   pruneWan: '1.11.0',
   tlsBlock: '1.12.0',
-  grpcTls: '1.14.0',
+  grpcTls: GRPC_TLS_SINCE,
   transferLeader: '1.15.0',
   rejoinAge: '1.16.0',
   dnsToken: '1.17.0',
@@ -41,6 +44,10 @@ function tls(cluster: Cluster): Config {
   if (!consulHas(cluster, 'tlsBlock')) return { ...outgoing, verify_incoming_rpc: true, verify_server_hostname: true };
   return { tls: { defaults: outgoing, internal_rpc: { verify_incoming: true, verify_server_hostname: true } } };
 }
+
+/** Before gRPC had a port for TLS, its one port used TLS whenever HTTPS did. */
+export const hasOldGrpc = (cluster: Cluster): boolean =>
+  !consulHas(cluster, 'grpcTls') && hasRevision(cluster, MESH.name);
 
 /** Before DNS had a token slot, it used the anonymous token. A guest must leave that one alone. */
 export const needsDefaultToken = (cluster: Cluster): boolean =>
@@ -77,7 +84,14 @@ export function consulConfig(cluster: Cluster, node: Member, secrets: ClusterSec
     advertise_addr: node.privateIp,
     client_addr: '127.0.0.1',
     ...(server && { addresses: { https: '0.0.0.0' } }),
-    ports: { http: -1, https: CONSUL.httpsPort, ...(consulHas(cluster, 'grpcTls') && { grpc_tls: 8503 }) },
+    ports: {
+      http: -1,
+      https: CONSUL.httpsPort,
+      ...(consulHas(cluster, 'grpcTls') && { grpc_tls: GRPC_PORT }),
+      ...(hasOldGrpc(cluster) && { grpc: GRPC_PORT }),
+    },
+    // An old secondary's servers keep no leader if they have the mesh and their primary has not.
+    ...(hasOldGrpc(cluster) && !isSecondary(CONSUL, cluster.spec) && { connect: { enabled: true } }),
     ...(consulHas(cluster, 'uiConfig') ? { ui_config: { enabled: server } } : { ui: server }),
     retry_interval: '1s',
     // By default a server refuses data that has been idle for a week, as on a kept volume or a stopped instance.

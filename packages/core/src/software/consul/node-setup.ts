@@ -27,6 +27,7 @@ import { FIRST_TOKEN_FILE, usesAutoEncrypt } from './auto-encrypt.ts';
 import { consulConfig, consulJoining } from './config.ts';
 import type { ConsulConsumer } from './consumer.ts';
 import { forwardConsulNames } from './dns.ts';
+import { MESH } from './mesh.ts';
 import { consulSettings } from './settings.ts';
 import { nodeToken } from './wanted-acls.ts';
 
@@ -76,6 +77,7 @@ function configure(
 export const consulNode = (consumer: ConsulConsumer): NodeSetup => ({
   environment: () => localEnvironment(CONSUL),
   install,
+  revisions: [MESH],
   configure: (cluster, node, secrets, certificate) => configure(cluster, node, secrets, certificate, consumer),
   refresh: (cluster, node, secrets) => [
     consulHosts(cluster, node, consumer),

@@ -11,12 +11,14 @@ import { checkExtraConfig, extraConfig, managed } from '../kit/extra-config.ts';
 import { groupsWhere } from '../kit/groups.ts';
 import { checkVersion } from '../kit/versions.ts';
 import { CONSUL } from './agent.ts';
+import { checkIntentions, intentionsField, type Intention } from './intention-fields.ts';
 import { isConsulServer, runsConsul, usesConsul } from './roles.ts';
 
 const fields = section({
   version: versionText.optional().describe("The release to install. Default: the stack's, pinned at creation."),
   datacenter: label(63).default('dc1').describe("The datacenter's name. With `join` it is that of the other side."),
   dns: boolean.default(true).describe('Makes `.consul` names resolve on nodes and in jobs, through systemd-resolved.'),
+  intentions: intentionsField,
   config: extraConfig.describe("Further settings for every agent, under Consul's own keys."),
   join: consulRemote.optional().describe('Makes the agents clients of an existing Consul. See [joining](joining.md).'),
   federation: consulRemote.optional().describe('Makes the servers a secondary datacenter of this primary.'),
@@ -41,6 +43,8 @@ declare module '../../model/spec.ts' {
 const UNUSED: Settings = { datacenter: 'dc1', dns: false, config: {} };
 
 export const consulSettings = (spec: ClusterSpec): Settings => spec.consul || UNUSED;
+
+export const intentionsIn = (spec: ClusterSpec): Intention[] => consulSettings(spec).intentions ?? [];
 
 const MANAGED = {
   ...managed('Set consul.datacenter instead.', ['datacenter', 'primary_datacenter', 'acl_datacenter']),
@@ -100,8 +104,13 @@ export function checkConsul(spec: ClusterSpec): Problem[] {
     ...checkExtraConfig('consul', settings.config, settings.federation ? MANAGED_IN_FEDERATION : MANAGED),
     ...checkRemote(CONSUL, spec),
     ...checkTokenFiles(CONSUL, spec),
+    ...checkIntentions(intentionsIn(spec)),
   ];
   const [agents] = groupsWhere(spec, runsConsul);
+  if (agents === undefined && intentionsIn(spec).length > 0) {
+    const hint = 'Give a group a Consul or Nomad role, or remove them.';
+    problems.push({ path: ['consul', 'intentions'], message: 'need Consul, which no group runs', hint });
+  }
   if (agents !== undefined && !remoteOf(CONSUL, spec) && groupsWhere(spec, isConsulServer).length === 0) {
     problems.push({
       path: ['groups', agents, 'roles'],

@@ -2,7 +2,11 @@ import { required } from '../../errors.ts';
 import { overlap } from '../../model/addresses.ts';
 import type { Action } from '../../model/actions.ts';
 import type { Cluster, Member } from '../../model/cluster.ts';
+import { isMap } from '../../model/fields/scalars.ts';
 import type { Architecture } from '../../model/pins.ts';
+import type { ClusterSpec, GroupSpec } from '../../model/spec.ts';
+import { intentionsIn } from '../consul/settings.ts';
+import type { InnerBlock } from '../kit/aws-needs.ts';
 import type { Config } from '../kit/extra-config.ts';
 import type { Addon } from '../kit/release.ts';
 import { hasRevision, type Revision } from '../kit/revisions.ts';
@@ -15,7 +19,8 @@ export const BRIDGE: Revision = {
   name: 'bridge',
   gives: 'bridge networking and a reserve of memory and CPU',
   appliesTo: isNomadClient,
-  isNeededBy: ({ nomad }) => nomad.jobs.some(({ content }) => BRIDGE_MODE.test(content)),
+  isNeededBy: (spec) =>
+    intentionsIn(spec).length > 0 || spec.nomad.jobs.some(({ content }) => BRIDGE_MODE.test(content)),
 };
 
 const CNI_SITE = 'https://github.com/containernetworking/plugins/releases/download';
@@ -74,6 +79,16 @@ function movedBlock({ pins }: Cluster, choices: readonly [usual: string, ...stri
 /** Gives Docker's `bip`, which is the bridge's own address, unless Docker's default will do. */
 export const dockerBridge = (cluster: Cluster): string | undefined =>
   movedBlock(cluster, ['172.17.0.1/16', '192.168.208.1/20', '198.18.0.1/20']);
+
+/** Lists the block that the file itself gives the bridge, so that one which hides the VPC is refused. */
+export function chosenBridgeBlock(spec: ClusterSpec, group: GroupSpec): InnerBlock[] {
+  const { client } = spec.nomad.config;
+  const cidr = isMap(client) ? client['bridge_network_subnet'] : undefined;
+  if (typeof cidr !== 'string' || !isNomadClient(group)) return [];
+  return [
+    { cidr, use: "Nomad's bridge", hint: 'Remove client.bridge_network_subnet from nomad.config, or change it.' },
+  ];
+}
 
 /** Gives the settings for a client's `client` block. */
 export function bridgeConfig(cluster: Cluster, node: Member): Config {

@@ -1,7 +1,8 @@
 import type { Cluster, Member } from '../../model/cluster.ts';
 import { mountPath, type GroupSpec } from '../../model/spec.ts';
 import { CONSUL } from '../consul/agent.ts';
-import { consulHas } from '../consul/config.ts';
+import { consulHas, hasOldGrpc } from '../consul/config.ts';
+import { GRPC_PORT } from '../consul/mesh.ts';
 import { usesConsul } from '../consul/roles.ts';
 import { nodeToken } from '../consul/wanted-acls.ts';
 import { remoteAddresses } from '../hashicorp/joining/finding.ts';
@@ -16,12 +17,15 @@ import type { ClusterSecrets } from '../kit/secrets.ts';
 import { NOMAD } from './agent.ts';
 import { BRIDGE, bridgeConfig } from './bridge.ts';
 import { AUDIENCE, authMethodOf, isGuest } from './consul-access.ts';
+import { DOCKER_DATA } from './docker.ts';
 import { isNomadClient, isNomadServer } from './roles.ts';
 import { datacenterOf } from './settings.ts';
 
 /** Gives the host volumes' paths by name. A volume with a `count` gives `<name>-1`, `<name>-2` and so on. */
 export function hostVolumes(group: GroupSpec): Record<string, string> {
-  const chosen = group.hostVolumes ?? Object.keys(group.volumes).filter((name) => name !== 'state');
+  // These two would show a job the agents' keys, and the files and secrets of every other job.
+  const isForJobs = (name: string): boolean => name !== 'state' && group.volumes[name]?.mount !== DOCKER_DATA;
+  const chosen = group.hostVolumes ?? Object.keys(group.volumes).filter(isForJobs);
   const paths: Record<string, string> = {};
   for (const [name, volume] of Object.entries(group.volumes)) {
     if (!isNomadClient(group) || !chosen.includes(name) || !volume.attach) continue;
@@ -79,12 +83,15 @@ const asGuest = (cluster: Cluster): Config => ({
 function consul(cluster: Cluster, node: Member, secrets: ClusterSecrets): Config {
   if (!usesConsul(cluster.spec)) return { ...NO_DISCOVERY, auto_advertise: false };
   const { ca_file } = tlsFiles(CONSUL);
+  const grpc_address = `127.0.0.1:${GRPC_PORT}`;
   const identity = { aud: [AUDIENCE], ttl: '1h' };
   return {
     address: `127.0.0.1:${CONSUL.httpsPort}`,
     ssl: true,
     ca_file,
-    ...(consulHas(cluster, 'grpcTls') && { grpc_address: '127.0.0.1:8503', grpc_ca_file: ca_file }),
+    ...(consulHas(cluster, 'grpcTls') && { grpc_address, grpc_ca_file: ca_file }),
+    // An older Consul has no flag for gRPC's own CA, and takes `ca_file` for it.
+    ...(hasOldGrpc(cluster) && { grpc_address }),
     token: nodeToken(secrets, 'nomad', node).secret,
     ...(isNomadServer(node.spec) && { service_identity: identity, task_identity: identity }),
     ...(isGuest(cluster.spec) && asGuest(cluster)),

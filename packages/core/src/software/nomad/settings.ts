@@ -96,7 +96,9 @@ export const clientFields = {
   meta: meta.optional().describe('Metadata of its Nomad clients, for constraints.'),
   hostVolumes: listOf(label(40))
     .optional()
-    .describe("Which of the group's volumes jobs may use as host volumes. Default: all that are mounted, but `state`."),
+    .describe(
+      "Which of the group's volumes jobs may use as host volumes. Default: all that are mounted, but `state` and Docker's.",
+    ),
 };
 
 export const nomadGroupFields = {

@@ -22,6 +22,7 @@ export interface Group {
   Constraints?: Constraint[];
   Services?: Service[];
   Volumes?: Record<string, { Type: string; Source: string }>;
+  Networks?: { Mode?: string }[];
   Tasks: Task[];
 }
 
@@ -74,6 +75,7 @@ const group = (block: Block): object => ({
   Count: Number(block.attributes['count'] ?? 1),
   Constraints: constraints(block),
   Services: services(block),
+  Networks: blocksOf(block, 'network').map(({ attributes }) => ({ Mode: attributes['mode'] })),
   Volumes: Object.fromEntries(
     blocksOf(block, 'volume').map(({ label = '', attributes }) => [
       label,
