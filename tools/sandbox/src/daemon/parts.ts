@@ -1,6 +1,7 @@
 import { buildAssembly } from '../cloud/assembly.ts';
 import { adminConfig } from '../cloud/client-config.ts';
 import type { Cloud } from '../cloud/cloud.ts';
+import { ECR_HOST } from '../gateway/account.ts';
 import { startGateway } from '../gateway/gateway.ts';
 import type { Gateway } from '../gateway/types.ts';
 import type { Hosts, RealHosts } from '../hosts/hosts.ts';
@@ -74,6 +75,7 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
   await Promise.allSettled(starting);
   const [assembly, gateway, { mirror, realHosts }, { startCloud }] = await Promise.all(starting);
 
+  mirror.requireLogin(ECR_HOST, gateway.ecrAdmits);
   await realHosts?.useGateway(gateway.port);
   if (kind === 'containers') {
     mirror.addImage(CSI_DRIVER, async () => {

@@ -6,6 +6,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { ECR_HOST } from '../gateway/account.ts';
 import { ensureDebian } from '../programs/debian.ts';
 import type { Log } from '../programs/execute.ts';
 import { VERSIONS, type Program } from '../programs/hashicorp.ts';
@@ -13,9 +14,10 @@ import type { HostKind } from '../programs/host-kinds.ts';
 import { aptSite } from './apt.ts';
 import { realArchive, standInArchive } from './archives.ts';
 import { busyboxImage } from './busybox.ts';
+import { cloudWatchAgentSite } from './cloudwatch-agent.ts';
 import { cniArchive, cniSite } from './cni.ts';
 import { rancherSite } from './rancher.ts';
-import { createRegistry, type Registry } from './registry.ts';
+import { createRegistry, PRIVATE_REGISTRY, type Registry } from './registry.ts';
 import { KEY_PATH, releaseSite, type FindArchive } from './releases.ts';
 import { MIRROR_ADDRESS, type Site } from './site.ts';
 
@@ -43,6 +45,7 @@ export interface Mirror {
   readonly releases: Settings['releases'];
   readonly requests: readonly MirrorRequest[];
   readonly addImage: Registry['add'];
+  readonly requireLogin: Registry['requireLogin'];
   close(): Promise<void>;
 }
 
@@ -50,6 +53,7 @@ async function realContent(registry: Registry, log: Log): Promise<{ find: FindAr
   const debian = await ensureDebian(log);
   const [apt, busybox, cni] = await Promise.all([aptSite(debian), busyboxImage(debian), cniArchive(debian)]);
   registry.add('busybox:1.37', busybox);
+  for (const host of [PRIVATE_REGISTRY.host, ECR_HOST]) registry.add(`${host}/team/busybox:1.37`, busybox);
   // Nomad holds the network of a group in bridge mode open with this image, for which BusyBox stands in.
   for (const architecture of ['amd64', 'arm64'])
     registry.add(`registry.k8s.io/pause-${architecture}:3.3`, { ...busybox, command: ['sleep', 'infinity'] });
@@ -67,19 +71,27 @@ export async function startMirror({ hosts, log, port = 0 }: MirrorOptions): Prom
   const registry = createRegistry();
   const content = hosts === 'simulated' ? { find: findStandIn, sites: [cniSite()] } : await realContent(registry, log);
   const releases = await releaseSite(content.find);
-  const sites = [releases.site, registry.site, rancherSite(hosts, log), ...content.sites];
+  const sites = [
+    releases.site,
+    registry.site,
+    rancherSite(hosts, log),
+    cloudWatchAgentSite(hosts, releases.signer),
+    ...content.sites,
+  ];
   const requests: MirrorRequest[] = [];
 
   async function answer({ method = 'GET', url = '/', headers }: IncomingMessage, response: ServerResponse) {
     const { hostname, pathname } = new URL(url, `http://${headers.host ?? 'localhost'}`);
     const path = posix.normalize(decodeURIComponent(pathname));
-    const resource = (await Promise.all(sites.map((site) => site({ host: hostname, path })))).find(Boolean);
-    requests.push({ method, path, status: resource ? 200 : 404, ...(headers.via && { via: headers.via }) });
+    const request = { host: hostname, path, authorization: headers.authorization };
+    const resource = (await Promise.all(sites.map((site) => site(request)))).find(Boolean);
+    const status = resource ? (resource.status ?? 200) : 404;
+    requests.push({ method, path, status, ...(headers.via && { via: headers.via }) });
     if (!resource) return void response.writeHead(404, { 'content-length': 0 }).end();
 
     const { body } = resource;
     const size = Buffer.isBuffer(body) ? body.length : (await stat(body.file)).size;
-    response.writeHead(200, { ...resource.headers, 'content-length': size });
+    response.writeHead(status, { ...resource.headers, 'content-length': size });
     if (method === 'HEAD') response.end();
     else if (Buffer.isBuffer(body)) response.end(body);
     else await pipeline(createReadStream(body.file, { highWaterMark: 1 << 20 }), response);
@@ -106,6 +118,7 @@ export async function startMirror({ hosts, log, port = 0 }: MirrorOptions): Prom
     },
     requests,
     addImage: registry.add,
+    requireLogin: registry.requireLogin,
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();

@@ -1,8 +1,16 @@
+import { ECR_HOST } from '../gateway/account.ts';
 import { sha256 } from './digest.ts';
 import { MIRROR_NAME, type Resource, type Site } from './site.ts';
 
+/** A stand-in for a registry that needs a login. */
+export const PRIVATE_REGISTRY = {
+  host: 'registry.sandbox.test',
+  username: 'puller',
+  password: 'sandbox-registry-password',
+};
+
 /** Registries other than Docker Hub whose names lead to the mirror on container hosts. */
-export const REGISTRIES = ['public.ecr.aws', 'registry.k8s.io'];
+export const REGISTRIES = ['public.ecr.aws', 'registry.k8s.io', PRIVATE_REGISTRY.host, ECR_HOST];
 
 export interface Image {
   /** The whole file system, as an uncompressed tar archive. */
@@ -12,8 +20,12 @@ export interface Image {
   readonly env?: Readonly<Record<string, string>>;
 }
 
+/** Says whether a login, as `user:password`, may pull a repository's `manifests` or `blobs`. */
+type Admits = (login: string, repository: string, part: string) => Promise<boolean>;
+
 export interface Registry {
   readonly site: Site;
+  readonly requireLogin: (host: string, admits: Admits) => void;
   /**
    * `name` is as a job gives it, with a tag: `busybox:1.37` or `public.ecr.aws/team/image:v1`. An image that is given
    * as a function is built when a host first asks for it.
@@ -22,6 +34,12 @@ export interface Registry {
 }
 
 const OCI = 'application/vnd.oci.image';
+
+const UNAUTHORIZED: Resource = {
+  status: 401,
+  headers: { 'www-authenticate': 'Basic realm="sandbox"', 'content-type': 'application/json' },
+  body: Buffer.from(JSON.stringify({ errors: [{ code: 'UNAUTHORIZED', message: 'authentication required' }] })),
+};
 
 function locate(name: string): { base: string; tag: string } {
   const [, path, tag] = /^([^:]+):([^:/]+)$/.exec(name) ?? [];
@@ -36,6 +54,10 @@ function locate(name: string): { base: string; tag: string } {
 export function createRegistry(): Registry {
   const resources = new Map<string, Resource>();
   const unbuilt = new Map<string, () => Promise<void>>();
+  const { username, password } = PRIVATE_REGISTRY;
+  const guards = new Map<string, Admits>([
+    [PRIVATE_REGISTRY.host, (login) => Promise.resolve(login === `${username}:${password}`)],
+  ]);
 
   function put(folder: string, mediaType: string, body: Buffer, tag?: string) {
     const digest = `sha256:${sha256(body)}`;
@@ -66,7 +88,11 @@ export function createRegistry(): Registry {
       let building: Promise<void> | undefined;
       unbuilt.set(`${base}/manifests/${tag}`, () => (building ??= image().then((built) => store(base, tag, built))));
     },
-    async site({ host, path }) {
+    requireLogin: (host, admits) => void guards.set(host, admits),
+    async site({ host, path, authorization = '' }) {
+      const [, repository = '', part = ''] = /^\/v2\/(.+)\/(manifests|blobs)\/[^/]+$/.exec(path) ?? [];
+      const login = Buffer.from(authorization.replace(/^Basic /, ''), 'base64').toString();
+      if ((await guards.get(host)?.(login, repository, part)) === false) return UNAUTHORIZED;
       await unbuilt.get(host + path)?.();
       return path === '/v2/' ? { body: json({}) } : resources.get(host + path);
     },

@@ -22,6 +22,12 @@ const RELEASE_FILE = /^\/([a-z-]+)\/(\d+\.\d+\.\d+)\/\1_\2_(SHA256SUMS(?:\.[0-9A
 
 export type FindArchive = (program: string, version: string) => Archive | Promise<Archive | undefined>;
 
+/** The mirror's key, with which it signs whatever else it serves. */
+export interface Signer {
+  readonly publicKey: Buffer;
+  sign(content: Buffer): Promise<Buffer>;
+}
+
 const createKey = (name: string) => generateKey({ userIDs: [{ name }], format: 'object' });
 
 async function signature(list: Buffer, signingKeys: PrivateKey): Promise<Buffer> {
@@ -33,11 +39,16 @@ async function signature(list: Buffer, signingKeys: PrivateKey): Promise<Buffer>
  * Releases laid out like releases.hashicorp.com, signed with a key made for this run. Both architectures get the same
  * archive, since every host runs on this machine's processor.
  */
-export async function releaseSite(find: FindArchive): Promise<{ site: Site; fingerprint: string }> {
+export async function releaseSite(find: FindArchive): Promise<{ site: Site; fingerprint: string; signer: Signer }> {
   const [key, otherKey] = await Promise.all([createKey('Sandbox mirror'), createKey('Not the sandbox mirror')]);
 
+  const signer: Signer = {
+    publicKey: Buffer.from(key.publicKey.armor()),
+    sign: (content) => signature(content, key.privateKey),
+  };
+
   const site: Site = async ({ path }) => {
-    if (path === KEY_PATH) return { body: Buffer.from(key.publicKey.armor()) };
+    if (path === KEY_PATH) return { body: signer.publicKey };
     const [, program, version, file, architecture] = RELEASE_FILE.exec(path) ?? [];
     if (!program || !version || !file || version === BROKEN_VERSIONS.missing) return undefined;
 
@@ -53,5 +64,5 @@ export async function releaseSite(find: FindArchive): Promise<{ site: Site; fing
     if (!file.endsWith('.sig')) return { body: list };
     return { body: await signature(list, (version === BROKEN_VERSIONS.signature ? otherKey : key).privateKey) };
   };
-  return { site, fingerprint: key.publicKey.getFingerprint().toUpperCase() };
+  return { site, signer, fingerprint: key.publicKey.getFingerprint().toUpperCase() };
 }

@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { ACCOUNT, arnOf, REGION } from '../account.ts';
+import { arnOf, ECR_HOST } from '../account.ts';
 import { AwsError } from '../aws-error.ts';
 import type { Guard } from '../iam/guard.ts';
 import type { Gateway, Principal, ServiceHandler } from '../types.ts';
 import { jsonReply } from '../wire.ts';
-
-export const ECR_HOST = `${ACCOUNT}.dkr.ecr.${REGION}.amazonaws.com`;
 
 const LIFETIME_SECONDS = 12 * 3600;
 

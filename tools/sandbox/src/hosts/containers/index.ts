@@ -12,7 +12,7 @@ import { createMachine, writeKeys, type Machine } from './machine.ts';
 import { createNetwork } from './network.ts';
 import { createQueue, type Queue } from './queue.ts';
 import { createRun, removeLeftovers, removeRun } from './runs.ts';
-import { writeKmsEndpoint, writeSettingsLayer } from './settings-layer.ts';
+import { writeEndpoints, writeSettingsLayer } from './settings-layer.ts';
 
 export { removeLeftovers };
 
@@ -131,7 +131,7 @@ export async function containerHosts({ mirrorUrl, log }: { mirrorUrl: string; lo
     setNetwork: (networks) => network.setRules(networks),
     expose: (port) => network.expose(port),
     useGateway(port) {
-      writeKmsEndpoint(settings, `http://127.0.0.1:${port}`);
+      writeEndpoints(settings, `http://127.0.0.1:${port}`);
       return network.expose(port);
     },
 

@@ -71,6 +71,7 @@ const SCRIPTS = {
   '/usr/local/sbin/mkfs.ext4': 'mkfs',
   '/usr/sbin/mount.xfs': 'mount-xfs',
   '/usr/local/sbin/enter-host': 'enter-host',
+  '/usr/local/sbin/role-keys': 'role-keys',
   '/usr/bin/udevadm': 'udevadm',
   '/usr/bin/amazon-ssm-agent': 'ssm-agent',
 };
@@ -91,8 +92,16 @@ export function writeSettingsLayer(folder: string): void {
   });
 }
 
-/** Gives Vault the role's keys, which on AWS it gets from the metadata service, and the sandbox's address for KMS. */
-export function writeKmsEndpoint(folder: string, url: string): void {
-  const settings = `[Service]\nEnvironmentFile=/run/sandbox/aws.env\nEnvironment=AWS_KMS_ENDPOINT=${url}\n`;
-  putFile(join(folder, UNITS, 'vault.service.d/00-sandbox.conf'), settings);
+/** Gives the programs that call AWS the role's keys, which on AWS they get from the metadata service, and the gateway's address. */
+export function writeEndpoints(folder: string, url: string): void {
+  const keys = 'EnvironmentFile=/run/sandbox/aws.env';
+  const units = {
+    vault: `${keys}\nEnvironment=AWS_KMS_ENDPOINT=${url}`,
+    // Nomad runs ECR's credential helper. Its tasks inherit its environment, so the keys come through a file of root's.
+    nomad: `Environment=AWS_EC2_METADATA_DISABLED=true AWS_ENDPOINT_URL_ECR=${url}`,
+    'amazon-cloudwatch-agent': `Environment=AWS_ENDPOINT_URL=${url}`,
+  };
+  for (const [unit, settings] of Object.entries(units))
+    putFile(join(folder, UNITS, `${unit}.service.d/00-sandbox.conf`), `[Service]\n${settings}\n`);
+  putFile(join(folder, 'root/.aws/config'), '[default]\ncredential_process = /usr/local/sbin/role-keys\n');
 }
