@@ -18,7 +18,7 @@ const CORE_LAYERS = [
 ];
 
 /** From the top down. Any other folder of software/, such as rancher/, stands on kit/ alone. */
-const HASHICORP_LAYERS = [['vault'], ['nomad'], ['consul'], ['hashicorp']];
+const HASHICORP_LAYERS = [['logs'], ['vault'], ['nomad'], ['consul'], ['hashicorp']];
 
 const folders = (parent, names) => `${parent}(${names.join('|')})/`;
 const forbid = (name, from, to, more) => ({ name, severity: 'error', from, to, ...more });

@@ -1,7 +1,7 @@
 import { registerHooks } from 'node:module';
 
 const STAND_INS = import.meta.resolve('./stand-ins.ts');
-const REPLACED = /\/(lookup\/releases|crypto\/envelope|crypto\/reply-key)\.ts$|\/simulated\/keys\.ts$/;
+const REPLACED = /\/(lookup\/(releases|packages)|crypto\/envelope|crypto\/reply-key)\.ts$|\/simulated\/keys\.ts$/;
 
 export interface Mutant {
   /** The end of a source file's path. */

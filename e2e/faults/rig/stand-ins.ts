@@ -25,3 +25,8 @@ export const pinRelease = async (_source, program: string, version: string, arch
     architectures.map((name) => [name, { url: `http://127.0.0.1/${program}.zip`, sha256: '0'.repeat(64) }]),
   ),
 });
+
+export const pinPackages = async (_settings, _packages, version: string, architectures: string[]) => {
+  const pin = { url: 'http://127.0.0.1/package', sha256: '0'.repeat(64) };
+  return { version, archives: Object.fromEntries(architectures.map((name) => [name, { ...pin, rpm: pin }])) };
+};

@@ -67,6 +67,8 @@ const token = (program: string, policy: string) =>
 
 const samples = {
   loadBalancer: sends('internal', 'CreateLoadBalancer'),
+  'logs.keepDays': sends(7, 'retentionInDays":7[^]*drover-cloudwatch-agent install'),
+  'logs.retain': later(false),
   ...under('consul', {
     version: refused('1.8.5', 'is older than'),
     datacenter: refused('other', 'cannot join those that run'),

@@ -63,9 +63,15 @@ export interface LoadBalancerRecord {
   readonly dnsName: string;
 }
 
+interface PinnedFile {
+  readonly url: string;
+  readonly sha256: string;
+}
+
 export interface ReleasePin {
   readonly version: string;
-  readonly archives: Readonly<Partial<Record<Architecture, { url: string; sha256: string }>>>;
+  /** For a release of system packages, the file is Debian's and `rpm` is the other. */
+  readonly archives: Readonly<Partial<Record<Architecture, PinnedFile & { readonly rpm?: PinnedFile }>>>;
 }
 
 /** What defaults and names resolved to. Kept in S3, as a hundred groups outgrow a table item. */

@@ -39,7 +39,8 @@ function fieldsThat(effect: Effect, situation: Situation, record: NodeRecord, be
   const { spec } = situation;
   const node = editedNode(situation, record, before);
   const isForeign = (key?: string): boolean =>
-    key === 'groups' || SOFTWARE.some((software) => software.name === key && !software.runsOn(node.is, spec));
+    key === 'groups' ||
+    SOFTWARE.some((one) => one.name === key && !one.runsOn(node.is, spec) && !one.runsOn(node.was, before));
   return [
     ...groupEdits(before, record.group, spec, record.group),
     ...editsBetween(before, spec).filter(({ path }) => !isForeign(path[0])),

@@ -2,6 +2,7 @@ import type { ClusterSpec, GroupSpec, SoftwareGroupField } from '../model/spec.t
 import { consulFor } from './consul/consul.ts';
 import type { JoinedCluster } from './kit/joining.ts';
 import type { Role, Software } from './kit/software.ts';
+import { logs } from './logs/logs.ts';
 import { nomadInConsul } from './nomad/consul-access.ts';
 import { nomad } from './nomad/nomad.ts';
 import { rancher } from './rancher/rancher.ts';
@@ -10,7 +11,7 @@ import { vault } from './vault/vault.ts';
 export const consul = consulFor(nomadInConsul);
 
 /** In the order in which they are configured and bootstrapped: each may rely on those before it. */
-export const SOFTWARE: readonly Software[] = [consul, nomad, vault, rancher];
+export const SOFTWARE: readonly Software[] = [consul, nomad, vault, rancher, logs];
 
 /** The download sites that the stack's `mirrors` setting can replace. */
 export const MIRROR_NAMES = SOFTWARE.flatMap(({ release }) => [

@@ -1,3 +1,4 @@
+import type { Key } from 'openpgp';
 import { DroverError, TransientError } from '../../errors.ts';
 import type { Architecture, ReleasePin } from '../../model/pins.ts';
 import type { Settings } from '../../settings.ts';
@@ -8,7 +9,7 @@ type Source = Settings['releases'];
 const TIMEOUT_MS = 15_000;
 
 /** Undefined if there is no such file. A mirror on S3 says so with 403. */
-async function download(url: string): Promise<Uint8Array | undefined> {
+export async function download(url: string): Promise<Uint8Array | undefined> {
   let status: number;
   try {
     const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
@@ -22,22 +23,28 @@ async function download(url: string): Promise<Uint8Array | undefined> {
   return undefined;
 }
 
-/** Why the signature does not hold, if it does not. Of the keys at the URL, only the pinned one counts. */
+/** Of the keys in a file, only the pinned ones count. */
+export async function keysAmong(file: Uint8Array, fingerprints: readonly string[]): Promise<Key[]> {
+  const { readKeys } = await import('openpgp');
+  const wanted = fingerprints.map((fingerprint) => fingerprint.replaceAll(' ', '').toLowerCase());
+  // The library reads only the first block of a file, and a publisher that changes its key lists several.
+  const blocks = Buffer.from(file)
+    .toString()
+    .split(/(?=-----BEGIN PGP PUBLIC KEY BLOCK-----)/);
+  const read = await Promise.allSettled(blocks.map((armoredKeys) => readKeys({ armoredKeys })));
+  const keys = read.flatMap((block) => (block.status === 'fulfilled' ? block.value : []));
+  return keys.filter((key) => wanted.includes(key.getFingerprint()));
+}
+
+/** Why the signature does not hold, if it does not. */
 async function signatureFault(
   files: { list: Uint8Array; signature: Uint8Array; keys: Uint8Array },
   fingerprint: string,
 ): Promise<string | undefined> {
   // Slow to load, and needed only for a version that is not pinned yet.
-  const { createMessage, readKeys, readSignature, verify } = await import('openpgp');
+  const { createMessage, readSignature, verify } = await import('openpgp');
   try {
-    const wanted = fingerprint.replaceAll(' ', '').toLowerCase();
-    // The library reads only the first block of a file, and a publisher that changes its key lists several.
-    const blocks = Buffer.from(files.keys)
-      .toString()
-      .split(/(?=-----BEGIN PGP PUBLIC KEY BLOCK-----)/);
-    const read = await Promise.allSettled(blocks.map((armoredKeys) => readKeys({ armoredKeys })));
-    const keys = read.flatMap((block) => (block.status === 'fulfilled' ? block.value : []));
-    const copies = keys.filter((key) => key.getFingerprint() === wanted);
+    const copies = await keysAmong(files.keys, [fingerprint]);
     if (copies.length === 0) return `the signing key's file has no key with the fingerprint ${fingerprint}`;
     // One copy of the key may have expired, and another extend it.
     await Promise.any(

@@ -1,3 +1,4 @@
+import type { Action } from '../../model/actions.ts';
 import type { Refused } from '../../model/change-rules.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Architecture } from '../../model/pins.ts';
@@ -16,6 +17,17 @@ export interface Addon extends ReleaseSite {
   readonly name: string;
   readonly version: string;
   isUsedOn(group: GroupSpec, cluster: Pick<Cluster, 'spec' | 'pins'>): boolean;
+}
+
+/** A Debian and an RPM package, each beside a detached signature whose name ends in `.sig`. */
+export interface SignedPackages {
+  /** The fingerprint of the makers' key. */
+  readonly fingerprint: string;
+  locate(
+    version: string,
+    architecture: Architecture,
+    stack: Pick<Cluster, 'mirrors'> & { readonly region: string },
+  ): { readonly deb: string; readonly rpm: string; readonly key: string };
 }
 
 /** How far the makers let one upgrade go. A series is a version without its patch, such as 1.10. */
@@ -44,6 +56,9 @@ export interface Release {
   /** Says why this version would not do what the file asks. A cluster that already has the defect is let through. */
   defect?(version: string, spec: ClusterSpec): Refused;
   readonly site?: ReleaseSite;
+  readonly packages?: SignedPackages;
+  /** Undoes `node.install` on a node that has the release, once the file no longer runs it there. */
+  uninstall?(): Action[];
   readonly addons?: readonly Addon[];
   /** The stack's `mirrors` setting can replace the download sites with these names. */
   readonly mirrorNames?: readonly string[];

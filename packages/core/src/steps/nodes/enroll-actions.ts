@@ -2,7 +2,7 @@ import type { Action } from '../../model/actions.ts';
 import type { Gate, Stage } from '../../model/boot-stages.ts';
 import type { Cluster, Member } from '../../model/cluster.ts';
 import type { NodeRecord, VolumeRecord } from '../../model/records.ts';
-import { softwareOn } from '../../software/registry.ts';
+import { SOFTWARE, softwareOn } from '../../software/registry.ts';
 import { mountActions } from './mounts.ts';
 import type { Answer } from './round-trip.ts';
 import { safeguardsOf } from './safeguards.ts';
@@ -61,6 +61,7 @@ export function enrollActions(
 ): Action[] {
   const software = softwareOn(node.spec, cluster.spec);
   const install = software.flatMap((one) => one.node.install(cluster, node));
+  const dropped = SOFTWARE.filter((one) => record.versions?.[one.name] && !software.includes(one));
   const keys = software.flatMap((one): Action[] => {
     const tls = one.tls?.request(cluster, node);
     return tls ? [{ do: 'tls-key', path: tls.keyPath, owner: tls.owner }] : [];
@@ -75,6 +76,7 @@ export function enrollActions(
     ...install.filter((action) => action.do === 'user'),
     ...mountActions(cluster, node, record, volumes),
     ...bootActions(node, { open: 'volumes', await: 'files' }),
+    ...dropped.flatMap(({ release }) => release?.uninstall?.() ?? []),
     ...install.filter((action) => action.do !== 'user'),
     ...safeguardsOf(cluster, node),
     ...keys,

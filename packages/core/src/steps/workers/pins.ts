@@ -1,6 +1,7 @@
 import type { Aws } from '../../aws/services.ts';
 import type { PhaseOf } from '../../model/phases.ts';
 import type { LookupAws } from '../../resources/lookup/account.ts';
+import { pinPackages } from '../../resources/lookup/packages.ts';
 import { pinRelease, pinUnsigned } from '../../resources/lookup/releases.ts';
 import { resolvePlacements } from '../../resources/lookup/resolve.ts';
 import type { Runtime } from '../../runtime.ts';
@@ -20,7 +21,8 @@ export function pinsWorker(runtime: Runtime, aws: Aws<'dynamodb' | 's3'> & Looku
     secrets: parameterSecrets(aws, settings),
     resolvePlacements: (spec, known) => resolvePlacements({ aws, settings }, spec, known),
     pinRelease(program, version, architectures) {
-      const site = SOFTWARE.find(({ name }) => name === program)?.release?.site;
+      const { site, packages } = SOFTWARE.find(({ name }) => name === program)?.release ?? {};
+      if (packages) return pinPackages(settings, packages, version, architectures);
       if (!site) return pinRelease(settings.releases, program, version, architectures);
       return pinUnsigned(
         (architecture) => site.locate(version, architecture, settings.mirrors),

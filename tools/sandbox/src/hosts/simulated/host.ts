@@ -116,5 +116,9 @@ const viewOf = (host: Host): HostView => ({
     host.units.enabled.add(unitName(unit));
     host.units.start(unitName(unit));
   },
+  disable(unit) {
+    host.units.enabled.delete(unitName(unit));
+    host.units.stop(unitName(unit));
+  },
   log: (unit, line) => host.units.log(unitName(unit), line),
 });

@@ -21,6 +21,8 @@ export interface HostView {
   send(request: Omit<HttpRequest, 'from'>): Promise<HttpResponse>;
   /** Enables and starts a unit. */
   enable(unit: string): void;
+  /** Disables and stops a unit. */
+  disable(unit: string): void;
   /** Adds a line to a unit's journal. */
   log(unit: string, line: string): void;
 }

@@ -1,5 +1,6 @@
 import type { EC2Client } from '@aws-sdk/client-ec2';
 import type { Program } from '../program.ts';
+import { CLOUDWATCH_INSTALLER } from './cloudwatch-agent.ts';
 import { Consul } from './consul.ts';
 import { addEbsDriver } from './ebs-driver.ts';
 import { Nomad } from './nomad.ts';
@@ -12,5 +13,5 @@ export function createPrograms(ec2?: () => Promise<EC2Client>): readonly Program
   const consul = new Consul();
   const nomad = new Nomad(consul);
   if (ec2) addEbsDriver(nomad, ec2);
-  return [consul, nomad, new Vault(), new K3s(), new SystemAgent(), AGENT_INSTALLER, RKE2];
+  return [consul, nomad, new Vault(), new K3s(), new SystemAgent(), AGENT_INSTALLER, RKE2, CLOUDWATCH_INSTALLER];
 }
