@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import type { ChangeFlags } from './change-flags.ts';
 import { CliError, EXIT, reasonOf } from './errors.ts';
 
-/** What `plan --out` writes. The id covers the cluster file, so the plan holds none of its content. */
+/** What `plan --out` writes. The id covers the cluster file, of which the plan holds only what it shows. */
 export interface SavedPlan extends PlanView {
   readonly format: 1;
   readonly upgrade: boolean;
