@@ -1,4 +1,5 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { checkExposure } from './exposure.ts';
 import { lookupStatements } from './lookup.ts';
 import { checkReferences } from './references.ts';
 import { ec2Arn, ownedByStack, type PolicyScope } from './scope.ts';
@@ -11,6 +12,7 @@ export const writeStatements = (scope: PolicyScope): PolicyStatement[] => [
   new PolicyStatement({ actions: ['states:StartExecution'], resources: [...scope.workflowArns] }),
   describeExecutions(scope),
   ...lookupStatements(scope),
+  ...checkExposure(scope),
   checkReferences(scope),
   // For a plan's cost and quotas.
   new PolicyStatement({

@@ -3,6 +3,7 @@ import type { Cluster } from '../model/cluster.ts';
 import { byName } from '../model/health.ts';
 import type { ClusterRecord, NodeRecord } from '../model/records.ts';
 import { mountPath } from '../model/spec.ts';
+import { exposedEndpoints } from '../plan/exposed-endpoints.ts';
 import { wasChecked } from '../plan/health.ts';
 import { softwareVolume } from '../plan/software-volumes.ts';
 import { installedVersion } from '../plan/versions.ts';
@@ -72,7 +73,9 @@ export function clusterView(
       const rule = softwareVolume(cluster.spec, volume);
       return rule ? [{ ...rule, volumeId: volume.VolumeId, size: volume.Size, zone: volume.AvailabilityZone }] : [];
     }),
-    endpoints:
-      cluster.members.length > 0 ? softwareIn(cluster.spec).flatMap((one) => one.access.endpoints(cluster)) : [],
+    endpoints: [
+      ...(cluster.members.length > 0 ? softwareIn(cluster.spec).flatMap((one) => one.access.endpoints(cluster)) : []),
+      ...exposedEndpoints(cluster),
+    ],
   };
 }

@@ -1,7 +1,9 @@
 import type { Aws } from '../aws/services.ts';
 import type { CostAws } from '../resources/cost/deadline.ts';
 import { openPriceList } from '../resources/cost/price-list.ts';
+import { exposureDrift } from '../resources/elb/drift.ts';
 import type { LookupAws } from '../resources/lookup/account.ts';
+import { checkExposure, type ExposureAws } from '../resources/lookup/exposure.ts';
 import { resolvePlacements } from '../resources/lookup/resolve.ts';
 import { ruleDrift } from '../resources/vpc/drift.ts';
 import type { Runtime } from '../runtime.ts';
@@ -13,7 +15,7 @@ import { parameterSecrets } from '../state/secrets/secret-store.ts';
 import { changingRoutes } from './changing.ts';
 import type { Api } from './request.ts';
 
-type WriteAws = Aws<'dynamodb' | 's3' | 'secretsManager' | 'sfn'> & LookupAws & CostAws;
+type WriteAws = Aws<'dynamodb' | 's3' | 'secretsManager' | 'sfn'> & LookupAws & ExposureAws & CostAws;
 
 export function writeApi(runtime: Runtime, aws: WriteAws): Api<'write'> {
   const { settings, clock } = runtime;
@@ -25,9 +27,18 @@ export function writeApi(runtime: Runtime, aws: WriteAws): Api<'write'> {
     secrets: parameterSecrets(aws, settings),
     references: referencedSecrets(aws),
     executions: stepFunctionsExecutions(aws.sfn, settings.workflows),
-    resolvePlacements: (spec, known) => resolvePlacements({ aws, settings }, spec, known),
+    resolvePlacements: (spec, known) =>
+      resolvePlacements({ aws, settings }, spec, {
+        ...known,
+        alsoCheck: (lookup, placements) => checkExposure(aws, lookup, placements),
+      }),
     costAws: aws,
     priceList: openPriceList(settings.region, clock),
-    ruleDrift: (cluster) => ruleDrift(aws, ownerOf(settings, cluster), cluster),
+    async ruleDrift(cluster) {
+      const owner = ownerOf(settings, cluster);
+      return (
+        await Promise.all([ruleDrift(aws, owner, cluster), exposureDrift({ aws, owner, settings }, cluster)])
+      ).flat();
+    },
   });
 }

@@ -3,6 +3,8 @@ import type { GroupSpec } from './spec.ts';
 
 export type Architecture = 'amd64' | 'arm64';
 
+export type Scheme = 'internal' | 'public';
+
 export interface SubnetPlacement {
   readonly subnetId: string;
   readonly zone: string;
@@ -42,6 +44,8 @@ export interface GroupPlacement {
   readonly created?: { readonly cidr: string; readonly zones: readonly string[] };
   /** For a group behind the load balancer in an existing network: the balancer's subnet in each of the group's zones. */
   readonly balancerSubnets?: readonly SubnetPlacement[];
+  /** The same for the balancers of the group's exposed ports. */
+  readonly exposedSubnets?: Readonly<Partial<Record<Scheme, readonly SubnetPlacement[]>>>;
 }
 
 /** Gives the size of a group's root disks, in GiB. */
@@ -61,6 +65,10 @@ export interface GroupNetwork {
 export interface LoadBalancerRecord {
   readonly arn: string;
   readonly dnsName: string;
+  /** The Route 53 zone of that name, which an alias needs. */
+  readonly zoneId?: string;
+  /** The ARNs of its target groups, by the listener's port. */
+  readonly targetGroups?: Readonly<Record<number, string>>;
 }
 
 interface PinnedFile {
@@ -84,6 +92,8 @@ export interface Pins {
   readonly revisions?: readonly string[];
   readonly networks: Readonly<Record<string, GroupNetwork>>;
   readonly loadBalancer?: LoadBalancerRecord;
+  /** The balancers of the exposed ports. */
+  readonly exposed?: Readonly<Partial<Record<Scheme, LoadBalancerRecord>>>;
   /** By software: the addresses that its `serverTag` last led to. */
   readonly taggedServers?: Readonly<Record<string, readonly string[]>>;
   /** What software has asked for, recorded before it is made. */

@@ -1,25 +1,22 @@
 import { required } from '../errors.ts';
 import type { Cluster } from '../model/cluster.ts';
-import type { GroupNetwork, GroupPlacement, LoadBalancerRecord, Pins } from '../model/pins.ts';
+import type { GroupPlacement, Pins } from '../model/pins.ts';
 import type { Progress } from '../model/progress.ts';
 import { tierOf } from '../model/subnet-layout.ts';
 import { together } from '../model/together.ts';
-import { balancedGroups } from '../plan/listeners.ts';
-import { ownBalancer, removeBalancer } from './elb/balancer-inventory.ts';
-import { buildBalancer } from './elb/balancer.ts';
+import { BALANCER_PART, BALANCER_PARTS, balancersOf, subnetsOf, type WantedBalancer } from '../plan/listeners.ts';
+import { buildBalancer, dropBalancer } from './elb/balancer.ts';
+import { forEach } from './eventual-consistency.ts';
 import { buildRoles } from './iam/roles.ts';
 import { networkContext, type ClusterNetworkContext, type NetworkDeps } from './network-context.ts';
 import { ownSecurityGroups, takeInventory, type Inventory } from './vpc/inventory.ts';
 import { buildRouting } from './vpc/routing.ts';
-import { BALANCER_PART, wantedSecurityGroups, type Sites } from './vpc/rules.ts';
+import { wantedSecurityGroups, type Sites } from './vpc/rules.ts';
 import { buildSecurityGroups } from './vpc/security-groups.ts';
 import { sweep, untilRemoved } from './vpc/sweep.ts';
 import { buildVpc, type CreatedVpc } from './vpc/vpc.ts';
 
-interface Access {
-  readonly networks: Record<string, GroupNetwork>;
-  readonly loadBalancer?: LoadBalancerRecord;
-}
+type Access = Pick<Pins, 'networks' | 'loadBalancer' | 'exposed'>;
 
 const placementOf = (context: ClusterNetworkContext, group: string): GroupPlacement =>
   required(context.cluster.pins.placements[group], `The placement of ${group}`);
@@ -37,18 +34,17 @@ function sitesOf(context: ClusterNetworkContext, vpc: CreatedVpc | undefined): S
   return Object.fromEntries(sites);
 }
 
-function balancerSubnetIds(context: ClusterNetworkContext, vpc: CreatedVpc | undefined): string[] {
-  const { spec } = context.cluster;
-  const subnets = balancedGroups(spec).flatMap(
+function balancerSubnetIds(context: ClusterNetworkContext, balancer: WantedBalancer, vpc?: CreatedVpc): string[] {
+  const subnets = balancer.groups.flatMap(
     (name) =>
-      placementOf(context, name).balancerSubnets ??
-      vpc?.subnets[spec.loadBalancer === 'public' ? 'public' : 'private'] ??
+      subnetsOf(placementOf(context, name), balancer) ??
+      vpc?.subnets[balancer.scheme === 'public' ? 'public' : 'private'] ??
       [],
   );
   return [...Map.groupBy(subnets, ({ zone }) => zone).values()].flatMap(([first]) => first?.subnetId ?? []);
 }
 
-/** Who may reach the nodes: security groups, and the load balancer. */
+/** Who may reach the nodes: security groups, and the load balancers. */
 async function buildAccess(
   context: ClusterNetworkContext,
   found: Inventory['securityGroups'],
@@ -68,16 +64,30 @@ async function buildAccess(
     }),
   );
 
-  const front = wanted.find(({ part }) => part === BALANCER_PART);
-  if (front) {
-    const site = { vpcId: front.vpcId, subnetIds: balancerSubnetIds(context, vpc), securityGroupId: idOf(front) };
-    return { networks, loadBalancer: await buildBalancer(context, site) };
-  }
+  const balancers = balancersOf(context.cluster.spec);
+  const built = await forEach(balancers, async (balancer) => {
+    const front = required(
+      wanted.find(({ part }) => part === balancer.part),
+      balancer.part,
+    );
+    const site = {
+      vpcId: front.vpcId,
+      subnetIds: balancerSubnetIds(context, balancer, vpc),
+      securityGroupId: idOf(front),
+    };
+    return { ...balancer, record: await buildBalancer(context, { ...balancer, ...site }) };
+  });
   // A balancer's security group is made before it and removed after it.
-  if (found.some(({ part }) => part === BALANCER_PART)) {
-    await untilRemoved(context, 'load balancer', async () => removeBalancer(context, await ownBalancer(context)));
-  }
-  return { networks };
+  for (const { part } of found)
+    if (BALANCER_PARTS.includes(part) && !balancers.some((one) => one.part === part)) await dropBalancer(context, part);
+  const exposed = built
+    .filter(({ part }) => part !== BALANCER_PART)
+    .map(({ scheme, record }) => [scheme, record] as const);
+  return {
+    networks,
+    loadBalancer: built.find(({ part }) => part === BALANCER_PART)?.record,
+    exposed: exposed.length > 0 ? Object.fromEntries(exposed) : undefined,
+  };
 }
 
 /** Twins that a retry left behind, and DHCP options that have been replaced. */
@@ -126,15 +136,11 @@ async function buildParts(context: ClusterNetworkContext): Promise<Access> {
 }
 
 /** Brings about all that nodes need before they launch. It reads what is there first, and changes only what differs. */
-export async function buildNetwork(
-  deps: NetworkDeps,
-  cluster: Cluster,
-  progress: Progress,
-): Promise<Pick<Pins, 'networks' | 'loadBalancer'>> {
+export async function buildNetwork(deps: NetworkDeps, cluster: Cluster, progress: Progress): Promise<Access> {
   const context = networkContext(deps, cluster, progress);
-  const [{ networks, loadBalancer }, profiles] = await together([buildParts(context), buildRoles(context)]);
+  const [{ networks, ...balancers }, profiles] = await together([buildParts(context), buildRoles(context)]);
   const withProfiles = Object.entries(networks).map(
     ([name, network]) => [name, { ...network, instanceProfileArn: profiles.get(name) }] as const,
   );
-  return { networks: Object.fromEntries(withProfiles), loadBalancer };
+  return { networks: Object.fromEntries(withProfiles), ...balancers };
 }

@@ -3,7 +3,7 @@ import type { Progress } from '../model/progress.ts';
 import { together } from '../model/together.ts';
 import { connectElasticIps } from './ec2/elastic-ips.ts';
 import { securityGroupsOf, updateInstances } from './ec2/instances.ts';
-import { connectBalancer } from './elb/targets.ts';
+import { connectBalancers } from './elb/targets.ts';
 import { ownRoles, removeRoles, roleName } from './iam/role-inventory.ts';
 import { networkContext, type ClusterNetworkContext, type NetworkDeps } from './network-context.ts';
 import { ownSecurityGroups } from './vpc/inventory.ts';
@@ -51,7 +51,7 @@ export async function connectNodes(
   const context = networkContext(deps, cluster, progress);
   const [addresses] = await together([
     connectElasticIps(context),
-    connectBalancer(context),
+    connectBalancers(context),
     moveNodesAndPrune(context),
   ]);
   return addresses;

@@ -109,7 +109,10 @@ describe('applying again', () => {
     });
     world.part('role', 'groups/old').inline[0].PolicyDocument = '{}';
     world.part('profile', 'groups/old').Roles = [];
-    Object.assign(world.part('tg', 'load-balancer/4646'), { HealthCheckPath: '/', targets: ['i-stranger'] });
+    Object.assign(world.part('tg', 'load-balancer/4646'), {
+      HealthCheckPath: '/',
+      targets: [{ Id: 'i-stranger', Port: 4646 }],
+    });
     world.part('listener', 'load-balancer/4646').DefaultActions = world.part(
       'listener',
       'load-balancer/8501',

@@ -28,7 +28,7 @@ const isAlreadyThere = (error: AwsError): boolean =>
  * Makes a change that rests on an eventually consistent read. What was just made may not be seen yet, so the call is
  * tried again; if the listing was out of date, the step has to start over from a new one.
  */
-export async function change<T>({ clock }: NetworkContext, call: () => Promise<T>): Promise<T> {
+export async function change<T>({ clock }: Pick<NetworkContext, 'clock'>, call: () => Promise<T>): Promise<T> {
   for (let attempt = 0; ; attempt++) {
     try {
       return await call();

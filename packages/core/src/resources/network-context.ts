@@ -38,8 +38,11 @@ export const networkContext = (
   owner: { stack: settings.stack, cluster: cluster.name, clusterId: cluster.id },
 });
 
+/** What the names of a cluster's resources follow from. */
+export type Naming = Pick<NetworkContext, 'owner' | 'settings'>;
+
 /** Makes a name unique in the account, also where IAM spans regions. Stored in names: never change it. */
-export const fingerprint = ({ owner, settings }: NetworkContext, ...words: string[]): string =>
+export const fingerprint = ({ owner, settings }: Naming, ...words: string[]): string =>
   createHash('sha256')
     .update(JSON.stringify([settings.region, owner.stack, owner.cluster, owner.clusterId, ...words]))
     .digest('hex')

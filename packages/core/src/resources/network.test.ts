@@ -196,7 +196,7 @@ describe('ways in', () => {
     const [groups, network] = [{ server: SERVER, client: CLIENT }, { allowedInboundCidrs: [OFFICE] }];
     const { loadBalancer } = await world.apply(file(groups, { network, loadBalancer: 'internal' }));
     expect(world.store.get(loadBalancer!.arn)).toMatchObject({ Scheme: 'internal', State: { Code: 'active' } });
-    expect(world.part('tg', 'load-balancer/4646').targets).toEqual(
+    expect(world.elb.instancesIn(world.part('tg', 'load-balancer/4646').id)).toEqual(
       [1, 2, 3].map((n) => world.instanceOf(`shop-server-${n}`).id),
     );
     expect(world.rulesOf('load-balancer')).toEqual([`tcp 4646 from ${OFFICE}`, `tcp 8501 from ${OFFICE}`]);

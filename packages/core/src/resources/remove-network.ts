@@ -1,7 +1,8 @@
 import type { Progress } from '../model/progress.ts';
 import { together } from '../model/together.ts';
+import { BALANCER_PARTS } from '../plan/listeners.ts';
 import type { Owner } from '../tags.ts';
-import { ownBalancer, removeBalancer } from './elb/balancer-inventory.ts';
+import { ownBalancers, removeBalancers } from './elb/balancer-inventory.ts';
 import { ownRoles, removeRoles } from './iam/role-inventory.ts';
 import type { NetworkDeps } from './network-context.ts';
 import { takeInventory, type Inventory } from './vpc/inventory.ts';
@@ -31,8 +32,8 @@ export async function removeNetwork(
     return removeListed(without(await takeInventory(context), removed));
   };
   const removeParts = async (): Promise<string[]> => {
-    const [balancer, parts] = await together([ownBalancer(context), takeInventory(context)]);
-    return [...(await removeBalancer(context, balancer)), ...(await removeListed(without(parts, removed)))];
+    const [balancers, parts] = await together([ownBalancers(context, BALANCER_PARTS), takeInventory(context)]);
+    return [...(await removeBalancers(context, balancers)), ...(await removeListed(without(parts, removed)))];
   };
   // Apart, so that waiting for EC2 does not list the roles again: IAM may still show them, and then deny their removal.
   await together([

@@ -7,7 +7,7 @@ export async function buildNetworkStep(context: Context): Promise<void> {
   const { store, owner, progress } = context;
   const taggedServers = await findTaggedServers(context);
   const pins = await prepareResources(context);
-  const { networks, loadBalancer } = await buildNetwork(context, dataOf({ ...context, pins }), progress);
-  const built = { ...pins, networks, loadBalancer, taggedServers };
+  const network = await buildNetwork(context, dataOf({ ...context, pins }), progress);
+  const built = { ...pins, ...network, taggedServers };
   if (!same(built, pins)) await store.savePins(owner.clusterId, built);
 }

@@ -12,7 +12,7 @@ test('a node keeps its Elastic IP through a replacement', async () => {
 
 test('the load balancer gets the servers and no client', async () => {
   const { aws, nodes } = await deployWith(consulCluster({ count: 1 }, {}, { loadBalancer: 'public' }));
-  expect(aws.store.of('tg')).toMatchObject([{ targets: [nodes.named('shop-server-1').instanceId] }]);
+  expect(aws.store.of('tg')).toMatchObject([{ targets: [{ Id: nodes.named('shop-server-1').instanceId }] }]);
 });
 
 test('a cluster without agents becomes ready with no command', async () => {

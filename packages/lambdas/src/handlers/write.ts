@@ -1,14 +1,17 @@
 import { writeApi } from '@drover/core/api';
 import { apiHandler } from '../api.ts';
 import {
+  acm,
   connect,
   dynamodb,
   ec2,
+  elb,
   globalQuotas,
   iam,
   kms,
   pricing,
   quotas,
+  route53,
   s3,
   secretsManager,
   sfn,
@@ -18,13 +21,16 @@ import { lambdaRuntime } from '../runtime.ts';
 
 const runtime = lambdaRuntime('write');
 const aws = connect(runtime.settings, {
+  acm,
   dynamodb,
   ec2,
+  elb,
   globalQuotas,
   iam,
   kms,
   pricing,
   quotas,
+  route53,
   s3,
   secretsManager,
   sfn,

@@ -1,5 +1,6 @@
+import { balancersOf } from '../../plan/listeners.ts';
 import type { CostAws } from './deadline.ts';
-import { disksOf, hasBalancer, natGatewaysOf, publicAddressesOf, type Disks, type Layout } from './footprint.ts';
+import { disksOf, natGatewaysOf, publicAddressesOf, type Disks, type Layout } from './footprint.ts';
 import type { Meter } from './price-list.ts';
 
 export interface Charge {
@@ -68,7 +69,7 @@ export async function chargesOf(aws: CostAws, layout: Layout): Promise<Charge[]>
       attributes: { group: 'VPCPublicIPv4Address' },
       usageType: 'PublicIPv4:InUseAddress',
     }),
-    hourly('network load balancers', Number(hasBalancer(layout)), {
+    hourly('network load balancers', balancersOf(layout.spec).length, {
       service: 'AWSELB',
       attributes: { productFamily: 'Load Balancer-Network' },
       usageType: 'LoadBalancerUsage',

@@ -2,15 +2,18 @@ import { allPages, listWhere } from '../../aws/calls.ts';
 import { INSTANCES_PER_PAGE } from '../../aws/ec2-listings.ts';
 import type { Instance, Tag } from '../../aws/ec2.ts';
 import type { Cluster } from '../../model/cluster.ts';
+import { balancersOf, exposedBalancersOf } from '../../plan/listeners.ts';
 import type { Settings } from '../../settings.ts';
 import { TAG, tagValue } from '../../tags.ts';
 import { wantedSecurityGroups } from '../vpc/rules.ts';
 import type { CostAws } from './deadline.ts';
 import { disksOf, elasticIpsOf, natGatewaysOf, sum, type Asked, type Layout } from './footprint.ts';
 import {
+  BALANCERS,
   ELASTIC_IPS,
   GROUPS_PER_INTERFACE,
   POLICIES_PER_ROLE,
+  TARGETS,
   vcpuQuota,
   volumeQuotas,
   VPCS,
@@ -155,6 +158,22 @@ async function networks(survey: UsageCheck): Promise<Demand[]> {
   return demands(survey, [{ quota: VPCS, count: 1, path: ['network', 'create'] }], uses);
 }
 
+async function balancers({ aws, cluster: { spec, pins } }: UsageCheck): Promise<Demand[]> {
+  const asked = balancersOf(spec).map(({ path }) => ({ path, count: 1 }));
+  if (asked.length === 0) return [];
+  const all = await allPages(
+    (Marker) => aws.elb.DescribeLoadBalancers({ Marker }),
+    (page) => page.LoadBalancers?.filter(({ Type }) => Type === 'network'),
+  );
+  const arns = [pins.loadBalancer, ...Object.values(pins.exposed ?? {})].map((record) => record?.arn);
+  const own = all.filter(({ LoadBalancerArn }) => arns.includes(LoadBalancerArn)).length;
+  const targets = exposedBalancersOf(spec).map(({ listeners, path }) => {
+    const count = sum(listeners.flatMap(({ groups }) => groups.map((name) => spec.groups[name]?.count ?? 0)));
+    return { quota: TARGETS, asked: [{ path, count }], own: 0, others: 0 };
+  });
+  return [{ quota: BALANCERS, asked, own, others: all.length - own }, ...targets];
+}
+
 /** Quotas on each interface and role. What Drover adds to the file's own counts too. */
 function perGroup({ cluster, settings }: UsageCheck): Demand[] {
   const { spec, pins } = cluster;
@@ -196,5 +215,6 @@ export const USAGE_CHECKS: Readonly<Record<string, (survey: UsageCheck) => Promi
   volumes,
   'Elastic IP addresses': addresses,
   VPCs: networks,
+  'load balancers': balancers,
   groups: perGroup,
 };

@@ -2,7 +2,7 @@ import { listWhere } from '../../aws/calls.ts';
 import type { Problem } from '../../errors.ts';
 import { rootSizeOf, type GroupPlacement, type Pins } from '../../model/pins.ts';
 import type { ClusterSpec, GroupSpec } from '../../model/spec.ts';
-import { listenersOf } from '../../plan/listeners.ts';
+import { balancersOf, subnetsOf, type WantedBalancer } from '../../plan/listeners.ts';
 import { softwareIn } from '../../software/registry.ts';
 import type { CostAws } from './deadline.ts';
 
@@ -71,14 +71,14 @@ export const elasticIpsOf = (layout: Layout): Asked[] => [
     .map(({ name, group }) => ({ path: ['groups', name, 'elasticIp'], count: group.count })),
 ];
 
-export const hasBalancer = ({ spec }: Layout): boolean => listenersOf(spec).length > 0;
-
+/** A public balancer has one in each of its zones. */
 function balancerAddresses(layout: Layout): number {
-  if (layout.spec.loadBalancer !== 'public' || !hasBalancer(layout)) return 0;
-  const zones = placedGroups(layout).flatMap(
-    ({ placement }) => placement.balancerSubnets?.map(({ zone }) => zone) ?? [],
-  );
-  return new Set(zones).size || natGatewaysOf(layout);
+  const zonesOf = (balancer: WantedBalancer): Set<string> =>
+    new Set(
+      balancer.groups.flatMap((name) => subnetsOf(layout.placements[name], balancer) ?? []).map(({ zone }) => zone),
+    );
+  const facing = balancersOf(layout.spec).filter(({ scheme }) => scheme === 'public');
+  return sum(facing.map((balancer) => zonesOf(balancer).size || natGatewaysOf(layout)));
 }
 
 /** Nodes are spread evenly, so those that follow their subnets are counted by the share of subnets that give one. */

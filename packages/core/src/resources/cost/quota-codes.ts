@@ -1,5 +1,5 @@
 export interface Quota {
-  readonly service: 'ec2' | 'ebs' | 'vpc' | 'iam';
+  readonly service: 'ec2' | 'ebs' | 'vpc' | 'iam' | 'elasticloadbalancing';
   readonly code: string;
   /** What is counted. */
   readonly what: string;
@@ -53,5 +53,12 @@ export const GROUPS_PER_INTERFACE: Quota = {
   service: 'vpc',
   code: 'L-2AFB9258',
   what: 'security groups on an interface',
+};
+export const BALANCERS: Quota = { service: 'elasticloadbalancing', code: 'L-69A177A2', what: 'network load balancers' };
+/** This quota is for each zone, but holds for the whole of a balancer that crosses zones. */
+export const TARGETS: Quota = {
+  service: 'elasticloadbalancing',
+  code: 'L-B211E961',
+  what: 'targets on one load balancer',
 };
 export const POLICIES_PER_ROLE: Quota = { service: 'iam', code: 'L-0DA4ABF3', what: 'managed policies on a role' };

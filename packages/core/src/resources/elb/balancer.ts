@@ -4,41 +4,40 @@ import { tolerate } from '../../aws/errors.ts';
 import { required } from '../../errors.ts';
 import type { LoadBalancerRecord } from '../../model/pins.ts';
 import { together } from '../../model/together.ts';
-import { listenersOf } from '../../plan/listeners.ts';
-import type { Listener } from '../../software/kit/aws-needs.ts';
+import { BALANCER_PART, type WantedBalancer, type WantedListener } from '../../plan/listeners.ts';
 import { change, forEach, sameItems } from '../eventual-consistency.ts';
 import { portableTags, type ClusterNetworkContext } from '../network-context.ts';
-import { BALANCER_PART } from '../vpc/rules.ts';
 import { untilRemoved } from '../vpc/sweep.ts';
-import { balancerName, ownBalancer, removeBalancer, targetGroupName } from './balancer-inventory.ts';
+import { balancerName, ownBalancers, removeBalancers, targetGroupName } from './balancer-inventory.ts';
+import { attributesOf, forwardingOf, forwardsAs, hasHealthCheck, healthCheckOf } from './listener-settings.ts';
 
-export interface BalancerSite {
+export interface SitedBalancer extends WantedBalancer {
   readonly vpcId: string;
   /** One in each zone that has a target. */
   readonly subnetIds: string[];
   readonly securityGroupId: string;
 }
 
-const schemeOf = (context: ClusterNetworkContext) =>
-  context.cluster.spec.loadBalancer === 'public' ? 'internet-facing' : 'internal';
+const schemeOf = ({ scheme }: WantedBalancer) => (scheme === 'public' ? 'internet-facing' : 'internal');
 
 async function ensureBalancer(
   context: ClusterNetworkContext,
-  site: BalancerSite,
+  wanted: SitedBalancer,
   existing?: LoadBalancer,
 ): Promise<LoadBalancer> {
   const { aws } = context;
-  const [Subnets, SecurityGroups] = [site.subnetIds, [site.securityGroupId]];
+  const [Subnets, SecurityGroups] = [wanted.subnetIds, [wanted.securityGroupId]];
   if (!existing) {
-    await context.progress.report('Creating the load balancer');
+    const whose = wanted.part === BALANCER_PART ? '' : ` for ${wanted.scheme} ports`;
+    await context.progress.report(`Creating the load balancer${whose}`);
     const request = {
-      Name: balancerName(context),
+      Name: balancerName(context, wanted.part),
       Subnets,
       SecurityGroups,
-      Tags: portableTags(context, BALANCER_PART),
+      Tags: portableTags(context, wanted.part),
     };
     const made = await change(context, () =>
-      aws.elb.CreateLoadBalancer({ ...request, Type: 'network', Scheme: schemeOf(context) }),
+      aws.elb.CreateLoadBalancer({ ...request, Type: 'network', Scheme: schemeOf(wanted) }),
     );
     return required(made.LoadBalancers?.[0], 'The new load balancer');
   }
@@ -46,102 +45,99 @@ async function ensureBalancer(
   if (!sameItems(existing.SecurityGroups ?? [], SecurityGroups)) {
     await change(context, () => aws.elb.SetSecurityGroups({ LoadBalancerArn, SecurityGroups }));
   }
-  if (
-    !sameItems(
-      AvailabilityZones.map((zone) => zone.SubnetId),
-      Subnets,
-    )
-  ) {
-    await change(context, () => aws.elb.SetSubnets({ LoadBalancerArn, Subnets }));
-  }
+  const subnets = AvailabilityZones.map((zone) => zone.SubnetId);
+  if (!sameItems(subnets, Subnets)) await change(context, () => aws.elb.SetSubnets({ LoadBalancerArn, Subnets }));
   return existing;
 }
 
+/** Targets name their own port, so a target group outlives a change of `targetPort`. Returns its ARN. */
 async function ensureTargetGroup(
   context: ClusterNetworkContext,
   found: readonly TargetGroup[],
-  VpcId: string,
-  { port, healthPath }: Listener,
-) {
+  { part, vpcId: VpcId }: SitedBalancer,
+  listener: WantedListener,
+): Promise<string> {
   const { aws } = context;
-  const Name = targetGroupName(context, port);
-  const check = {
-    HealthCheckProtocol: healthPath ? 'HTTPS' : 'TCP',
-    HealthCheckPath: healthPath,
-    HealthCheckIntervalSeconds: 10,
-    HealthyThresholdCount: 2,
-    UnhealthyThresholdCount: 2,
-  } as const;
-  const existing = found.find((group) => group.TargetGroupName === Name);
-  if (existing) {
-    const { TargetGroupArn } = existing;
-    const same = Object.entries(check).every(([field, value]) => existing[field as keyof typeof check] === value);
-    if (!same) await change(context, () => aws.elb.ModifyTargetGroup({ TargetGroupArn, ...check }));
-    return TargetGroupArn;
+  const { port, exposure } = listener;
+  const [Name, check] = [targetGroupName(context, part, port), healthCheckOf(listener)];
+  let group = found.find(({ TargetGroupName }) => TargetGroupName === Name);
+  if (!group) {
+    const Tags = portableTags(context, `${part}/${port}`);
+    const request = { Name, VpcId, Port: exposure?.targetPort ?? port, ...check, Tags };
+    const made = await change(context, () =>
+      aws.elb.CreateTargetGroup({ ...request, Protocol: 'TCP', TargetType: 'instance', HealthCheckTimeoutSeconds: 5 }),
+    );
+    group = made.TargetGroups?.[0];
+  } else if (!hasHealthCheck(group, listener)) {
+    const { TargetGroupArn } = group;
+    await change(context, () => aws.elb.ModifyTargetGroup({ TargetGroupArn, ...check }));
   }
-  const request = { Name, VpcId, Port: port, ...check, Tags: portableTags(context, `${BALANCER_PART}/${port}`) };
-  const made = await change(context, () =>
-    aws.elb.CreateTargetGroup({ ...request, Protocol: 'TCP', TargetType: 'instance', HealthCheckTimeoutSeconds: 5 }),
-  );
-  return made.TargetGroups?.[0]?.TargetGroupArn;
+  const TargetGroupArn = required(group?.TargetGroupArn, "The target group's ARN");
+  const Attributes = attributesOf(listener);
+  if (Attributes.length > 0)
+    await change(context, () => aws.elb.ModifyTargetGroupAttributes({ TargetGroupArn, Attributes }));
+  return TargetGroupArn;
 }
 
 async function setListeners(
   context: ClusterNetworkContext,
-  LoadBalancerArn: string,
-  targets: Map<number | undefined, string | undefined>,
-) {
+  { part, listeners }: WantedBalancer,
+  { arn: LoadBalancerArn, targetGroups }: LoadBalancerRecord,
+): Promise<void> {
   const { aws } = context;
-  const listeners = await allPages(
+  const found = await allPages(
     (Marker) => change(context, () => aws.elb.DescribeListeners({ LoadBalancerArn, Marker })),
     (page) => page.Listeners,
   );
-  await forEach([...targets], async ([Port, TargetGroupArn]) => {
-    const forward = { Port, Protocol: 'TCP' as const, DefaultActions: [{ Type: 'forward' as const, TargetGroupArn }] };
-    const listener = listeners.find((candidate) => candidate.Port === Port);
+  await forEach(listeners, async (wanted) => {
+    const forward = forwardingOf(wanted, targetGroups?.[wanted.port]);
+    const listener = found.find(({ Port }) => Port === wanted.port);
     if (!listener) {
-      const Tags = portableTags(context, `${BALANCER_PART}/${Port}`);
+      const Tags = portableTags(context, `${part}/${wanted.port}`);
       await change(context, () => aws.elb.CreateListener({ LoadBalancerArn, ...forward, Tags }));
-    } else if (listener.Protocol !== 'TCP' || listener.DefaultActions?.[0]?.TargetGroupArn !== TargetGroupArn) {
+    } else if (!forwardsAs(listener, forward)) {
       await change(context, () => aws.elb.ModifyListener({ ListenerArn: listener.ListenerArn, ...forward }));
     }
   });
   await forEach(
-    listeners.filter(({ Port }) => !targets.has(Port)),
+    found.filter(({ Port }) => !listeners.some(({ port }) => port === Port)),
     ({ ListenerArn }) => tolerate(aws.elb.DeleteListener({ ListenerArn }), 'not-found'),
   );
 }
 
-export async function buildBalancer(context: ClusterNetworkContext, site: BalancerSite): Promise<LoadBalancerRecord> {
-  let found = await ownBalancer(context);
+export const dropBalancer = (context: ClusterNetworkContext, part: string): Promise<void> =>
+  untilRemoved(context, `old ${part}`, async () => removeBalancers(context, await ownBalancers(context, [part])));
+
+export async function buildBalancer(
+  context: ClusterNetworkContext,
+  wanted: SitedBalancer,
+): Promise<LoadBalancerRecord> {
+  let found = await ownBalancers(context, [wanted.part]);
   // Neither the scheme nor the VPC can be changed.
-  const moved = [found.balancer ?? [], found.targetGroups].flat().some(({ VpcId }) => VpcId !== site.vpcId);
-  if (moved || (found.balancer && found.balancer.Scheme !== schemeOf(context))) {
-    await untilRemoved(context, 'old load balancer', async () => removeBalancer(context, await ownBalancer(context)));
-    found = { targetGroups: [] };
+  const moved = [...found.balancers, ...found.targetGroups].some(({ VpcId }) => VpcId !== wanted.vpcId);
+  if (moved || found.balancers.some(({ Scheme }) => Scheme !== schemeOf(wanted))) {
+    await dropBalancer(context, wanted.part);
+    found = { balancers: [], targetGroups: [] };
   }
   const { targetGroups } = found;
   const [balancer, targets] = await together([
-    ensureBalancer(context, site, found.balancer),
+    ensureBalancer(context, wanted, found.balancers[0]),
     forEach(
-      listenersOf(context.cluster.spec),
-      async (listener) =>
-        [listener.port, await ensureTargetGroup(context, targetGroups, site.vpcId, listener)] as const,
+      wanted.listeners,
+      async (listener) => [listener.port, await ensureTargetGroup(context, targetGroups, wanted, listener)] as const,
     ),
   ]);
-  await forEach(
-    listenersOf(context.cluster.spec).filter(({ hairpin }) => hairpin),
-    ({ port }) => {
-      const Attributes = [{ Key: 'preserve_client_ip.enabled', Value: 'false' }];
-      return change(context, () =>
-        context.aws.elb.ModifyTargetGroupAttributes({ TargetGroupArn: new Map(targets).get(port), Attributes }),
-      );
-    },
-  );
-  const arn = required(balancer.LoadBalancerArn, "The load balancer's ARN");
-  await setListeners(context, arn, new Map(targets));
-  const unused = targetGroups.filter((group) => !targets.some(([, target]) => target === group.TargetGroupArn));
-  if (unused.length > 0)
-    await untilRemoved(context, 'unused target groups', () => removeBalancer(context, { targetGroups: unused }));
-  return { arn, dnsName: required(balancer.DNSName, "The load balancer's name") };
+  const record = {
+    arn: required(balancer.LoadBalancerArn, "The load balancer's ARN"),
+    dnsName: required(balancer.DNSName, "The load balancer's name"),
+    zoneId: balancer.CanonicalHostedZoneId,
+    targetGroups: Object.fromEntries(targets),
+  };
+  await setListeners(context, wanted, record);
+  const unused = targetGroups.filter((group) => !targets.some(([, arn]) => arn === group.TargetGroupArn));
+  if (unused.length > 0) {
+    const surplus = { balancers: [], targetGroups: unused };
+    await untilRemoved(context, `unused target groups of ${wanted.part}`, () => removeBalancers(context, surplus));
+  }
+  return record;
 }

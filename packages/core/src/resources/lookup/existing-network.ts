@@ -2,8 +2,8 @@ import type { RouteTable, SecurityGroup, Subnet, Vpc } from '../../aws/ec2.ts';
 import { required } from '../../errors.ts';
 import type { GroupPlacement, SubnetPlacement } from '../../model/pins.ts';
 import { tierOf } from '../../model/subnet-layout.ts';
-import { balancedGroups } from '../../plan/listeners.ts';
 import { tagValue } from '../../tags.ts';
+import { balancerPlacement } from './balancer-subnets.ts';
 import { runsIn, type Hardware } from './instance-types.ts';
 import { findOne, listed, type GroupLookup, type Kind, type Path } from './lookup.ts';
 import { isPublic, routingProblem, type RoutingProblem } from './routes.ts';
@@ -105,28 +105,6 @@ async function findSubnets(lookup: GroupLookup, around: Surroundings): Promise<S
   return chosenSubnets(lookup, around);
 }
 
-/** A network load balancer sends traffic only to the zones in which it has a subnet. */
-function balancerSubnets(lookup: GroupLookup, around: Surroundings, own: readonly Subnet[]): SubnetPlacement[] {
-  const before = lookup.previous[lookup.name]?.balancerSubnets?.map((subnet) => subnet.subnetId) ?? [];
-  const suitable = [
-    ...around.subnets.filter((subnet) => before.includes(subnet.SubnetId ?? '')),
-    ...own,
-    ...around.subnets,
-  ]
-    .filter((subnet) => subnet.CidrBlock && (lookup.spec.loadBalancer !== 'public' || isPublic(subnet, around.tables)))
-    .map(placed);
-  return [...new Set(own.map((subnet) => subnet.AvailabilityZone))].flatMap(
-    (zone) =>
-      suitable.find((subnet) => subnet.zone === zone) ??
-      lookup.refuse(
-        ['loadBalancer'],
-        `${around.vpcId} has no public subnet in ${zone}, where the group ${lookup.name} runs`,
-        'Add one, keep the group out of that zone, or use `loadBalancer: internal`.',
-      ) ??
-      [],
-  );
-}
-
 async function findSecurityGroups(lookup: GroupLookup, vpcId: string): Promise<string[]> {
   const names = lookup.group.securityGroups;
   const groups = names.length > 0 ? await lookup.account.securityGroups(vpcId) : [];
@@ -157,13 +135,15 @@ export async function existingSite(lookup: GroupLookup, pendingHardware: Promise
   const found = await findSubnets(lookup, around);
   if (!found) return undefined;
   const subnets = found.map(placed);
-  const balanced = balancedGroups(lookup.spec).includes(lookup.name);
+  const candidates = [...found, ...around.subnets]
+    .filter((subnet) => subnet.CidrBlock)
+    .map((subnet) => ({ placed: placed(subnet), isPublic: isPublic(subnet, tables) }));
   return {
     placement: {
       vpcId,
       subnets,
       securityGroupIds,
-      ...(balanced && { balancerSubnets: balancerSubnets(lookup, around, found) }),
+      ...balancerPlacement(lookup, { vpcId, subnets, candidates }),
     },
     blocks: found.map((subnet) => ({ ...placed(subnet), free: subnet.AvailableIpAddressCount ?? Infinity })),
   };

@@ -1,18 +1,18 @@
 import { InvalidSpecError, required, type Problem } from '../../errors.ts';
 import type { GroupPlacement, Pins } from '../../model/pins.ts';
 import type { ClusterSpec } from '../../model/spec.ts';
-import { balancedGroups } from '../../plan/listeners.ts';
 import { roleRootSizeOf } from '../../plan/root-disks.ts';
 import type { Owner } from '../../tags.ts';
 import { checkAccess, resolveInstanceProfile } from './access.ts';
 import { openAccount, type LookupAws } from './account.ts';
 import { checkAddresses } from './addresses.ts';
+import { checkBalancers } from './balancer-subnets.ts';
 import { createdSite, planCreatedNetwork } from './created-network.ts';
 import { existingSite, type Site } from './existing-network.ts';
 import { resolveImage } from './image.ts';
 import { blocksOf, checkInnerBlocks } from './inner-blocks.ts';
 import { resolveHardware, type Hardware } from './instance-types.ts';
-import { listed, type GroupLookup, type Lookup, type Path } from './lookup.ts';
+import { type GroupLookup, type Lookup, type Path } from './lookup.ts';
 import { checkRoom } from './room.ts';
 import { checkBroughtVolumes, checkKeysAndSnapshots } from './storage.ts';
 
@@ -70,11 +70,13 @@ async function placeGroup(
   );
 }
 
-function checkBalancer(lookup: Lookup, placements: Record<string, GroupPlacement | undefined>): void {
-  const groups = balancedGroups(lookup.spec).filter((name) => placements[name]);
-  if (new Set(groups.map((name) => placements[name]?.vpcId)).size <= 1) return;
-  const message = `the groups behind it (${listed(groups)}) are in different VPCs`;
-  lookup.refuse(['loadBalancer'], message, 'Put them in one VPC, or do without the load balancer.');
+type Placed = Readonly<Record<string, GroupPlacement | undefined>>;
+
+interface Known {
+  readonly previous?: Pins['placements'];
+  readonly owner?: Owner;
+  /** A further check, whose problems are reported with the others. */
+  readonly alsoCheck?: (lookup: Lookup, placements: Placed) => Promise<void>;
 }
 
 /**
@@ -84,7 +86,7 @@ function checkBalancer(lookup: Lookup, placements: Record<string, GroupPlacement
 export async function resolvePlacements(
   { aws, settings }: { readonly aws: LookupAws; readonly settings: Lookup['settings'] },
   spec: ClusterSpec,
-  { previous = {}, owner }: { readonly previous?: Pins['placements']; readonly owner?: Owner } = {},
+  { previous = {}, owner, alsoCheck }: Known = {},
 ): Promise<Pins['placements']> {
   // Groups that share a setting find the same problem with it.
   const problems = new Map<string, Problem>();
@@ -99,7 +101,8 @@ export async function resolvePlacements(
     return [name, await placeGroup({ ...lookup, name, group, at }, network, sites)] as const;
   });
   const [placed] = await Promise.all([Promise.all(groups), network]);
-  checkBalancer(lookup, Object.fromEntries(placed));
+  checkBalancers(lookup, Object.fromEntries(placed));
+  await alsoCheck?.(lookup, Object.fromEntries(placed));
   await checkRoom(lookup, sites);
 
   if (problems.size > 0) {

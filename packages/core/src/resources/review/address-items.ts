@@ -1,16 +1,20 @@
 import type { Cluster } from '../../model/cluster.ts';
 import type { GroupSpec } from '../../model/spec.ts';
-import { listenersOf } from '../../plan/listeners.ts';
+import { balancersOf } from '../../plan/listeners.ts';
 import { natGatewaysOf } from '../cost/footprint.ts';
-import { BALANCER_PART } from '../vpc/rules.ts';
 import type { Item } from './item.ts';
 
 const upTo = (count: number): number[] => Array.from({ length: count }, (_, index) => index + 1);
 
 export function balancerItems({ spec }: Cluster): Item[] {
-  const ports = listenersOf(spec).map(({ port }) => port);
-  const [kind, widens] = ['load balancer', spec.loadBalancer === 'public'];
-  return ports.map((port) => ({ kind, name: BALANCER_PART, detail: `${spec.loadBalancer}, port ${port}`, widens }));
+  return balancersOf(spec).flatMap(({ part, scheme, listeners }) =>
+    listeners.map(({ port, exposure }) => ({
+      kind: 'load balancer',
+      name: part,
+      detail: `${scheme}, port ${port}${exposure?.certificate ? ' with TLS' : ''}`,
+      widens: scheme === 'public',
+    })),
+  );
 }
 
 function addressOf({ elasticIp, publicIp }: GroupSpec, subnets: readonly boolean[]): string | undefined {
@@ -29,5 +33,8 @@ export function addressItems({ spec, pins }: Cluster, giving: ReadonlySet<unknow
     return upTo(group.count).map((index) => ({ kind, name: `${spec.name}-${name}-${index}`, detail, widens: true }));
   });
   const gateways = upTo(natGatewaysOf({ spec, placements: pins.placements }));
-  return [...ofNodes, ...gateways.map((index) => ({ kind, name: `nat-${index}`, detail: 'for outbound traffic only' }))];
+  return [
+    ...ofNodes,
+    ...gateways.map((index) => ({ kind, name: `nat-${index}`, detail: 'for outbound traffic only' })),
+  ];
 }

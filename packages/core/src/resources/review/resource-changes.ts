@@ -4,15 +4,12 @@ import { canonicalJson } from '../../digest.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Resource } from '../../model/resources.ts';
 import type { ResourceChange } from '../../model/review.ts';
-import { softwareIn } from '../../software/registry.ts';
+import { wantedResources } from '../../plan/wanted-resources.ts';
 import { accessItems } from './access-items.ts';
 import { addressItems, balancerItems } from './address-items.ts';
 import type { Item } from './item.ts';
 import { roleItems } from './role-items.ts';
 import { ruleItems } from './rule-items.ts';
-
-const resourcesOf = (cluster: Cluster): [key: string, resource: Resource][] =>
-  softwareIn(cluster.spec).flatMap((software) => Object.entries(software.aws.resources?.(cluster) ?? {}));
 
 /** The cluster as if it were built. What has no id yet gets a name in its place, which is the same on both sides. */
 function asBuilt(given: Cluster): Cluster {
@@ -21,7 +18,7 @@ function asBuilt(given: Cluster): Cluster {
     return [group, { vpcId, subnets, securityGroupIds: [] }] as const;
   });
   const cluster = { ...given, pins: { ...given.pins, networks: Object.fromEntries(networks) } };
-  const resources = resourcesOf(cluster).map(([key, wanted]) => [key, { wanted, id: `<${key}>` }] as const);
+  const resources = [...wantedResources(cluster)].map(([key, wanted]) => [key, { wanted, id: `<${key}>` }] as const);
   return { ...cluster, pins: { ...cluster.pins, resources: Object.fromEntries(resources) } };
 }
 
@@ -30,7 +27,9 @@ function resourceItem([key, { kind, ...fields }]: [string, Resource]): Item[] {
   const detail = Object.entries(fields)
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `${name}: ${canonicalJson(value).replaceAll('"', '')}`);
-  return [{ kind: kind === 'cluster-key' ? 'KMS key' : kind.replaceAll('-', ' '), name: key, detail: detail.join(', ') }];
+  return [
+    { kind: kind === 'cluster-key' ? 'KMS key' : kind.replaceAll('-', ' '), name: key, detail: detail.join(', ') },
+  ];
 }
 
 async function subnetsThatGiveAddresses(aws: Aws<'ec2'>, clusters: readonly Cluster[]): Promise<Set<unknown>> {
@@ -54,7 +53,7 @@ export async function resourceChanges(
       ...ruleItems(cluster, other),
       ...roleItems(cluster, other),
       ...accessItems(cluster),
-      ...resourcesOf(cluster).flatMap(resourceItem),
+      ...[...wantedResources(cluster)].flatMap(resourceItem),
       ...balancerItems(cluster),
       ...addressItems(cluster, giving),
     ];

@@ -3,19 +3,25 @@ import type { ResourceRecordSet } from '../../aws/route53.ts';
 import { DroverError } from '../../errors.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { ResourceKinds } from '../../model/resources.ts';
-import { TAG, tagValue } from '../../tags.ts';
+import { TAG } from '../../tags.ts';
 import type { NetworkContext } from '../network-context.ts';
 import type { ResourceKind, SoftwareResourceContext } from '../resource-kind.ts';
-import { recordsAt, recordSet, setRecords, valuesOf } from './records.ts';
+import { aliasSet, recordsAt, recordSet, setRecords, valuesOf } from './records.ts';
+import { zoneProblem } from './users-zone.ts';
 
 type Wanted = ResourceKinds['public-name'];
 
+/** A `*` is a wildcard only as a name's first label. */
+const markerName = (name: string): string => `_drover.${name.replace('*', '_wildcard')}`;
+
 /** Records have no tags. This one, written in the same batch, says whose the name is. */
 const marker = ({ owner }: NetworkContext, name: string): ResourceRecordSet =>
-  recordSet(`_drover.${name}`, 'TXT', [`"${TAG.clusterId}=${owner.clusterId}"`]);
+  recordSet(markerName(name), 'TXT', [`"${TAG.clusterId}=${owner.clusterId}"`]);
 
-function target({ pins, members }: Cluster, { name, groups }: Wanted): ResourceRecordSet | undefined {
-  if (pins.loadBalancer) return recordSet(name, 'CNAME', [pins.loadBalancer.dnsName]);
+function target({ pins, members }: Cluster, { name, groups, exposed, zoneId }: Wanted): ResourceRecordSet | undefined {
+  const balancer = exposed ? pins.exposed?.[exposed] : pins.loadBalancer;
+  if (balancer) return exposed && zoneId ? aliasSet(name, balancer) : recordSet(name, 'CNAME', [balancer.dnsName]);
+  if (exposed) return undefined;
   const addresses = members
     .filter(({ group }) => groups.includes(group))
     .map((node) => node.publicIp ?? node.privateIp);
@@ -23,7 +29,7 @@ function target({ pins, members }: Cluster, { name, groups }: Wanted): ResourceR
 }
 
 async function present(context: SoftwareResourceContext<NetworkContext>, zoneId: string, name: string) {
-  const markers = await recordsAt(context.aws, zoneId, `_drover.${name}`, ['TXT']);
+  const markers = await recordsAt(context.aws, zoneId, markerName(name), ['TXT']);
   const records = [...(await recordsAt(context.aws, zoneId, name, ['A', 'CNAME'])), ...markers];
   return { records, own: markers.flatMap(valuesOf).join() === valuesOf(marker(context, name)).join() };
 }
@@ -38,32 +44,15 @@ async function recordsToReplace(
   throw new DroverError({
     code: 'NAME_TAKEN',
     message: `The hosted zone ${zoneId} already has a record for ${name}, which is not this cluster's.`,
-    hint: `Choose another host name, or delete that record and any for _drover.${name}.`,
+    hint: `Choose another host name, or delete that record and any for ${markerName(name)}.`,
   });
 }
 
-async function checkZone({ aws, owner }: SoftwareResourceContext, zoneId: string, name: string): Promise<void> {
-  const refusal = (message: string, hint: string) => new DroverError({ code: 'HOSTED_ZONE_UNUSABLE', message, hint });
-  const tags = await tolerate(
-    aws.route53.ListTagsForResource({ ResourceType: 'hostedzone', ResourceId: zoneId }),
-    'not-found',
-  );
-  if (tagValue(tags?.ResourceTagSet?.Tags, TAG.allow) !== owner.cluster) {
-    throw refusal(
-      `The hosted zone ${zoneId} does not exist, or is not tagged for this cluster's use.`,
-      `Have its owner tag it ${TAG.allow}=${owner.cluster}.`,
-    );
-  }
-  const domain = (await aws.route53.GetHostedZone({ Id: zoneId })).HostedZone?.Name;
-  if (!`${name}.`.endsWith(`.${domain}`)) {
-    throw refusal(`${name} is not a name under ${domain} (${zoneId}).`, "Give the id of a parent domain's zone.");
-  }
-}
-
 export const publicName: ResourceKind<Wanted> = {
-  async prepare(context, { zoneId, name }) {
+  async prepare(context, { zoneId, name, exposed }) {
     if (zoneId === undefined) return undefined;
-    await checkZone(context, zoneId, name);
+    const problem = await zoneProblem(context.aws, context.owner.cluster, { zoneId, name, isAlias: Boolean(exposed) });
+    if (problem) throw new DroverError({ code: 'HOSTED_ZONE_UNUSABLE', ...problem });
     await recordsToReplace(context, zoneId, name);
     return zoneId;
   },
@@ -74,7 +63,7 @@ export const publicName: ResourceKind<Wanted> = {
     if (!record) return;
     if (zoneId === undefined) {
       await context.progress.report(
-        `For use outside the VPC, make this DNS record: ${name} ${record.Type} ${valuesOf(record).join(' ')}`,
+        `${wanted.exposed ? 'Make' : 'For use outside the VPC, make'} this DNS record: ${name} ${record.Type} ${valuesOf(record).join(' ')}`,
       );
       return;
     }

@@ -2,20 +2,30 @@ import { AwsError } from '../../aws/errors.ts';
 import type { Change, ResourceRecordSet, RRType } from '../../aws/route53.ts';
 import type { Aws } from '../../aws/services.ts';
 import { TransientError } from '../../errors.ts';
+import type { LoadBalancerRecord } from '../../model/pins.ts';
 import { sameItems } from '../eventual-consistency.ts';
 
 /** Short, so that clients soon follow a replaced server. */
 const TTL = 30;
 
+/** Route 53 lists a wildcard by its octal code, and takes it so too. */
+const absolute = (name: string): string => `${name.replace('*', '\\052')}.`;
+
 export const recordSet = (name: string, Type: RRType, values: readonly string[]): ResourceRecordSet => ({
-  Name: `${name}.`,
+  Name: absolute(name),
   Type,
   TTL,
   ResourceRecords: values.map((Value) => ({ Value })),
 });
 
-export const valuesOf = (set: ResourceRecordSet): string[] =>
-  (set.ResourceRecords ?? []).flatMap(({ Value }) => Value ?? []);
+export const aliasSet = (name: string, { dnsName, zoneId }: LoadBalancerRecord): ResourceRecordSet => ({
+  Name: absolute(name),
+  Type: 'A',
+  AliasTarget: { DNSName: `${dnsName.toLowerCase()}.`, HostedZoneId: zoneId, EvaluateTargetHealth: false },
+});
+
+export const valuesOf = ({ ResourceRecords = [], AliasTarget }: ResourceRecordSet): string[] =>
+  [AliasTarget?.DNSName, ...ResourceRecords.map(({ Value }) => Value)].filter((value) => value !== undefined);
 
 /** The record sets of one name with one of these types. A listing starts at the name and goes on past it. */
 export async function recordsAt(
@@ -26,9 +36,9 @@ export async function recordsAt(
 ): Promise<ResourceRecordSet[]> {
   const { ResourceRecordSets = [] } = await aws.route53.ListResourceRecordSets({
     HostedZoneId,
-    StartRecordName: `${name}.`,
+    StartRecordName: absolute(name),
   });
-  return ResourceRecordSets.filter(({ Name, Type }) => Name === `${name}.` && Type && types.includes(Type));
+  return ResourceRecordSets.filter(({ Name, Type }) => Name === absolute(name) && Type && types.includes(Type));
 }
 
 /** Turns `found` into `wanted` in one atomic batch, which fails if someone has changed those records meanwhile. */

@@ -142,6 +142,7 @@ export function createWorld() {
 
     /** Everything in the account, with each id replaced by what it stands for, so that two runs can be compared. */
     picture() {
+      for (const group of store.of('tg')) group.targets = group.targets.filter(({ until }) => !until);
       const live = [...store.all.values()].filter((resource) => resource.State !== 'deleted');
       const spelled = live.map(({ PublicIp, PublicIpAddress, GroupName, ...fields }) => {
         const text = JSON.stringify(Object.fromEntries(Object.entries(fields).sort())).replace(

@@ -1,8 +1,9 @@
 import { required } from '../../errors.ts';
 import type { Cluster } from '../../model/cluster.ts';
+import type { Exposure } from '../../model/exposures.ts';
 import type { GroupNetwork } from '../../model/pins.ts';
 import type { ClusterSpec } from '../../model/spec.ts';
-import { listenersOf } from '../../plan/listeners.ts';
+import { balancersOf, type WantedListener } from '../../plan/listeners.ts';
 import type { PortRule } from '../../software/kit/aws-needs.ts';
 import { softwareIn, softwareOn } from '../../software/registry.ts';
 
@@ -28,13 +29,19 @@ export interface WantedGroup {
   readonly delegated?: Readonly<Record<string, string>>;
 }
 
-export const BALANCER_PART = 'load-balancer';
 export const groupPart = (name: string): string => `groups/${name}`;
 const softwarePart = (vpcId: string): string => `software/${vpcId}`;
 
 const siteIn = (sites: Sites, name: string): Sites[string] => required(sites[name], `The network of ${name}`);
 
 const only = (port: number): Rule['ports'] => ({ from: port, to: port });
+
+const portsOnNodes = ({ port, exposure }: WantedListener): number[] =>
+  exposure ? [...new Set([exposure.targetPort, exposure.healthPort ?? exposure.targetPort])] : [port];
+
+function clientsOf({ pins }: Cluster, { cidrs, group }: Exposure): Source[] {
+  return (cidrs ?? pins.placements[group]?.vpcBlocks ?? []).map((cidr) => ({ cidr }));
+}
 
 /** By VPC: the groups whose nodes run software. */
 const sharingIn = (spec: ClusterSpec, sites: Sites): Map<string, string[]> =>
@@ -71,7 +78,7 @@ export function wantedSecurityGroups(cluster: Cluster, sites: Sites): WantedGrou
   const sharing = sharingIn(spec, sites);
   const operators = spec.network.allowedInboundCidrs.map((cidr) => ({ cidr }));
   const ports = softwareIn(spec).flatMap((software) => software.aws.ports(spec));
-  const listeners = listenersOf(spec);
+  const balancers = balancersOf(spec);
 
   const sourcesFor = sourcesAmong(spec, sites);
   const sourcesOf = (vpcId: string, { sources }: PortRule): Source[] => {
@@ -88,9 +95,12 @@ export function wantedSecurityGroups(cluster: Cluster, sites: Sites): WantedGrou
     const rules = [
       ...ports.filter((port) => port.groups.includes(name)).flatMap((port) => open(port, sourcesOf(vpcId, port))),
       ...open({ description: 'SSH', protocol: 'tcp', ports: only(22) }, hasKey ? operators : []),
-      ...listeners
-        .filter((listener) => listener.groups.includes(name))
-        .flatMap(({ port }) => open(balanced(port), [{ part: BALANCER_PART }])),
+      ...balancers.flatMap(({ part, listeners }) =>
+        listeners
+          .filter((listener) => listener.groups.includes(name))
+          .flatMap(portsOnNodes)
+          .flatMap((port) => open(balanced(port), [{ part }])),
+      ),
       ...group.ingress.flatMap((rule) =>
         open({ ...rule, description: rule.description ?? 'Ingress of the cluster file' }, [
           ...rule.cidrs.map((cidr) => ({ cidr })),
@@ -101,11 +111,13 @@ export function wantedSecurityGroups(cluster: Cluster, sites: Sites): WantedGrou
     return { part: groupPart(name), vpcId, members: [name], rules };
   });
   const shared = [...sharing].map(([vpcId, members]) => ({ part: softwarePart(vpcId), vpcId, members, rules: [] }));
-  const balancer = (listeners[0]?.groups.slice(0, 1) ?? []).map((name) => ({
-    part: BALANCER_PART,
+  const fronts = balancers.map(({ part, listeners, groups: [name = ''] }) => ({
+    part,
     vpcId: siteOf(name).vpcId,
     members: [],
-    rules: listeners.flatMap(({ port }) => open(balanced(port), operators)),
+    rules: listeners.flatMap(({ port, exposure }) =>
+      open(balanced(port), exposure ? clientsOf(cluster, exposure) : operators),
+    ),
   }));
   const delegated = softwareIn(spec)
     .flatMap((software) => software.aws.delegatedGroups?.(cluster) ?? [])
@@ -118,5 +130,5 @@ export function wantedSecurityGroups(cluster: Cluster, sites: Sites): WantedGrou
         delegated: tags,
       })),
     );
-  return [...own, ...shared, ...balancer, ...delegated];
+  return [...own, ...shared, ...fronts, ...delegated];
 }

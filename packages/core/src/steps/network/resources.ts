@@ -2,9 +2,9 @@ import { digest, same } from '../../digest.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Pins } from '../../model/pins.ts';
 import type { Resource } from '../../model/resources.ts';
+import { wantedResources } from '../../plan/wanted-resources.ts';
 import type { NetworkDeps } from '../../resources/network-context.ts';
 import { kindOf } from '../../resources/resource-kinds.ts';
-import { softwareIn } from '../../software/registry.ts';
 import { clusterData } from '../../state/cluster-data.ts';
 import { openJournal } from '../../workflow/journal.ts';
 import type { StepContext } from '../../workflow/worker.ts';
@@ -28,9 +28,6 @@ function contextOf(context: ResourceContext) {
   return { ...context, progress, operationId: operation.id, cluster: data };
 }
 
-const wantedBy = (cluster: Cluster): Map<string, Resource> =>
-  new Map(softwareIn(cluster.spec).flatMap((software) => Object.entries(software.aws.resources?.(cluster) ?? {})));
-
 async function remove(context: ResourceContext, key: string, resource: Resource): Promise<void> {
   await context.progress.once(`remove ${key}`, async () => {
     const kept = await kindOf(resource).remove(contextOf(context), resource);
@@ -45,7 +42,7 @@ async function remove(context: ResourceContext, key: string, resource: Resource)
 export async function prepareResources(context: ResourceContext): Promise<Pins> {
   let { pins } = context;
   const scope = contextOf(context);
-  for (const [key, wanted] of wantedBy(scope.cluster)) {
+  for (const [key, wanted] of wantedResources(scope.cluster)) {
     const record = async (id: string | undefined): Promise<void> => {
       if (same(pins.resources?.[key], { wanted, id })) return;
       pins = { ...pins, resources: { ...pins.resources, [key]: { wanted, id } } };
@@ -61,7 +58,7 @@ export async function prepareResources(context: ResourceContext): Promise<Pins> 
 export async function connectResources(context: ResourceContext): Promise<void> {
   const { pins, store, owner, progress } = context;
   const scope = contextOf(context);
-  const wanted = wantedBy(scope.cluster);
+  const wanted = wantedResources(scope.cluster);
   const recorded = Object.entries(pins.resources ?? {});
   const dropped = recorded.filter(([key]) => !wanted.has(key));
   for (const [key, old] of dropped) await remove(context, key, old.wanted);

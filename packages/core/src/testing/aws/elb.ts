@@ -1,8 +1,11 @@
 import { fail, type Backend } from './backend.ts';
+import { elbTargets } from './elb-targets.ts';
 
 const PROVISIONING_SECONDS = 0.3;
 
-export function elb({ store, later, page }: Backend) {
+export function elb(backend: Backend) {
+  const { store, later, page } = backend;
+  const { calls: targetCalls, ...targets } = elbTargets(backend);
   const { get } = store;
   const zonesOf = (subnets: string[]) => subnets.map((SubnetId) => ({ SubnetId }));
   const listenersOf = (arn: string) => store.of('listener').filter((listener) => listener.LoadBalancerArn === arn);
@@ -24,7 +27,13 @@ export function elb({ store, later, page }: Backend) {
     CreateLoadBalancer({ Subnets, ...input }) {
       const place = { VpcId: get(Subnets[0]).VpcId, AvailabilityZones: zonesOf(Subnets) };
       const DNSName = `${named(input)}.example`;
-      const balancer = add('nlb', { ...input, ...place, DNSName, State: { Code: 'provisioning' } });
+      const balancer = add('nlb', {
+        ...input,
+        ...place,
+        DNSName,
+        CanonicalHostedZoneId: 'ZELB',
+        State: { Code: 'provisioning' },
+      });
       later(PROVISIONING_SECONDS, () => (balancer.State = { Code: 'active' }));
       return { LoadBalancers: [balancer] };
     },
@@ -38,29 +47,21 @@ export function elb({ store, later, page }: Backend) {
       TagDescriptions: ResourceArns.map((ResourceArn) => ({ ResourceArn, Tags: get(ResourceArn).Tags })),
     }),
 
-    DescribeTargetGroups: (input) => list(input, 'TargetGroups', 'tg', input.Names),
+    DescribeTargetGroups: (input) => list(input, 'TargetGroups', 'tg', input.Names ?? input.TargetGroupArns),
     CreateTargetGroup: (input) => ({
       TargetGroups: [add('tg', { ...input, TargetGroupName: named(input), targets: [] })],
     }),
     ModifyTargetGroup: (input) => void Object.assign(get(input.TargetGroupArn), input),
     ModifyTargetGroupAttributes: (input) => void Object.assign(get(input.TargetGroupArn), input),
     DeleteTargetGroup: ({ TargetGroupArn }) => store.remove(TargetGroupArn, 'ResourceInUseException'),
-    DescribeTargetHealth: ({ TargetGroupArn }) => ({
-      TargetHealthDescriptions: get(TargetGroupArn).targets.map((Id: string) => ({ Target: { Id } })),
-    }),
-    RegisterTargets: ({ TargetGroupArn, Targets }) =>
-      void get(TargetGroupArn).targets.push(...Targets.map(({ Id }) => Id)),
-    DeregisterTargets({ TargetGroupArn, Targets }) {
-      const group = get(TargetGroupArn);
-      group.targets = group.targets.filter((id: string) => !Targets.some(({ Id }) => Id === id));
-    },
+    ...targetCalls,
 
     DescribeListeners: (input) => page(input, 'Listeners', listenersOf(input.LoadBalancerArn), 'Marker', 'NextMarker'),
     CreateListener: (input) => ({ Listeners: [add('listener', input)] }),
-    ModifyListener: (input) => void Object.assign(get(input.ListenerArn), input),
+    ModifyListener: (input) => void Object.assign(get(input.ListenerArn), { Certificates: undefined }, input),
     DeleteListener: ({ ListenerArn }) => store.remove(ListenerArn),
   };
-  return { calls };
+  return { calls, ...targets };
 }
 
 export function classicElb({ store, page }: Backend) {

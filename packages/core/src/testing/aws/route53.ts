@@ -13,7 +13,8 @@ function from(name = '', items) {
 function changed(zone, records, { Action, ResourceRecordSet: set }) {
   const refuse = (why: string) =>
     fail('InvalidChangeBatch', `Tried to ${Action.toLowerCase()} resource record set ${set.Name} but ${why}`);
-  const content = (one) => JSON.stringify([one.TTL, one.ResourceRecords.map(({ Value }) => Value).sort()]);
+  const content = (one) =>
+    JSON.stringify([one.TTL, one.AliasTarget, one.ResourceRecords?.map(({ Value }) => Value).sort()]);
   const neighbours = records.filter(({ Name }) => Name === set.Name);
   const existing = neighbours.find(({ Type }) => Type === set.Type);
   const others = records.filter((one) => one !== existing);
