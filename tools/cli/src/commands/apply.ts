@@ -19,7 +19,7 @@ export function apply(
   const { terminal } = context;
   const saved = given.plan === undefined ? undefined : readPlan(given.plan);
   // Whoever saved the plan has seen it.
-  const options = saved ? { ...given, upgrade: saved.upgrade, yes: true } : given;
+  const options = saved ? { ...given, upgrade: saved.upgrade, updateNodes: saved.updateNodes, yes: true } : given;
   return withClusterFile(context, path, async ({ spec }) => {
     const client = await createClient(context, options, 'Operate');
     const plan: PlanView = saved ?? (await client.plan(spec, options));
