@@ -1,4 +1,4 @@
-import { EVENT_SOURCE } from '@drover/core';
+import { batchesOf, EVENT_SOURCE } from '@drover/core';
 import { Stack } from 'aws-cdk-lib';
 import { Alarm, TreatMissingData, type AlarmProps } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
@@ -11,16 +11,24 @@ import { executions, ownMetric, sumOf, type Watched } from './metrics.ts';
 
 type Condition = Pick<AlarmProps, 'metric' | 'alarmDescription'> & Partial<AlarmProps>;
 
+/** Such an execution cannot record its own failure. An alarm takes at most 10 metrics, and each workflow has one. */
+const timeOuts = (watched: Watched): Record<string, Condition> =>
+  Object.fromEntries(
+    batchesOf(10, executions(watched, 'ExecutionsTimedOut')).map((metrics, index) => [
+      `OperationTimedOut${index === 0 ? '' : index + 1}`,
+      {
+        alarmDescription: 'An operation ran out of time. Run its command again: it carries on from where it stopped.',
+        metric: sumOf('Timed out', metrics),
+      },
+    ]),
+  );
+
 const conditions = (watched: Watched): Record<string, Condition> => ({
   OperationFailed: {
     alarmDescription: 'An operation failed. The dashboard names its cluster, and `drover operations NAME` says why.',
     metric: ownMetric(watched, 'OperationFailed', 'Sum'),
   },
-  // Such an execution cannot record its own failure.
-  OperationTimedOut: {
-    alarmDescription: 'An operation ran out of time. Run its command again: it carries on from where it stopped.',
-    metric: sumOf('Timed out', executions(watched, 'ExecutionsTimedOut')),
-  },
+  ...timeOuts(watched),
   ClusterDegraded: {
     alarmDescription: 'A cluster has been degraded or failed in two periods in a row. `drover status NAME` says why.',
     metric: ownMetric(watched, 'ClusterDegraded', 'Maximum', 10),
