@@ -34,8 +34,10 @@ async function contents() {
   const Filters = [{ Name: 'tag:drover:cluster', Values: ['starter'] }];
   const { SecurityGroups } = await new EC2(sandbox.aws).describeSecurityGroups({ Filters });
   const { tokens, ...consul } = await consulContents(askConsul);
-  // The rotation below gives the primary's own agents new tokens.
-  const owners = tokens.map((token) => token.replace(/^\S+ | \S+$|\(\w+\)/g, '')).sort();
+  // The rotation below gives the primary's own agents, and Drover, new tokens.
+  const owners = tokens
+    .map((token) => token.replace(/^\S+ | \S+$|\(\w+\)/g, '').replace('Master Token', "Drover's own"))
+    .sort();
   return {
     consul,
     owners,
@@ -67,9 +69,14 @@ test("a joined cluster's client runs the primary's job, with a workload identity
   await expect.poll(nodesOf(''), SOON).toEqual(['reports-node-1']);
 });
 
-test('both keep working when the primary rotates its keys and they restart', async () => {
-  const { state, failure } = await operate(sandbox, 'POST', 'starter/rotate?allowDowntime=true');
+test('both keep working when the primary replaces its CA and its tokens, and they restart', async () => {
+  const { state, failure } = await operate(sandbox, 'POST', 'starter/rotate?ca=true&allowDowntime=true');
   expect(state, JSON.stringify(failure)).toBe('succeeded');
+  expect((await on('west-node-1', 'nomad acl token self')).stderr).toContain('403');
+  on = await asOperator(sandbox, 'starter');
+  await ok(on(PRIMARY, 'nomad namespace apply later'));
+  await eventually(() => on('west-node-1', 'nomad namespace list | grep later'), 60);
+  await ok(on(PRIMARY, 'nomad namespace delete later'));
   // A Nomad client that restarts under a job can lose track of the job's Consul token, which its leaving must revoke.
   await Promise.all(
     ['west-node-1', 'reports-node-1'].map((node) => ok(sandbox.exec(node, 'systemctl restart consul nomad'))),

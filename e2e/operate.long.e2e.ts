@@ -1,16 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import {
-  applyThroughApi,
-  asOperator,
-  ec2ChangesDuring,
-  eventually,
-  example,
-  leaks,
-  ok,
-  viewOf,
-} from './testing/clusters.ts';
+import { applyThroughApi, asOperator, ec2ChangesDuring, eventually, example, ok, viewOf } from './testing/clusters.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 import { byHand, destroy, historyOf, succeeded, unasked } from './testing/upkeep.ts';
 
@@ -113,28 +104,6 @@ test('short-lived certificates are renewed, and the agents keep talking past the
   await eventually(() => run(CLIENT, 'nomad node status -self'));
   await runJob('renewed');
   await expectThreeVoters();
-});
-
-test('rotate replaces the gossip keys and revokes the agent tokens, and jobs keep running', async () => {
-  const secrets = async () => {
-    const { encrypt, acl } = JSON.parse(await ok(sandbox.exec(CLIENT, 'cat /etc/consul.d/drover.json')));
-    return {
-      key: encrypt,
-      token: acl.tokens.agent,
-      nomadKeys: await ok(run(SERVERS[0], 'nomad operator gossip keyring list')),
-    };
-  };
-  const [old, tasks] = [await secrets(), await runningAllocations()];
-  await underWrites('rotation', () => start('rotate'));
-  const fresh = await secrets();
-  const rings = JSON.parse(await ok(run(SERVERS[0], `${CONSUL}/v1/operator/keyring`)));
-  expect(new Set(rings.flatMap(({ Keys }) => Object.keys(Keys)))).toEqual(new Set([fresh.key]));
-  expect(fresh.key).not.toBe(old.key);
-  expect(fresh.nomadKeys.match(/=/g)).toHaveLength(1);
-  expect(fresh.nomadKeys).not.toBe(old.nomadKeys);
-  expect((await run(SERVERS[0], `CONSUL_HTTP_TOKEN=${old.token} consul acl token read -self`)).stderr).toContain('403');
-  expect(await runningAllocations()).toBe(tasks);
-  expect(await leaks(sandbox, [old.key, fresh.key, fresh.token])).toEqual([]);
 });
 
 test('diagnose names a unit that was stopped, and shows its log', async () => {

@@ -11,10 +11,10 @@ const PORTS = { consul: 8501, nomad: 4646 };
 export function askerOf({ programs }: Drover, program: string, instanceId: string, { env, files }) {
   const [host, token] = [{ instanceId }, env.CONSUL_HTTP_TOKEN];
   const headers = { 'x-consul-token': token, 'x-nomad-token': env.NOMAD_TOKEN };
-  return async (resource: string, content = '') => {
+  return async (resource: string, content = '', method = content ? 'PUT' : 'GET') => {
     const url = new URL(`https://127.0.0.1:${PORTS[program]}/v1/${resource}`);
     const request = {
-      method: content ? 'PUT' : 'GET',
+      method,
       url,
       headers,
       body: content,

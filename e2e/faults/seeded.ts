@@ -1,6 +1,7 @@
 import { rateLimiter } from '@drover/sandbox/gateway/rate-limits';
 import { ZONES } from '@drover/sandbox/gateway/account';
 import assert from 'node:assert/strict';
+import { NAME } from './invariants.ts';
 import { isDeletion, type Stage, type Trouble } from './life.ts';
 import { BRISK, sdkError } from './rig/account.ts';
 import { below, oneIn, oneOf } from './rig/chance.ts';
@@ -34,7 +35,8 @@ const cutOff =
     mayFail: ['OPERATION_INTERRUPTED'],
     intercept: somewhere(stage, ({ invocation }) => {
       hit();
-      Object.assign([...stage.drover.executions.values()].at(-1)!, { status, stopDate: new Date(Date.now()) });
+      const own = [...stage.drover.executions.values()].filter(({ input }) => JSON.parse(input).cluster === NAME);
+      Object.assign(own.at(-1)!, { status, stopDate: new Date(Date.now()) });
       // Step Functions does not stop the Lambda, whose call may be a slow one.
       return oneIn(3) ? invocation.die() : sleep(below(60_000));
     }),
@@ -214,7 +216,10 @@ export const SEEDED: Record<string, Seeded> = {
         const replies = await Promise.all(twins);
         assert.deepEqual(new Set(replies.map(({ body }) => body.id ?? body.code)).size, 1, 'Equal requests differ');
         assert.ok((await rival).body.code === 'OPERATION_RUNNING', 'Another request got past the lock');
-        assert.ok(drover.executions.size === operations + 1, 'Racing requests started two operations');
+        const own = [...drover.executions.values()]
+          .slice(operations)
+          .filter(({ input }) => JSON.parse(input).cluster === NAME);
+        assert.ok(own.length === 1, 'Racing requests started two operations');
       },
     };
   },

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import { accessOf } from './access.ts';
 import { dataOf } from './data.ts';
-import { NAME, type Judge } from './invariants.ts';
+import { HOST, NAME, type Judge } from './invariants.ts';
 import type { Kind } from './kinds.ts';
 import type { Drover } from './rig/drover.ts';
 import { sleep } from './rig/time.ts';
@@ -22,6 +23,14 @@ const path = { name: NAME };
 const volume = `${NAME}-db-1/data`;
 const query = { allowReplace: 'true', allowRemove: 'true' };
 
+/** It has the name of the cluster whose instances the judge leaves out. */
+const SECONDARY = {
+  name: HOST,
+  consul: { datacenter: 'west', federation: { cluster: NAME } },
+  nomad: { region: 'west', federation: { cluster: NAME } },
+  groups: { server: { count: 1, roles: ['consul-server', 'nomad-server'] } },
+};
+
 /** The operations that a kind's stages name. Those that restore must bring back what was written before the backup. */
 export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
   const { request, executions } = drover;
@@ -31,6 +40,13 @@ export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
   const post = (what: string, more = {}) => request(`POST /v1/clusters/{name}/${what}`, { path, query: more });
   const backups = async () => (await request('GET /v1/clusters/{name}/backups', { path })).body.backups;
   const apply = (more = {}) => request('PUT /v1/clusters/{name}', { path, query: { ...query, ...more }, body: file });
+
+  const access = accessOf(drover, NAME);
+  let leaver;
+  async function onSecondary(route: string, body?: object) {
+    const { id } = (await request(route, { path: { name: HOST }, query: { deleteVolumes: 'true' }, body })).body;
+    await executions.get(id)?.ended;
+  }
 
   async function terminate(...nodes: string[]) {
     before = await Promise.all(nodes.map(data.instanceOf));
@@ -86,6 +102,28 @@ export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
         const keys = await data.gossipKeys();
         assert.ok(keys.length === 1 && keys[0] !== before[0], 'The gossip key was not replaced');
       },
+    },
+    'rotate-ca': {
+      async prepare() {
+        await onSecondary('PUT /v1/clusters/{name}', SECONDARY);
+        leaver = await access.credentials();
+      },
+      send: () => post('rotate', { ca: 'true', allowDowntime: 'true' }),
+      async verify() {
+        for (const one of [access, accessOf(drover, NAME, HOST)]) {
+          await one.expectLockedOut(leaver);
+          await one.expectNewCa(leaver);
+        }
+        await onSecondary('DELETE /v1/clusters/{name}');
+      },
+    },
+    'restore-rotated': {
+      prepare: () => operations.restore.prepare!(),
+      send: async () => {
+        const { id } = (await backups()).find(({ reason }) => reason !== 'change');
+        return post('restore', { ...query, allowDowntime: 'true', backup: id });
+      },
+      verify: () => data.expect('backed up', 'programs').then(() => access.expectLockedOut(leaver)),
     },
     repair: {
       prepare: () => data.write('before the repair').then(() => terminate(kind.replaced)),
@@ -152,7 +190,10 @@ export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
     },
     delete: { send: () => request('DELETE /v1/clusters/{name}', { path }) },
     purge: {
-      prepare: async () => judge.forgetVolumes(),
+      async prepare() {
+        if (leaver) await onSecondary('DELETE /v1/clusters/{name}');
+        judge.forgetVolumes();
+      },
       send: () => request('DELETE /v1/clusters/{name}', { path, query: { deleteVolumes: 'true' } }),
     },
   };

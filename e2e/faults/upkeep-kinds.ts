@@ -48,6 +48,19 @@ export const UPKEEP_KINDS: readonly Kind[] = [
     }),
   },
   {
+    name: 'upkeep-ca',
+    stages: ['create', 'backup', 'rotate-ca', 'restore-rotated', 'purge'],
+    spared: ['create', 'backup', 'purge'],
+    backedUp: ['consul', 'nomad', 'vault'],
+    replaced: 'server-1',
+    seeds: 1,
+    stride: 3,
+    file: () => ({
+      ...base,
+      groups: { server: { count: 1, roles: ['consul-server', 'nomad-server', 'vault-server'], volumes: { state } } },
+    }),
+  },
+  {
     name: 'upkeep-csi',
     stages: ['create', 'backup', 'restore-csi', 'restore-deleted-csi', 'purge'],
     spared: ['create', 'purge'],

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { accessOf } from '../faults/access.ts';
 import { askerOf, shareSecrets } from '../faults/host.ts';
 import { deployDrover } from '../faults/rig/drover.ts';
 import { sleep } from '../faults/rig/time.ts';
@@ -125,15 +126,31 @@ export async function startParts() {
     },
 
     async "each side's rotation leaves the other's tokens and agents working"() {
-      const theirs = await tokens(/^Added by/);
+      const [theirs, joined] = [await tokens(/^Added by/), await tokens(/^Added by Drover \[(shop|extra)/)];
+      const leaver = await accessOf(drover, 'core').credentials();
       await must(ask('POST', 'core', '/rotate'));
-      assert.deepEqual(await tokens(/^Added by/), theirs);
+      assert.deepEqual(await tokens(/^Added by Drover \[(shop|extra)/), joined);
+      await accessOf(drover, 'core', 'west').expectLockedOut(leaver);
       await guestsWork();
       const ours = await tokens(/^Managed by/);
       for (const name of GUESTS) await must(ask('POST', name, '/rotate'));
       assert.deepEqual(await tokens(/^Managed by/), ours);
-      const kept = (await tokens(/^Added by.*token of/)).filter((one) => theirs.includes(one));
+      const kept = (await tokens(/^Added by/)).filter((one) => theirs.includes(one));
       assert.deepEqual(kept, []);
+      await guestsWork();
+    },
+
+    async "a new CA waits for a guest that cannot follow, reaches all of them, and leaves their operators' tokens"() {
+      const [core, shop] = ['core', 'shop'].map((name) => accessOf(drover, name));
+      const [leaver, { env }] = [await core.credentials(), await shop.credentials()];
+      const rotate = () => ask('POST', 'core', '/rotate', { query: { ...ALL, ca: 'true' } });
+      abortBefore = /its tokens are rotated.*extra-client-1|extra-client-1.*its tokens are rotated/;
+      assert.equal((await ended(await rotate())).failure?.code, 'GUEST_NOT_ROTATED');
+      await guestsWork();
+      await must(rotate());
+      for (const name of Object.keys(FILES)) await accessOf(drover, 'core', name).expectNewCa(leaver);
+      await accessOf(drover, 'core', 'west').expectLockedOut(leaver);
+      assert.equal((await shop.credentials()).env.NOMAD_TOKEN, env.NOMAD_TOKEN);
       await guestsWork();
     },
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { accessOf } from '../faults/access.ts';
 import { askerOf } from '../faults/host.ts';
 import { startOperator } from './operator.ts';
 
@@ -38,6 +39,18 @@ export async function startParts() {
       await apply(withVolumes({}), { deleteVolumes: 'true' });
       await apply(SCRATCH);
       assert.notEqual((await askNomad('volume/csi/scratch')).ExternalID, ExternalID);
+    },
+
+    async "a rotation takes Consul and Nomad back after Drover's tokens were deleted"() {
+      const [access, server] = [accessOf(drover, 'shop'), await instanceOf('server-1')];
+      const leaver = await access.credentials();
+      for (const program of ['consul', 'nomad']) {
+        const ask = askerOf(drover, program, server, leaver);
+        const isOwn = ({ Name, Description }) => /^(Bootstrap Token|Management)$/.test(Name ?? Description);
+        await ask(`acl/token/${(await ask('acl/tokens')).find(isOwn).AccessorID}`, '', 'DELETE');
+      }
+      await run('rotate', { allowDowntime: 'true' });
+      await access.expectLockedOut(leaver);
     },
 
     async "backups and restores go on once Vault's root token is revoked, and a rotation gives another"() {

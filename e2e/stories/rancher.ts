@@ -151,11 +151,13 @@ const PARTS: Record<string, (operator: Operator) => Promise<void>> = {
     assert.deepEqual(await operator.plan(file), []);
   },
 
-  async 'rotate replaces every token'({ run, credentials }) {
+  async 'rotate replaces every token'({ run, post, credentials }) {
     const before = await credentials();
     await run('rotate');
     const after = await credentials();
     assert.notEqual(after.env.RANCHER_TOKEN, before.env.RANCHER_TOKEN);
+    assert.notEqual(after.env.RANCHER_PASSWORD, before.env.RANCHER_PASSWORD);
+    assert.equal((await post('rotate', { ca: 'true' })).code, 'CA_PINNED');
     assert.notEqual(after.kubeconfigs.demo, before.kubeconfigs.demo);
   },
 

@@ -18,19 +18,22 @@ export async function deployDrover(intercept: Interceptor) {
     return output;
   });
 
-  let steps = 0;
+  /** Counts the running steps of each cluster. */
+  const steps = new Map<string, number>();
   function runStep(worker: string, input) {
     // Handing over touches no machine, and ends after its successor has begun.
     if (input.phase === HAND_OVER_PHASE.name)
       return invoke(`${input.round} ${input.phase}`, () => workers[worker](input));
-    const others = steps++;
+    const count = (change: number) => steps.set(input.cluster, (steps.get(input.cluster) ?? 0) + change);
+    const others = steps.get(input.cluster) ?? 0;
+    count(1);
     const checked = (outcome) => {
       const waitsAtOnce = !outcome.done && outcome.waitSeconds > 0 && Date.now() - began < 1000;
       if (others > 0 && !waitsAtOnce) errors.push(`"${input.phase}" ran while another step was running`);
       return outcome;
     };
     const began = Date.now();
-    return invoke(`${input.round} ${input.phase}`, () => workers[worker](input).then(checked)).finally(() => steps--);
+    return invoke(`${input.round} ${input.phase}`, () => workers[worker](input).then(checked)).finally(() => count(-1));
   }
 
   /** A request that dies or fails at AWS is sent again, as the CLI does. */

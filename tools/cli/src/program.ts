@@ -141,7 +141,8 @@ function defineCommands(program: Command, context: Context): void {
     .action(async (name: string, given: Options) =>
       (await import('./commands/restore.ts')).recover(context, name, options(given)),
     );
-  onCluster('rotate', 'renew certificates, gossip keys and agent tokens now')
+  onCluster('rotate', 'replace all tokens, gossip keys and certificates, and revoke the old')
+    .option('--ca', 'also replace the CA and the seed')
     .option('--allow-downtime', 'restart a lone server')
     .option(...YES_FLAG)
     .option(...JSON_FLAG)

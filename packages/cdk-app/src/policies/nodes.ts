@@ -3,14 +3,14 @@ import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { sendCommands } from './commands.ts';
 import { readReferences } from './references.ts';
 import { allow, ec2Arn, ownedByStack, type PolicyScope } from './scope.ts';
-import { keepIssuedSecrets, putObjects, readBucket, readSecrets, writeTable } from './state.ts';
+import { updateSecrets, putObjects, readBucket, readSecrets, writeTable } from './state.ts';
 
 export const nodesStatements = (scope: PolicyScope): PolicyStatement[] => [
   writeTable(scope),
   ...readBucket(scope, 'transfers', 'backups'),
   ...putObjects(scope, 'transfers', 'backups'),
   ...readSecrets(scope),
-  ...keepIssuedSecrets(scope),
+  ...updateSecrets(scope),
   ...readReferences(scope),
   // A large cluster's instances get their names while the nodes are set up.
   new PolicyStatement({

@@ -1,15 +1,16 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { PolicyScope } from './scope.ts';
-import { deleteObjects, deleteSecrets, readBucket, writeTable } from './state.ts';
+import { deleteObjects, deleteSecrets, describeExecutions, readBucket, writeTable } from './state.ts';
 
 export const recordsStatements = (scope: PolicyScope): PolicyStatement[] => [
   writeTable(scope),
   ...readBucket(scope),
   deleteObjects(scope, 'clusters'),
   ...deleteSecrets(scope),
-  // To carry a long roll on. An execution acts only for the operation that holds the cluster's lock.
+  describeExecutions(scope),
+  // To carry a long roll on, and to have guests follow a rotation. An execution acts only for the operation that holds the cluster's lock.
   new PolicyStatement({
     actions: ['states:StartExecution'],
-    resources: scope.workflowArns.filter((arn) => /-(apply|repair|restore|rotate)$/.test(arn)),
+    resources: scope.workflowArns.filter((arn) => /-(apply|repair|restore|rotate|renew)$/.test(arn)),
   }),
 ];

@@ -50,9 +50,9 @@ export const createSecrets = (scope: PolicyScope): PolicyStatement[] => [
   keyThrough(scope, 'ssm', 'kms:Encrypt'),
 ];
 
-/** The one parameter of a cluster that changes. Beyond 4 KB, Parameter Store encrypts it with a data key. */
-export const keepIssuedSecrets = (scope: PolicyScope): PolicyStatement[] => [
-  ...createSecrets({ ...scope, secretsArn: `${scope.secretsArn}/issued` }),
+/** A rotation changes both of a cluster's parameters. Beyond 4 KB, Parameter Store encrypts one with a data key. */
+export const updateSecrets = (scope: PolicyScope): PolicyStatement[] => [
+  ...createSecrets(scope),
   keyThrough(scope, 'ssm', 'kms:GenerateDataKey'),
 ];
 

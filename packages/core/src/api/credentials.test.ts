@@ -4,14 +4,11 @@ import { database, consulCluster } from '../testing/files.ts';
 
 const FILE = consulCluster({ count: 1 }, { count: 0 });
 
-test('the credentials are the token and the CA that the servers use', async () => {
-  const { nodes, get } = await deployWith(FILE);
+test('the credentials are a token that the servers accept, and their CA', async () => {
+  const { consul, nodes, get } = await deployWith(FILE);
   const { env, files } = await get('/v1/credentials/shop');
   const server = nodes.named('shop-server-1');
-  expect(JSON.parse(server.files.get('/etc/consul.d/drover.json')).acl.tokens.initial_management).toBe(
-    env.CONSUL_HTTP_TOKEN,
-  );
-  expect(env.CONSUL_HTTP_TOKEN).toHaveLength(36);
+  expect([...consul.tokens.values()].map(({ SecretID }) => SecretID)).toContain(env.CONSUL_HTTP_TOKEN);
   expect(files.CONSUL_CACERT.content).toBe(server.files.get('/etc/consul.d/tls/ca.pem'));
   const forGuests = Object.values((await get('/v1/joining/shop')).files);
   expect(forGuests.map(({ content }) => content)).toContain(

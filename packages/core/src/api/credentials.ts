@@ -33,7 +33,7 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
       const hint = 'Wait for its apply to end, or apply it again.';
       throw new Refusal(409, 'CLUSTER_NOT_READY', `Cluster ${record.name} has no credentials yet.`, hint);
     }
-    const derived = { ...deriveSecrets(root), rotation: record.rotation };
+    const derived = deriveSecrets(root, undefined, record);
     return { record, cluster, root, software, derived, caCertificate: derived.caCertificate };
   }
 
@@ -59,8 +59,9 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
 
     async 'GET /v1/joining/{name}'(request) {
       const { record, cluster, root, software, derived } = await open(request);
+      const issued = await secrets.issued(ownerOf(settings, record));
       const files = software.flatMap((one) =>
-        Object.entries(one.joining?.secretsForGuests(cluster.spec, derived, root.authority) ?? {}),
+        Object.entries(one.joining?.secretsForGuests(cluster.spec, derived, root.authority, issued) ?? {}),
       );
       if (files.length > 0) return { status: 200, body: { env: {}, files: Object.fromEntries(files) } };
       const message = `Cluster ${record.name} has founded no Consul or Nomad that others could join.`;

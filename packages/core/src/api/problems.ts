@@ -1,6 +1,7 @@
 import { AwsError, isTransient } from '../aws/errors.ts';
 import { DroverError, InvalidSpecError, type Problem } from '../errors.ts';
 import type { OperationRecord } from '../model/operations.ts';
+import type { ClusterRecord } from '../model/records.ts';
 import { failureOf } from '../workflow/failures.ts';
 import type { ProblemDocument } from './contract.ts';
 
@@ -44,6 +45,9 @@ export const noSuchNode = (cluster: string): Refusal =>
     `Cluster ${cluster} has no such node.`,
     `\`drover status ${cluster}\` lists its nodes.`,
   );
+
+export const notReady = ({ name, state }: ClusterRecord): Refusal =>
+  new Refusal(409, 'CLUSTER_NOT_READY', `Cluster ${name} is ${state}.`, 'Apply its file until it is ready.');
 
 export const busy = ({ kind, id, cluster }: OperationRecord): Refusal =>
   new Refusal(

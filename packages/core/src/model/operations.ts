@@ -66,6 +66,10 @@ export interface ApplyOptions {
   readonly volume?: VolumeToRestore;
   /** For a restore: the one part of the file to take back, such as a Kubernetes cluster. */
   readonly part?: string;
+  /** For a rotation: whether the CA is replaced too. Beside `forHost`, that is the host's CA. */
+  readonly ca?: boolean;
+  /** The id of the rotation of a joined cluster, which has started this operation. The operators' tokens stay. */
+  readonly forHost?: string;
   /** For a diagnosis: the one node to look at. */
   readonly node?: string;
 }

@@ -82,10 +82,16 @@ export const WORKFLOWS = {
   ],
   recover: [{ name: 'Find survivors', worker: 'machines' }, ...ROUNDS, { name: 'Record success', worker: 'records' }],
   rotate: [
+    { name: 'Rotate keys', worker: 'nodes' },
     { name: 'Renew certificates', worker: 'nodes' },
     { name: 'Renew secrets', worker: 'nodes' },
-    { name: 'Rotate keys', worker: 'nodes' },
     ...ROUNDS,
+    { name: 'Rotate guests', worker: 'records' },
+    { name: 'Revoke old tokens', worker: 'nodes', jumps: ['Record success'] },
+    { name: 'Reissue certificates', worker: 'nodes' },
+    { name: 'Reissue guests', worker: 'records' },
+    { name: 'Drop old CA', worker: 'nodes' },
+    { name: 'Update guests', worker: 'records' },
     { name: 'Record success', worker: 'records' },
   ],
   renew: [

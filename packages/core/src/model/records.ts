@@ -42,10 +42,14 @@ export interface ClusterRecord {
   readonly restoring?: string;
   /** Beside `restoring`: the one part of the file that goes back, if not the whole cluster does. */
   readonly restoringPart?: string;
-  /** How many times `drover rotate` has run. */
+  /** How many times release 0.1.0 has rotated it. The cluster's parameter now holds the count. */
   readonly rotation?: number;
   /** Set until every agent uses the keys of that rotation. */
   readonly unsettled?: boolean;
+  /** Set until the guests that hold Drover's token have restarted with that of the latest rotation. */
+  readonly guestsDue?: boolean;
+  /** Set until no node of the cluster or of its guests trusts the CA that `drover rotate --ca` replaces. */
+  readonly replacingCa?: boolean;
   readonly backedUpAt?: string;
   /** When the software last renewed the secrets that it issues. */
   readonly renewedAt?: string;

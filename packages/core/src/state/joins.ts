@@ -1,6 +1,7 @@
 import type { Cluster } from '../model/cluster.ts';
 import type { ClusterRecord } from '../model/records.ts';
 import type { Settings } from '../settings.ts';
+import { softwareIn } from '../software/registry.ts';
 import { clusterData } from './cluster-data.ts';
 import { currentSpec } from './current-spec.ts';
 import type { Inventory } from './inventory.ts';
@@ -13,6 +14,15 @@ export const allClusters = async (store: Store): Promise<ClusterRecord[]> =>
 /** The clusters that have joined this one, or have it as their primary. */
 export const guestsOf = async (store: Store, name: string): Promise<ClusterRecord[]> =>
   (await allClusters(store)).filter(({ joins }) => joins?.includes(name));
+
+/** Lists the guests that must follow a cluster's rotation: all for a new CA, or else those that hold its token. */
+export async function guestsToRotate(store: Store, name: string, newCa: boolean): Promise<ClusterRecord[]> {
+  const guests = (await guestsOf(store, name)).filter(({ state }) => state !== 'deleting');
+  if (newCa) return guests;
+  const specs = await Promise.all(guests.map(({ specHash }) => store.spec(specHash)));
+  const holds = specs.map((spec) => softwareIn(spec).some(({ joining }) => joining?.holdsTokenOf(spec, name)));
+  return guests.filter((_, index) => holds[index]);
+}
 
 /** Whether one has joined the other, or both have joined a third. */
 export function arePeers(one: ClusterRecord, other: ClusterRecord): boolean {

@@ -4,7 +4,7 @@ import { deploy, deployWith } from '../testing/deploy.ts';
 import { consulCluster } from '../testing/files.ts';
 
 const agentsWithTokens = ({ tokens }) =>
-  [...tokens.values()].flatMap(({ NodeIdentities }) => NodeIdentities.map(({ NodeName }) => NodeName));
+  [...tokens.values()].flatMap(({ NodeIdentities = [] }) => NodeIdentities.map(({ NodeName }) => NodeName));
 
 test('each node has a token of its own, which goes when the node does', async () => {
   const { consul, apply } = await deployWith(consulCluster({ count: 1 }));

@@ -8,7 +8,7 @@ import { roundTrip, type Answer } from './nodes/round-trip.ts';
 import { safeguardsDigest } from './nodes/safeguards.ts';
 import { ownNodes } from './operation/unwell.ts';
 
-function nodeAfter({ inventory, data, operation, cluster }: Link, answer: Answer): NodeRecord {
+function nodeAfter({ inventory, data, operation, derived }: Link, answer: Answer): NodeRecord {
   const { task, reply } = answer;
   const node = inventory.node(task.node.name);
   if (reply.failure) return afterFailure(node, answer);
@@ -29,7 +29,7 @@ function nodeAfter({ inventory, data, operation, cluster }: Link, answer: Answer
     phase: 'enrolled',
     enrolledBy: operation.id,
     envelopeKey,
-    rotation: cluster.data.rotation,
+    rotation: derived.rotation,
     stale: undefined,
     safeguards: safeguardsDigest(data, task.node),
     rootGrownTo: undefined,

@@ -26,7 +26,7 @@ async function ensureSecrets({ secrets, owner, clock, spec }: StepContext & PinD
   if (await secrets.get(owner)) return;
   const [authority, replyKey] = await Promise.all([createAuthority(owner.cluster, clock.now()), createReplyKey()]);
   const seed = randomBytes(32).toString('base64');
-  await secrets.create(owner, { format: FORMAT_VERSION, seed, authority, replyKey }, spec.tags);
+  await secrets.create(owner, { format: FORMAT_VERSION, seed, generation: 0, authority, replyKey }, spec.tags);
 }
 
 function architecturesOf(

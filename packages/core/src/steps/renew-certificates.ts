@@ -1,89 +1,12 @@
-import { issueCertificate } from '../crypto/authority.ts';
-import { required } from '../errors.ts';
-import type { Member } from '../model/cluster.ts';
-import { millisecondsIn } from '../model/fields/upkeep.ts';
-import type { NodeRecord } from '../model/records.ts';
-import { hasCertificateDue, renewable } from '../plan/renewal.ts';
-import { isServer, softwareOn } from '../software/registry.ts';
-import { counted, someOf } from '../text.ts';
-import { authorityFor, linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './nodes/context.ts';
-import { roundTrip } from './nodes/round-trip.ts';
-import { sessionFor } from './nodes/session.ts';
+import { someOf } from '../text.ts';
+import { renew, spreadTrust } from './nodes/certificates.ts';
+import type { NodeContext } from './nodes/context.ts';
 
-async function reissue(link: Link, { name }: Member): Promise<NodeRecord> {
-  const { inventory, spec, clock } = link;
-  const node = inventory.node(name);
-  const certificates = { ...node.certificates };
-  const lifetime = millisecondsIn(spec.certificates.lifetime);
-  for (const software of renewable(spec, node)) {
-    const { csr, names = [] } = required(certificates[software], `a certificate of ${name}`);
-    certificates[software] = {
-      csr,
-      names,
-      ...(await issueCertificate(authorityFor(link, software), { csr, names, lifetime, now: clock.now() })),
-    };
-  }
-  return { ...node, certificates };
-}
-
-/** A certificate is recorded once its node has it, so one that did not arrive stays due. */
-async function install(link: Link, label: string, members: readonly Member[]): Promise<void> {
-  const { data, spec, derived, inventory } = link;
-  const renewed = new Map(
-    await Promise.all(members.map(async (node) => [node.name, await reissue(link, node)] as const)),
-  );
-  await roundTrip(link, {
-    label,
-    tasks: members.map((node) => ({
-      node,
-      actions: softwareOn(node.spec, spec).flatMap((software) => {
-        const pem = renewed.get(node.name)?.certificates?.[software.name]?.pem;
-        return pem ? (software.tls?.install(data, node, derived, pem) ?? []) : [];
-      }),
-    })),
-    onAnswers: (answers) =>
-      inventory.save({
-        nodes: answers.flatMap(({ task, reply }) => (!reply.failure && renewed.get(task.node.name)) || []),
-      }),
-  });
-}
-
-/** Clients all at once, then each server behind a health gate. Nodes that SSM does not reach stay due. */
+/** Nodes that SSM does not reach stay due. */
 export async function renewCertificates(context: NodeContext): Promise<void> {
-  const { progress, spec, clock, operation } = context;
-  const link = await linkTo(context);
-  const ready = managedNodes(context).filter(({ phase }) => phase === 'ready');
-  const online = await link.channel.online(ready.flatMap(({ instanceId }) => instanceId ?? []));
-  const present = ready.filter(({ instanceId = '' }) => online.has(instanceId));
-  const isDue = (node: NodeRecord): boolean =>
-    operation.kind === 'rotate' ? renewable(spec, node).length > 0 : hasCertificateDue(spec, node, clock.now());
-  const due = new Set(await progress.once('due', () => Promise.resolve(present.filter(isDue).map(({ name }) => name))));
-  const members = membersAmong(
-    link,
-    present.filter(({ name }) => due.has(name)),
-  );
-  const gate = {
-    ...link,
-    data: { ...link.data, members: membersAmong(link, present).filter((node) => !link.absent.includes(node)) },
-  };
-
-  await progress.once('clients', () =>
-    install(
-      link,
-      'clients',
-      members.filter((node) => !isServer(node.spec)),
-    ),
-  );
-  for (const server of members.filter((node) => isServer(node.spec))) {
-    await progress.once(server.name, () => install(link, server.name, [server]));
-    await progress.together(
-      softwareOn(server.spec, spec).map((one) =>
-        progress.once(`${one.name} after ${server.name}`, () => one.awaitHealthy(sessionFor(gate, one, server.name))),
-      ),
-    );
-  }
-  if (members.length > 0) await progress.report(`Renewed the certificates of ${counted(members.length, 'node')}`);
-  const missed = ready.filter((node) => !present.includes(node) && isDue(node)).map(({ name }) => name);
+  const { kind, options } = context.operation;
+  if (kind === 'renew' && options?.forHost) return spreadTrust(context);
+  const missed = await renew(context, kind === 'rotate' ? 'all' : 'due');
   if (missed.length > 0)
-    await progress.report(`SSM does not reach ${someOf(missed)}, whose certificates stay as they are`);
+    await context.progress.report(`SSM does not reach ${someOf(missed)}, whose certificates stay as they are`);
 }

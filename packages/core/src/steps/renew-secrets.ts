@@ -13,10 +13,8 @@ export async function renewSecrets(context: NodeContext): Promise<void> {
   await progress.once('safeguards', () => updateSafeguards(context));
   const link = await linkTo(context);
   for (const software of softwareIn(spec)) {
-    await progress.once(software.name, async () =>
-      software.rotation?.renew?.(sessionFor(link, software), operation.kind === 'rotate'),
-    );
+    await progress.once(software.name, async () => software.rotation?.renew?.(sessionFor(link, software)));
   }
-  if (operation.kind === 'rotate') await declareAccess(context, { revokesAll: true });
+  if (operation.kind === 'rotate' && !operation.options?.forHost) await declareAccess(context, { revokesAll: true });
   await updateCluster(store, cluster.data.name, { renewedAt: timestamp(clock), renewalRevision: RENEWAL_REVISION });
 }

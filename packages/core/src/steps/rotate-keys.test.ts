@@ -1,3 +1,4 @@
+import { X509Certificate } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { deployWith } from '../testing/deploy.ts';
 import { consulCluster } from '../testing/files.ts';
@@ -18,6 +19,65 @@ test("a rotation replaces the gossip key and each node's token, and revokes the 
   expect([...consul.gossipKeys]).toEqual([after.encrypt]);
   expect(after.encrypt).not.toBe(before.encrypt);
   expect([before, after].map(({ token }) => valid.includes(token))).toEqual([false, true]);
+});
+
+const adminsIn = (consul) =>
+  [...consul.tokens.values()].flatMap(({ SecretID, Policies }) =>
+    Policies[0].Name === 'global-management' ? SecretID : [],
+  );
+const ownTokenOn = ({ files }) => JSON.parse(files.get('/etc/consul.d/drover.json')).acl.tokens.initial_management;
+const tlsOn = ({ files }) => ['ca', 'agent'].map((name) => files.get(`/etc/consul.d/tls/${name}.pem`));
+
+test("the operators never get Drover's token, and a rotation leaves no earlier management token", async () => {
+  const { consul, nodes, succeed, get } = await deployWith(consulCluster({ count: 1 }));
+  const tokens = async () => [
+    ownTokenOn(nodes.named('shop-server-1')),
+    (await get('/v1/credentials/shop')).env.CONSUL_HTTP_TOKEN,
+  ];
+  const before = await tokens();
+  expect(adminsIn(consul)).toEqual(before);
+  const [{ Policies }] = consul.tokens.values();
+  consul.tokens.set('spare', { AccessorID: 'spare', SecretID: 'made by a leaver', Policies });
+  await succeed(ROTATE);
+  const after = await tokens();
+  expect(adminsIn(consul)).toEqual(after);
+  expect(new Set([...before, ...after]).size).toBe(4);
+});
+
+test('a new CA signs the certificates of a cluster and its guest, and the old one is trusted no more', async () => {
+  const { aws, nodes, apply, succeed, get, status } = await deployWith(consulCluster({ count: 1 }, { count: 0 }));
+  await apply({
+    name: 'web',
+    consul: { join: { cluster: 'shop' } },
+    groups: { app: { count: 1, roles: ['consul-client'] } },
+  });
+  const [old] = tlsOn(nodes.named('web-app-1'));
+  const sizes = [];
+  aws.intercept('PutParameter', ({ Value }, proceed) => (sizes.push(Value.length), proceed()));
+  for (const _ of [1, 2]) await succeed(`${ROTATE}&ca=true`);
+  const ca = (await get('/v1/credentials/shop')).files.CONSUL_CACERT.content;
+  expect(ca).not.toContain(old);
+  for (const name of ['shop-server-1', 'web-app-1']) {
+    const [trusted, certificate] = tlsOn(nodes.named(name));
+    expect([trusted, new X509Certificate(certificate).verify(new X509Certificate(ca).publicKey)]).toEqual([ca, true]);
+  }
+  expect([(await status()).state, (await status('web')).state]).toEqual(['ready', 'ready']);
+  // The longest name adds about 300 characters, and a standard parameter holds 4,096.
+  expect(Math.max(...sizes)).toBeLessThan(3790);
+});
+
+test('the old CA stays trusted while a node cannot be given a new certificate, and the next rotation finishes', async () => {
+  const { aws, nodes, start, runUntil, finish, succeed } = await deployWith(consulCluster({ count: 1 }));
+  const client = nodes.named('shop-client-1');
+  const [old] = tlsOn(client);
+  await start(`${ROTATE}&ca=true`);
+  await runUntil('Reissue certificates');
+  aws.ssm.offline.add(client.instanceId);
+  expect((await finish()).failure).toMatchObject({ code: 'NODE_NOT_REISSUED', node: 'shop-client-1' });
+  expect(tlsOn(nodes.named('shop-server-1'))[0]).toContain(old);
+  aws.ssm.offline.clear();
+  await succeed(ROTATE);
+  expect(tlsOn(client)[0]).not.toContain(old);
 });
 
 test('an apply finishes a rotation that was broken off', async () => {

@@ -1,4 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import type { Nodes } from './nodes.ts';
+
+const MANAGEMENT = '00000000-0000-0000-0000-000000000001';
 
 const ok = (body: unknown) => ({ status: 200, output: JSON.stringify(body) });
 
@@ -20,6 +23,14 @@ export function scriptedConsul(nodes: Nodes) {
     gossipKeys: new Set<string>(),
   };
 
+  const bySecret = (secret) => [...consul.tokens.values()].find(({ SecretID }) => SecretID === secret);
+  const callerOf = ({ headers }) => bySecret(/X-Consul-Token: (.*)/.exec(headers)?.[1]);
+  const unknown = { status: 403, output: 'ACL not found' };
+  function addToken({ AccessorID = randomUUID(), SecretID = randomUUID(), Policies, ...fields }) {
+    const links = Policies?.map(({ ID, Name }) => ({ ID: ID ?? Name, Name: Name ?? 'global-management' }));
+    return consul.tokens.set(AccessorID, { ...fields, AccessorID, SecretID, Policies: links }).get(AccessorID);
+  }
+
   function autopilot() {
     const voters = [...peers].map(([ID, node]) => ({
       ...{ ID, Name: node.name, Address: `${node.instance.PrivateIpAddress}:8300` },
@@ -40,9 +51,12 @@ export function scriptedConsul(nodes: Nodes) {
   const lastPart = ({ url }) => url.split(/[/=]/).at(-1);
 
   nodes.on(/ unit consul.service (re)?started/, (_, node) => {
-    const { server, node_id: id, encrypt } = settingsOf(node);
+    const { server, node_id: id, encrypt, acl } = settingsOf(node);
+    const SecretID = acl.tokens.initial_management ?? acl.tokens.master;
+    if (SecretID && !bySecret(SecretID))
+      addToken({ SecretID, Description: 'Management', Policies: [{ ID: MANAGEMENT }] });
     if (server) peers.set(id, node);
-    consul.gossipKeys.add(encrypt);
+    if (consul.gossipKeys.size === 0) consul.gossipKeys.add(encrypt);
     return undefined;
   });
   api('', () => ok([]));
@@ -51,8 +65,9 @@ export function scriptedConsul(nodes: Nodes) {
   api('GET /v1/operator/raft/configuration', () => ok({ Servers: [...peers.keys()].map((ID) => ({ ID })) }));
   api('DELETE /v1/operator/raft/peer', (action) => ok(peers.delete(lastPart(action))));
   api('GET /v1/catalog/node/', () => ok({ Services: { consul: {} } }));
-  api('GET /v1/acl/tokens', () => ok([...consul.tokens.values()]));
-  api('PUT /v1/acl/token', ({ body }) => ok(consul.tokens.set(JSON.parse(body).AccessorID, JSON.parse(body))));
+  api('GET /v1/acl/tokens', (action) => (callerOf(action) ? ok([...consul.tokens.values()]) : unknown));
+  api('GET /v1/acl/token/self', (action) => (callerOf(action) ? ok(callerOf(action)) : unknown));
+  api('PUT /v1/acl/token', ({ body }) => ok(addToken(JSON.parse(body))));
   api('DELETE /v1/acl/token', (action) => ok(consul.tokens.delete(lastPart(action))));
   api('GET /v1/snapshot', ({ saveTo }, { files }) => ok(files.set(saveTo, consul.state)));
   api('PUT /v1/snapshot', ({ bodyFile }, { files }) => ok((consul.state = files.get(bodyFile))));

@@ -67,9 +67,13 @@ export function deploy(options: Partial<Settings> = {}) {
   }
 
   /** Runs the executions, oldest first. False if they all end before `phase` is next to run. */
-  async function runTo(phase?: string) {
+  async function runTo(phase?: string, waiting?: object) {
     for (const execution of aws.sfn.executions.values()) {
-      const run = runs.get(execution) ?? runs.set(execution, execute({ clock, invoke }, execution)).get(execution);
+      if (execution === waiting) continue;
+      // A rotation waits for the operations that it starts on its guests.
+      const meanwhile = execution.stateMachine === 'rotate' && !waiting ? () => runTo(undefined, execution) : undefined;
+      const run =
+        runs.get(execution) ?? runs.set(execution, execute({ clock, invoke, meanwhile }, execution)).get(execution);
       for (let next; execution.status === 'RUNNING' && !(next = await run.next()).done;) {
         phases.push(next.value);
         if (next.value === phase) return true;

@@ -16,6 +16,8 @@ const MAX_ROUNDS = 150;
 interface Deps {
   readonly clock: Clock;
   invoke(worker: string, input: StepInput): Promise<StepOutcome>;
+  /** Runs what else happens while a step waits. */
+  meanwhile?(): Promise<unknown>;
 }
 
 export const retrierFor = (error: Error) => RETRIERS.find(({ errors }) => errors.includes(error.name));
@@ -25,13 +27,14 @@ const pauseSeconds = ({ intervalSeconds, backoffRate, maxDelaySeconds = Infinity
   Math.min(intervalSeconds * backoffRate ** attempt, maxDelaySeconds) / (jitter ? 2 : 1);
 
 /** Returns nothing if the execution is ended from outside. */
-async function runPhase({ clock, invoke }: Deps, execution: Execution, { name, worker }: Phase, input) {
+async function runPhase({ clock, invoke, meanwhile }: Deps, execution: Execution, { name, worker }: Phase, input) {
   const attempts = new Map<Retrier, number>();
   while (execution.status === 'RUNNING') {
     try {
       const outcome = await invoke(worker, { ...input, phase: name });
       if (outcome.done) return outcome;
       attempts.clear();
+      await meanwhile?.();
       await clock.sleep(outcome.waitSeconds * 1000);
     } catch (error) {
       const retrier = retrierFor(error);

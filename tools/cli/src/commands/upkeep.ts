@@ -40,11 +40,19 @@ export async function backups(
   else context.terminal.print(backupsText(all));
 }
 
-export async function rotate(context: Context, name: string, options: Options & ChangeFlags): Promise<void> {
+export async function rotate(
+  context: Context,
+  name: string,
+  options: Options & ChangeFlags & { readonly ca?: boolean },
+): Promise<void> {
   const client = await createClient(context, options);
-  if (!options.yes) await context.terminal.confirm(`Rotate the secrets of ${name}, restarting its agents in turn?`);
-  await carryOut(context, client, name, options, () => client.start(name, 'rotate', options));
-  if (!options.json) context.terminal.print(`The secrets of ${name} are rotated.`);
+  const what = options.ca ? 'the CA and the secrets' : 'the secrets';
+  const question = `Rotate ${what} of ${name}, revoking every management token and restarting its agents in turn?`;
+  if (!options.yes) await context.terminal.confirm(question);
+  const query = options.ca ? { ca: 'true' } : {};
+  await carryOut(context, client, name, options, () => client.start(name, 'rotate', options, query));
+  if (!options.json)
+    context.terminal.print(`Rotated ${what} of ${name}. \`drover credentials ${name}\` gives the new ones.`);
 }
 
 export async function diagnose(

@@ -6,7 +6,7 @@ import type { WantedAcls, WantedLogin } from './wanted-acls.ts';
 const description = z.string().default('');
 const links = z.array(z.object({ Name: z.string() })).nullish();
 const named = z.object({ ID: z.string(), Name: z.string(), Description: description });
-const listed = <T>(item: z.ZodType<T>): z.ZodType<T[]> => z.preprocess((items) => items ?? [], z.array(item));
+export const listed = <T>(item: z.ZodType<T>): z.ZodType<T[]> => z.preprocess((items) => items ?? [], z.array(item));
 
 export const LISTS = {
   policies: listed(named),
@@ -18,7 +18,7 @@ export const LISTS = {
 
 export type PresentAcls = { [Kind in keyof typeof LISTS]: z.output<(typeof LISTS)[Kind]> };
 
-const ANONYMOUS = '00000000-0000-0000-0000-000000000002';
+export const ANONYMOUS = '00000000-0000-0000-0000-000000000002';
 
 /** Identifies a cluster's ACL objects, by the prefix of their descriptions and the datacenter of their nodes. */
 export interface AclOwner {
@@ -68,7 +68,9 @@ function tokenChanges(wanted: WantedAcls, present: PresentAcls, owner: AclOwner,
     const was = policies.some((name) => relink.has(name)) ? '' : found?.Description;
     return put('token', description, body, found && [accessor, was ?? '']);
   });
-  const stale = [...ours.values()].filter((token) => isOurs(owner, token));
+  const isSpared = ({ Description }: { Description: string }): boolean =>
+    wanted.spared !== undefined && Description.startsWith(`${owner.mark}: ${wanted.spared}`);
+  const stale = [...ours.values()].filter((token) => isOurs(owner, token) && !isSpared(token));
   return [...writes, ...stale.map((token) => remove('token', token.AccessorID))];
 }
 

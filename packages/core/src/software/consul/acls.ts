@@ -9,7 +9,7 @@ import { aclChanges, anonymousChanges, LISTS, type PresentAcls } from './acl-cha
 import { CONSUL } from './agent.ts';
 import { everyAgentHas, needsDefaultToken } from './config.ts';
 import type { ConsulConsumer } from './consumer.ts';
-import { runsConsul } from './roles.ts';
+import { isConsulServer, runsConsul } from './roles.ts';
 import { consulSettings } from './settings.ts';
 import { nodeToken, READ_ALL, replicationToken, type WantedAcls } from './wanted-acls.ts';
 
@@ -41,7 +41,10 @@ async function wantedAcls(session: Session, consumer: ConsulConsumer): Promise<W
     policies[`${prefix}-group-${node.group}`] = file.policy;
     tokens.push({ ...nodeToken(session.secrets, 'file', node), policies: [`${prefix}-group-${node.group}`] });
   }
-  return { ...theirs, policies, tokens };
+  // A server holds the earlier replication token until it has restarted.
+  const { storedRotation = 0 } = session.secrets;
+  const lags = membersWhere(session, isConsulServer).some(({ rotation = 0 }) => rotation < storedRotation);
+  return { ...theirs, policies, tokens, ...(lags && { spared: replicationToken(session.secrets).description }) };
 }
 
 const LISTINGS: Request[] = [

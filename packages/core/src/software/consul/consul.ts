@@ -8,12 +8,14 @@ import { credentialsFor, joining } from '../hashicorp/joining/guest.ts';
 import { foreignPorts } from '../hashicorp/joining/ports.ts';
 import { isSecondary, looksUpServers, lookupRights, realmOf, remoteSecrets } from '../hashicorp/joining/remote.ts';
 import { addressesOf } from '../hashicorp/product.ts';
+import { managementTokens, settleTokens } from '../hashicorp/settle-tokens.ts';
 import { agentTls } from '../hashicorp/tls.ts';
 import { tokenFileField } from '../hashicorp/token-field.ts';
 import { onePort, type PortRule } from '../kit/aws-needs.ts';
 import { groupsWhere, membersWhere } from '../kit/groups.ts';
 import type { Software } from '../kit/software.ts';
 import { reconcileAcls } from './acls.ts';
+import { consulAdminTokens } from './admin-tokens.ts';
 import { CONSUL, LAN_PORT } from './agent.ts';
 import { firstStart, restartOnOwnTokens, usesAutoEncrypt } from './auto-encrypt.ts';
 import { consulChanges } from './changes.ts';
@@ -93,6 +95,7 @@ export const consulFor = (consumer: ConsulConsumer): Software<'consul'> => ({
     await session.once('consul: bootstrap', () => reconcileAcls(session, consumer, api).then(() => true));
     if (usesAutoEncrypt(session.spec)) await session.once('own tokens', () => restartOnOwnTokens(api));
     if (isSecondary(CONSUL, session.spec)) await session.once('replication', () => awaitReplication(api));
+    await session.once('management tokens', () => settleTokens(session, consulAdminTokens));
   },
   async awaitHealthy(session) {
     await session.once('consul: healthy', () => awaitConsul(session).then(() => true));
@@ -117,5 +120,5 @@ export const consulFor = (consumer: ConsulConsumer): Software<'consul'> => ({
   rounds: consulRounds,
   joining: joining(CONSUL, leaveRemoteConsul),
   snapshots: consulSnapshots,
-  rotation: { sharedKeys: gossipKeys(CONSUL) },
+  rotation: { sharedKeys: gossipKeys(CONSUL), tokens: managementTokens(consulAdminTokens) },
 });

@@ -3,6 +3,7 @@ import { ServerApi } from '../hashicorp/api.ts';
 import { snapshots } from '../hashicorp/snapshots.ts';
 import type { Session } from '../kit/session.ts';
 import type { Snapshots } from '../kit/snapshots.ts';
+import { consulAdminTokens } from './admin-tokens.ts';
 import { CONSUL } from './agent.ts';
 import { deregister, servicesOn } from './catalog.ts';
 import { awaitConsulAcls } from './health.ts';
@@ -25,4 +26,9 @@ async function clearCatalog(session: Session): Promise<void> {
   await deregister(api, [...ofServers, ...others]);
 }
 
-export const consulSnapshots: Snapshots = { ...snapshots(CONSUL, awaitConsulAcls), reconcile: clearCatalog };
+const raftSnapshots = snapshots(consulAdminTokens, awaitConsulAcls);
+
+export const consulSnapshots: Snapshots = {
+  ...raftSnapshots,
+  reconcile: (session) => raftSnapshots.reconcile(session).then(() => clearCatalog(session)),
+};

@@ -1,5 +1,4 @@
 import type { Member } from '../../model/cluster.ts';
-import { rotated } from '../hashicorp/joining/trust.ts';
 import type { Request } from '../kit/http.ts';
 import type { ClusterSecrets } from '../kit/secrets.ts';
 
@@ -27,6 +26,8 @@ export interface WantedAcls {
   /** Policies by the role's name. */
   readonly roles: Readonly<Record<string, readonly string[]>>;
   readonly tokens: readonly WantedToken[];
+  /** Earlier tokens with this description are still in use, and so not revoked yet. */
+  readonly spared?: string;
   readonly logins: readonly WantedLogin[];
 }
 
@@ -36,15 +37,15 @@ export const nodeToken = (
   use: 'agent' | 'nomad' | 'file' | 'dns',
   node: Member,
 ): Pick<WantedToken, 'accessor' | 'secret' | 'description'> => ({
-  accessor: secrets.uuid('consul', `${use}-accessor`, node.instanceId, ...rotated(node)),
-  secret: secrets.uuid('consul', `${use}-token`, node.instanceId, ...rotated(node)),
+  accessor: secrets.at(node.rotation).uuid('consul', `${use}-accessor`, node.instanceId),
+  secret: secrets.at(node.rotation).uuid('consul', `${use}-token`, node.instanceId),
   description: `${use} token of ${node.name}`,
 });
 
-/** A secondary's servers copy the primary's ACLs with this token. They all hold it, so `rotate` leaves it as it is. */
+/** A secondary's servers copy the primary's ACLs with this token. */
 export const replicationToken = (secrets: ClusterSecrets): ReturnType<typeof nodeToken> => ({
-  accessor: secrets.uuid('consul', 'replication-accessor'),
-  secret: secrets.uuid('consul', 'replication-token'),
+  accessor: secrets.at(secrets.storedRotation).uuid('consul', 'replication-accessor'),
+  secret: secrets.at(secrets.storedRotation).uuid('consul', 'replication-token'),
   description: 'replication token',
 });
 

@@ -60,18 +60,18 @@ export class ServerApi {
     this.#server = undefined;
   }
 
-  /** Makes the calls in order, in one round trip, whatever each of them answers. */
-  async send(label: string, requests: readonly Request[]): Promise<Answer[]> {
+  /** Makes the calls in order, in one round trip, whatever each of them answers. The default token is Drover's own. */
+  async send(label: string, requests: readonly Request[], token?: string): Promise<Answer[]> {
     if (requests.length === 0) return [];
     const node = await this.pickNode();
-    const api = localApi(this.agent, managementToken(this.agent, this.session.spec, this.session.secrets));
+    const api = localApi(this.agent, token ?? managementToken(this.agent, this.session.spec, this.session.secrets));
     return callApi(this.#sessionOf(node), { label: `${this.agent.program}: ${label}`, node, api, requests });
   }
 
   /** Works like `send`, but retries while a call meets a transient error. The calls must be safe to repeat. */
-  async sendWithRetry(label: string, requests: readonly Request[]): Promise<Answer[]> {
+  async sendWithRetry(label: string, requests: readonly Request[], token?: string): Promise<Answer[]> {
     return this.session.poll(`${this.agent.program}: ${label}`, 120, async () => {
-      const answers = await this.send(label, requests);
+      const answers = await this.send(label, requests, token);
       const fault = answers.find(isTransient);
       return fault ? this.notYet(fault) : answers;
     });

@@ -4,10 +4,14 @@ import { succeeded, type Answer, type Request } from '../kit/http.ts';
 import type { ClusterSecrets } from '../kit/secrets.ts';
 import type { Session } from '../kit/session.ts';
 import { SNAPSHOT_FOLDER, type Snapshots } from '../kit/snapshots.ts';
+import type { AdminTokens } from './admin-tokens.ts';
 import type { Agent } from './agent.ts';
 import { httpAction, isTransient, ServerApi } from './api.ts';
+import { remoteOf } from './joining/remote.ts';
 import { managementToken } from './joining/trust.ts';
+import { admitToken } from './own-token.ts';
 import { unitOf } from './product.ts';
+import { settleTokens } from './settle-tokens.ts';
 
 type Transfer = Pick<HttpAction, 'saveTo' | 'bodyFile'>;
 
@@ -41,14 +45,19 @@ function transfer(
     ];
     const [[, result] = []] = await session.run(`${request.what} on ${node.name}`, [{ node, actions }]);
     const answer: Answer = { what: request.what, status: 0, output: '', ...result };
-    if (succeeded(answer)) return node;
+    // A repeated restore finds that the first has already brought back the tokens of another generation.
+    if (succeeded(answer) || (request.method === 'PUT' && answer.status === 403)) return node;
     if (!isTransient(answer)) throw api.refusal(answer);
     refusals++;
     return api.notYet(answer);
   });
 }
 
-export function snapshots(agent: Agent, awaitAcls: (session: Session) => Promise<void>): Snapshots {
+export function snapshots(
+  tokens: AdminTokens,
+  awaitAcls: (session: Session) => Promise<void>,
+): Required<Pick<Snapshots, 'reconcile'>> & Snapshots {
+  const { agent } = tokens;
   return {
     heldBy: agent.isServer,
     async take(session) {
@@ -61,8 +70,14 @@ export function snapshots(agent: Agent, awaitAcls: (session: Session) => Promise
     async restore(session, { deliver }) {
       await session.once('ACLs before the restore', () => awaitAcls(session));
       const request = { what: 'restore the snapshot', method: 'PUT' } as const;
-      await transfer(new ServerApi(session, agent), request, async (node) => ({ bodyFile: await deliver(node) }));
+      await session.once('loaded', async () => {
+        await transfer(new ServerApi(session, agent), request, async (node) => ({ bodyFile: await deliver(node) }));
+      });
+      // The backup may be from before a rotation, and know only an earlier token. A secondary copies the primary's.
+      if (remoteOf(agent, session.spec)) await awaitAcls(session);
+      else await admitToken(session, tokens, managementToken(agent, session.spec, session.secrets));
     },
+    reconcile: (session) => session.once('tokens', () => settleTokens(session, tokens)),
     // An agent looks for its servers only as it starts. Nomad's tasks keep running meanwhile.
     disconnect: () => [{ do: 'unit', name: unitOf(agent), state: 'stopped' }],
   };

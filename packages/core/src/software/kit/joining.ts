@@ -4,7 +4,7 @@ import type { Cluster, Member } from '../../model/cluster.ts';
 import type { ClusterSpec } from '../../model/spec.ts';
 import type { Credentials } from './access.ts';
 import type { PortRule } from './aws-needs.ts';
-import type { ClusterSecrets } from './secrets.ts';
+import type { ClusterSecrets, IssuedSecrets } from './secrets.ts';
 import type { Session } from './session.ts';
 
 /** Its sources are groups of another cluster. */
@@ -33,5 +33,12 @@ export interface Joining {
   /** Removes what the cluster has added to its host, once workloads have stopped. A failure stops the first delete only. */
   leave(session: Session): Promise<void>;
   /** Gives what a cluster under another stack needs to join this one. A guest has nothing to give. */
-  secretsForGuests(spec: ClusterSpec, secrets: ClusterSecrets, authority: Authority): Credentials['files'];
+  secretsForGuests(
+    spec: ClusterSpec,
+    secrets: ClusterSecrets,
+    authority: Authority,
+    issued: IssuedSecrets,
+  ): Credentials['files'];
+  /** Tests whether the cluster's servers hold a token that administers this host, and so must follow its rotations. */
+  holdsTokenOf(spec: ClusterSpec, host: string): boolean;
 }

@@ -25,6 +25,8 @@ export interface Session extends Cluster, Progress, Records {
   readonly mayLoseData?: boolean;
   /** Nodes that are down, and that this operation leaves alone. The health gate does not have them among its members. */
   readonly absent?: readonly Member[];
+  /** This is true while a guest's servers may still hold Drover's token from before the latest rotation. */
+  readonly awaitsGuests?: boolean;
   /** This is true in a diagnosis, which runs beside other operations and so must change nothing. */
   readonly readOnly?: boolean;
   /**

@@ -8,10 +8,12 @@ import { credentialsFor, joining } from '../hashicorp/joining/guest.ts';
 import { foreignPorts } from '../hashicorp/joining/ports.ts';
 import { hasJoined, looksUpServers, lookupRights, realmOf, remoteSecrets } from '../hashicorp/joining/remote.ts';
 import { addressesOf, localEnvironment, unitOf } from '../hashicorp/product.ts';
+import { managementTokens, settleTokens } from '../hashicorp/settle-tokens.ts';
 import { agentTls } from '../hashicorp/tls.ts';
 import { onePort, type PortRule } from '../kit/aws-needs.ts';
 import { groupsWhere, membersWhere } from '../kit/groups.ts';
 import type { Software } from '../kit/software.ts';
+import { nomadAdminTokens } from './admin-tokens.ts';
 import { NOMAD } from './agent.ts';
 import { bootstrapAcls } from './bootstrap.ts';
 import { BRIDGE } from './bridge.ts';
@@ -116,6 +118,7 @@ export const nomad: Software<'nomad'> = {
   },
   async bootstrap(session) {
     await session.once('nomad: bootstrap', () => bootstrapAcls(session).then(() => true));
+    await session.once('management tokens', () => settleTokens(session, nomadAdminTokens));
     await endDrains(new ServerApi(session, NOMAD));
     await session.once('nomad: token files', () => deliverTokenFiles(session).then(() => true));
   },
@@ -150,6 +153,7 @@ export const nomad: Software<'nomad'> = {
   snapshots: nomadSnapshots,
   rotation: {
     sharedKeys: gossipKeys(NOMAD),
+    tokens: managementTokens(nomadAdminTokens),
     renew: (session) => revokeLostLogins(new ServerApi(session, NOMAD)),
     revision: 1,
   },

@@ -3,7 +3,6 @@ import type { Cluster, Member } from '../../model/cluster.ts';
 import { ServerApi } from '../hashicorp/api.ts';
 import { atPrimary } from '../hashicorp/joining/contact.ts';
 import { aclMark, aclPrefix } from '../hashicorp/joining/remote.ts';
-import { rotated } from '../hashicorp/joining/trust.ts';
 import { writeTokenFile } from '../hashicorp/token-file.ts';
 import { succeeded, type Request } from '../kit/http.ts';
 import type { Session } from '../kit/session.ts';
@@ -58,7 +57,8 @@ export async function deliverTokenFiles(session: Session): Promise<void> {
 
   const api = new ServerApi(session, NOMAD);
   const mark = markOf(session);
-  const tokenName = (node: Member): string => mark + [node.name, node.instanceId, ...rotated(node)].join(' ');
+  const tokenName = (node: Member): string =>
+    mark + [node.name, node.instanceId, ...(node.rotation ? [node.rotation] : [])].join(' ');
   const policyName = (group: string): string => `${aclPrefix(NOMAD, session)}-group-${group}`;
   const policies = [...new Map(holders.map(({ node, file }) => [node.group, file.policy]))].map(
     ([group, Rules]): Request => ({

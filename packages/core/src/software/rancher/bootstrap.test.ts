@@ -107,13 +107,29 @@ describe('the token', () => {
     expect(liveTokens(world)).toEqual([theirs.token, env.RANCHER_TOKEN]);
   });
 
-  test('is replaced by a rotation, and kept by a renewal while it is young', async () => {
+  test('is kept by a renewal while it is young', async () => {
     const world = new World();
     const { env } = await world.apply(FILE);
-    await rancher.rotation.renew(world.session(FILE), false);
+    await rancher.rotation.renew(world.session(FILE));
     expect(liveTokens(world)).toEqual([env.RANCHER_TOKEN]);
-    await rancher.rotation.renew(world.session(FILE), true);
-    expect(liveTokens(world)).toEqual([expect.not.stringContaining(env.RANCHER_TOKEN)]);
+  });
+
+  test.each([
+    ['release 0.1.0', undefined],
+    ['this release', 0],
+  ])("of %s goes in a rotation, with the password and the admin's other tokens", async (_, generation) => {
+    const world = Object.assign(new World(), { generation });
+    const before = await world.apply(FILE);
+    world.server.issue({ description: 'mine to keep' });
+    world.generation = 1;
+    const session = world.session(FILE);
+    await rancher.rotation.renew(session);
+    const { env } = rancher.access.credentials(session, session.secrets, world.issued);
+    const own = JSON.parse(world.issued['rancher/token']).token;
+    expect(liveTokens(world)).toEqual([own, env.RANCHER_TOKEN]);
+    expect(liveTokens(world)).not.toContain(before.env.RANCHER_TOKEN);
+    expect(world.server.password).toBe(env.RANCHER_PASSWORD);
+    expect(env.RANCHER_PASSWORD).not.toBe(before.env.RANCHER_PASSWORD);
   });
 
   test('can be regained through adminPassword after the password was changed by hand', async () => {

@@ -60,8 +60,8 @@ test('a renewal mends the cluster that release 0.1.0 wrote, once, and keeps what
   delete world.server.clusters.get('demo').metadata.annotations['drover.io/fields'];
   rkeConfig(world).additionalManifest = rkeConfig(world).additionalManifest.replace(/v1\.36\.\d/, 'v1.36.0');
   rkeConfig(world).machineGlobalConfig.profile = 'cis';
-  await rancher.rotation.renew(world.session(file), false);
-  await rancher.rotation.renew(world.session(file), false);
+  await rancher.rotation.renew(world.session(file));
+  await rancher.rotation.renew(world.session(file));
   expect([tagIn(world), rkeConfig(world).machineGlobalConfig.profile]).toEqual(['v1.36.1', 'cis']);
   expect(world.sent.filter(({ method, url }) => method === 'PUT' && url.includes('/clusters/demo'))).toHaveLength(1);
 });

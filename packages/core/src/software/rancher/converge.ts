@@ -8,6 +8,7 @@ import { joinNodes } from './join.ts';
 import { startK3s } from './k3s.ts';
 import { keepAccess } from './kubeconfig.ts';
 import { awaitCluster } from './machines.ts';
+import { keepOperatorToken } from './operator-token.ts';
 import { reconcileClusters } from './reconcile.ts';
 import { recoverK3s } from './recovery.ts';
 import { replicateAddons } from './replicas.ts';
@@ -57,6 +58,7 @@ export async function startRancher(session: Session): Promise<RancherApi> {
   }
   const api = await signIn(session);
   if (ownsServer(session)) await setUpServer(api);
+  await keepOperatorToken(api);
   return api;
 }
 

@@ -17,7 +17,8 @@ test('the unscoped token that a kubeconfig can be traded for reaches only its cl
   await world.apply(FILE);
   const traded = unscoped(world, tokenOf(world));
   expect(reach(world, traded)).toEqual([200, 403, 403]);
-  await rancher.rotation.renew(world.session(FILE), true);
+  world.generation = 1;
+  await rancher.rotation.renew(world.session(FILE));
   expect([reach(world, traded)[0], reach(world, tokenOf(world))[0]]).toEqual([401, 200]);
 });
 
@@ -27,7 +28,7 @@ test("a renewal revokes the admin's token that release 0.1.0 put in a kubeconfig
   const { id, token } = world.server.issue({ clusterId: 'c-m-demo', description: 'Drover kubeconfig for demo (c1)' });
   const scoped = { id, token, renewAt: 1e12, revision: 1 };
   world.issued['rancher/clusters/demo'] = JSON.stringify({ id: 'c-m-demo', scoped });
-  await rancher.rotation.renew(world.session(FILE), false);
+  await rancher.rotation.renew(world.session(FILE));
   expect(reach(world, token)[0]).toBe(401);
   expect(reach(world, unscoped(world, tokenOf(world)))).toEqual([200, 403, 403]);
 });

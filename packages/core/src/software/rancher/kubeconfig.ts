@@ -4,22 +4,14 @@ import { parseJson, succeeded } from '../kit/http.ts';
 import type { ClusterSecrets, IssuedSecrets } from '../kit/secrets.ts';
 import { KUBERNETES_API, type RancherApi } from './api.ts';
 import { deleteOwners, descriptionOf, ensureOwner, issueToken, listOwners, loginFor, ownersIn } from './owners.ts';
-import { downstreamsOf, rancherSettings, serverUrl } from './settings.ts';
-import { deleteTokens, LIST_TOKENS, renewalTime, tokensDescribed } from './sign-in.ts';
+import { downstreamsOf, serverUrl } from './settings.ts';
+import { deleteTokens, isDue, LIST_TOKENS, storedToken, tokensDescribed, toStore } from './sign-in.ts';
 import { rancherCa } from './trust.ts';
 
 /** Rancher's id for a cluster, and a token that is good for that cluster alone. One with no `user` is the admin's. */
 const storedAccess = z.object({
   id: z.string(),
-  scoped: z
-    .object({
-      id: z.string(),
-      token: z.string(),
-      user: z.string().optional(),
-      renewAt: z.number(),
-      revision: z.number(),
-    })
-    .optional(),
+  scoped: storedToken.extend({ user: z.string().optional() }).optional(),
 });
 
 const keyOf = (name: string): string => `rancher/clusters/${name}`;
@@ -38,8 +30,7 @@ async function heldOwner(api: RancherApi, name: string, id: string): Promise<str
   const { session } = api;
   const held = accessIn(await session.issued(), name);
   const scoped = held?.id === id ? held.scoped : undefined;
-  if (!scoped?.user || scoped.revision !== rancherSettings(session.spec).tokenRevision) return null;
-  if (session.now() >= scoped.renewAt) return null;
+  if (!scoped?.user || isDue(session, scoped)) return null;
   const path = `${KUBERNETES_API}/management.cattle.io/v3/tokens/${encodeURIComponent(scoped.id)}`;
   const [answer] = await api.send([{ what: `look for the token of ${name}`, path, discardBody: true }]);
   api.confirm(answer, 404);
@@ -57,8 +48,7 @@ async function newOwner(api: RancherApi, name: string, id: string): Promise<stri
     await session.report(`Rancher takes no local login, so ${name} has no kubeconfig from Drover`);
     await deleteOwners(api, [user]);
   }
-  const { tokenRevision: revision } = rancherSettings(session.spec);
-  const scoped = made && { id: made.id, token: made.token, user, revision, renewAt: renewalTime(session, made.ttl) };
+  const scoped = made && { ...toStore(session, made), user };
   await session.keepIssued({ [keyOf(name)]: JSON.stringify({ id, scoped }) });
   return scoped?.user ?? null;
 }
@@ -71,16 +61,6 @@ export async function keepAccess(api: RancherApi, name: string, id: string): Pro
   const kept = await settle(`access ${name}`, async () => (await heldOwner(api, name, id)) ?? newOwner(api, name, id));
   const others = before.filter((user) => user !== kept);
   await api.stage(`earlier owners ${name}`, () => deleteOwners(api, others));
-}
-
-export function accessDueNow(spec: Cluster['spec'], issued: IssuedSecrets): IssuedSecrets {
-  const entries = downstreamsOf(spec).flatMap(({ name }) => {
-    const access = accessIn(issued, name);
-    return access?.scoped
-      ? [[keyOf(name), JSON.stringify({ ...access, scoped: { ...access.scoped, renewAt: 0 } })] as const]
-      : [];
-  });
-  return Object.fromEntries(entries);
 }
 
 export async function renewAccess(api: RancherApi): Promise<void> {

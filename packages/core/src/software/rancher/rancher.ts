@@ -16,6 +16,7 @@ import { etcdLeaders } from './leaders.ts';
 import { deleteClusters, forgetServers, guardRancher, leaveRancher } from './leaving.ts';
 import { AGENT_UNIT } from './machines.ts';
 import { rancherMonitoring } from './monitoring.ts';
+import { operatorToken } from './operator-token.ts';
 import { poolPackages } from './packages.ts';
 import { rancherPorts } from './ports.ts';
 import { renewRancher } from './renew.ts';
@@ -23,7 +24,7 @@ import { kubernetesRights, needsKubernetesRights } from './rights.ts';
 import { isPool, isRancherServer, runsRancher } from './roles.ts';
 import { SERVE_NODE_CERTIFICATE } from './server.ts';
 import { poolField, rancherSection, rancherSettings, serverUrl } from './settings.ts';
-import { ISSUED, tokenIn } from './sign-in.ts';
+import { ISSUED } from './sign-in.ts';
 import { rancherSnapshots } from './snapshots.ts';
 import { RANCHER_STARTER } from './starter.ts';
 import { FOLDER, rancherCa, TLS_CERTIFICATE, TLS_KEY, trustRancher, usesClusterCa } from './trust.ts';
@@ -65,7 +66,11 @@ function endpoints({ spec }: Cluster): Endpoint[] {
 const usesExistingServer = (spec: ClusterSpec): boolean => rancherSettings(spec).url !== undefined;
 
 const credentials: OperatorAccess['credentials'] = (cluster, secrets, issued): Credentials => {
-  const [token, password, ca] = [tokenIn(issued)?.token, issued[ISSUED.password], rancherCa(cluster.spec, secrets)];
+  const [token, password, ca] = [
+    operatorToken(secrets, issued),
+    issued[ISSUED.password],
+    rancherCa(cluster.spec, secrets),
+  ];
   return {
     env: {
       RANCHER_URL: serverUrl(cluster.spec),
@@ -162,5 +167,12 @@ export const rancher: Software<'rancher'> = {
     reachesOutside: usesExistingServer,
   },
   snapshots: rancherSnapshots,
-  rotation: { renew: renewRancher, revision: 1 },
+  rotation: {
+    renew: renewRancher,
+    pinsCa: (spec) =>
+      usesClusterCa(spec)
+        ? "Rancher's agents hold a checksum of the cluster's CA, and would lose touch with Rancher under another."
+        : undefined,
+    revision: 1,
+  },
 };

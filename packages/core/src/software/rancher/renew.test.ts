@@ -4,7 +4,7 @@ import { fileWith, SERVER, World } from './testing/world.ts';
 
 const DAY = 86_400_000;
 const [ONE, THREE] = [fileWith(), fileWith({}, { server: { ...SERVER, count: 3 } })];
-const renew = (world, file) => rancher.rotation.renew(world.session(file), false);
+const renew = (world, file) => rancher.rotation.renew(world.session(file));
 const restarts = (world) => world.sent.filter(({ state }) => state === 'restarted').map(({ node }) => node);
 
 async function running(file) {

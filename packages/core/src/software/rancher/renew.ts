@@ -1,21 +1,12 @@
 import type { Session } from '../kit/session.ts';
 import { renewClusterCertificates, renewServerCertificates } from './certificates.ts';
 import { refreshCluster } from './clusters.ts';
-import { accessDueNow, renewAccess } from './kubeconfig.ts';
+import { renewAccess } from './kubeconfig.ts';
+import { keepOperatorToken } from './operator-token.ts';
 import { poolPackages } from './packages.ts';
 import { replicateAddons } from './replicas.ts';
 import { downstreamsOf, rancherSettings } from './settings.ts';
-import { ISSUED, signIn, tokenIn } from './sign-in.ts';
-
-/** A rotation marks every token as due, so that whichever operation comes next finishes an interrupted one. */
-async function markTokensDue(session: Session): Promise<void> {
-  const issued = await session.issued();
-  const token = tokenIn(issued);
-  await session.keepIssued({
-    ...accessDueNow(session.spec, issued),
-    ...(token && { [ISSUED.token]: JSON.stringify({ ...token, renewAt: 0 }) }),
-  });
-}
+import { setUpServer, signIn } from './sign-in.ts';
 
 async function installPackages(session: Session): Promise<void> {
   const nodes = await session.reachable(
@@ -29,9 +20,10 @@ async function installPackages(session: Session): Promise<void> {
 }
 
 /** Renews tokens and certificates. As an unchanged file starts no apply, it also mends what an older Drover set up. */
-export async function renewRancher(session: Session, rotating: boolean): Promise<void> {
-  if (rotating) await session.once('mark tokens', () => markTokensDue(session));
+export async function renewRancher(session: Session): Promise<void> {
   const api = await signIn(session);
+  if (!rancherSettings(session.spec).url) await setUpServer(api);
+  await keepOperatorToken(api);
   await renewAccess(api);
   for (const downstream of downstreamsOf(session.spec)) await refreshCluster(api, downstream);
   if (!rancherSettings(session.spec).url) {

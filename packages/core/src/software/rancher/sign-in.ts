@@ -12,28 +12,48 @@ export const TOKEN_TTL = 90 * DAY;
 /** Rancher shows a token's secret only once, so one whose answer was lost can be known only by these words. */
 const DESCRIPTION = { token: 'Drover', login: 'Drover login' };
 
-export const ISSUED = { token: 'rancher/token', password: 'rancher/password' };
+export const ISSUED = { token: 'rancher/token', operatorToken: 'rancher/operator-token', password: 'rancher/password' };
 
-const storedToken = z.object({ id: z.string(), token: z.string(), renewAt: z.number(), revision: z.number() });
+export const storedToken = z.object({
+  id: z.string(),
+  token: z.string(),
+  renewAt: z.number(),
+  revision: z.number(),
+  generation: z.number().optional(),
+});
+type StoredToken = z.output<typeof storedToken>;
+
 export const newToken = z.object({ id: z.string(), token: z.string().min(1), ttl: z.number().nullish() });
 export const tokenList = z.object({ data: z.array(z.object({ id: z.string(), description: z.string().nullish() })) });
 
 export const LIST_TOKENS: Request = { what: 'list the API tokens', path: '/v3/tokens?limit=-1' };
 
 /** A token is due at half of its lifetime, which leaves more than the 30 days between two renewals. */
-export const renewalTime = (session: Session, ttl: number | null | undefined): number =>
-  session.now() + (ttl || TOKEN_TTL) / 2;
+export const toStore = (session: Session, { id, token, ttl }: z.output<typeof newToken>): StoredToken => ({
+  id,
+  token,
+  renewAt: session.now() + (ttl || TOKEN_TTL) / 2,
+  revision: rancherSettings(session.spec).tokenRevision,
+  generation: session.secrets.generation,
+});
 
-export const tokenIn = (issued: IssuedSecrets): z.output<typeof storedToken> | undefined =>
-  parseJson(issued[ISSUED.token] ?? '', storedToken);
+/** A rotation ends a token's generation, so whichever operation comes next replaces it: also a restore. */
+export const isDue = (session: Session, { renewAt, revision, generation = 0 }: StoredToken): boolean =>
+  session.now() >= renewAt ||
+  revision !== rancherSettings(session.spec).tokenRevision ||
+  generation !== (session.secrets.generation ?? 0);
+
+export const tokenIn = (issued: IssuedSecrets, name = ISSUED.token): StoredToken | undefined =>
+  parseJson(issued[name] ?? '', storedToken);
 
 /** Both passwords are derived from the cluster's seed, which is stored before any machine exists. */
-const derived = (secrets: ClusterSecrets, purpose: string): string => secrets.uuid('rancher', purpose);
-export const firstPassword = (secrets: ClusterSecrets): string => derived(secrets, 'first-password');
+const derivedPassword = (secrets: ClusterSecrets): string =>
+  secrets.at(secrets.generation).uuid('rancher', 'admin-password');
+export const firstPassword = (secrets: ClusterSecrets): string => secrets.uuid('rancher', 'first-password');
 
 export function adminPassword({ spec, secrets }: Session): string {
   const reference = rancherSettings(spec).adminPassword;
-  const password = reference ? secrets.referenced(reference) : derived(secrets, 'admin-password');
+  const password = reference ? secrets.referenced(reference) : derivedPassword(secrets);
   if ([...password].length >= 12 && !/\p{Cc}/u.test(password)) return password;
   const message = 'rancher.adminPassword must be one line of at least 12 characters.';
   throw new DroverError({ code: 'SECRET_UNUSABLE', message, hint: 'Store such a password, and apply again.' });
@@ -66,32 +86,31 @@ async function stillWorks(api: RancherApi, token: string): Promise<boolean> {
   return true;
 }
 
+/** Creates a token of the admin, and returns it in the form in which it is stored. */
+export async function createToken(api: RancherApi, description: string): Promise<string> {
+  const body = { type: 'token', description, ttl: TOKEN_TTL };
+  const [answer] = await api.send([{ what: 'create an API token', method: 'POST', path: '/v3/tokens', body }]);
+  return JSON.stringify(toStore(api.session, api.read(answer, newToken)));
+}
+
 /** Returns once a working token is stored. */
 async function ensureToken(api: RancherApi, wantedPassword: () => string[]): Promise<void> {
   const { session } = api;
-  const { tokenRevision: revision } = rancherSettings(session.spec);
   const issued = await session.issued();
   const held = tokenIn(issued);
   let password = issued[ISSUED.password];
   if (held && (await stillWorks(api, held.token))) {
-    if (held.revision === revision && session.now() < held.renewAt) return;
+    if (!isDue(session, held)) return;
   } else {
     const known = [
       ...wantedPassword(),
       password ?? [],
-      derived(session.secrets, 'admin-password'),
+      derivedPassword(session.secrets),
       firstPassword(session.secrets),
     ];
     ({ password, token: api.token } = await logIn(api, [...new Set(known.flat())]));
   }
-  const body = { type: 'token', description: DESCRIPTION.token, ttl: TOKEN_TTL };
-  const [answer] = await api.send([{ what: 'create an API token', method: 'POST', path: '/v3/tokens', body }]);
-  const { id, token, ttl } = api.read(answer, newToken);
-  const renewAt = renewalTime(session, ttl);
-  await session.keepIssued({
-    [ISSUED.token]: JSON.stringify({ id, token, renewAt, revision }),
-    [ISSUED.password]: password,
-  });
+  await session.keepIssued({ [ISSUED.token]: await createToken(api, DESCRIPTION.token), [ISSUED.password]: password });
 }
 
 export const tokensDescribed = (api: RancherApi, listing: Answer, descriptions: readonly string[]): string[] =>
@@ -108,7 +127,7 @@ export async function deleteTokens(api: RancherApi, ids: readonly string[]): Pro
   for (const answer of await api.send(requests)) api.confirm(answer, 404);
 }
 
-/** Gives the API with a working token, which is then the only token that Drover holds in Rancher. */
+/** Gives the API with a working token, which is then the only one that Drover holds for itself. */
 export async function signIn(session: Session, seconds?: number): Promise<RancherApi> {
   const { token: theirs, adminPassword: reference } = rancherSettings(session.spec);
   if (theirs) return new RancherApi(session, session.secrets.referenced(theirs));

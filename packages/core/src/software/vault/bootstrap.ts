@@ -7,6 +7,7 @@ import { read, refusal, VaultApi } from './api.ts';
 import { AUDIT_LOG } from './audit-log.ts';
 import { initialise } from './initialise.ts';
 import { AUTH_PATH, servesNomad, STORE_PATH, workloadLogin } from './nomad-access.ts';
+import { replaceTokens } from './replace-tokens.ts';
 import { ensureOwnToken } from './tokens.ts';
 
 const mounts = z.object({ data: z.record(z.string(), z.object({ accessor: z.string().optional() })) });
@@ -52,5 +53,6 @@ export async function bootstrapVault(session: Session): Promise<void> {
   await session.once('initialised', () => initialise(session).then(() => true));
   const api = new VaultApi(session);
   await ensureOwnToken(session, api);
+  await replaceTokens(session, api);
   await session.poll('set up', 300, () => setUp(session, api));
 }

@@ -16,6 +16,8 @@ export const KEY_RESOURCE = 'vault-unseal-key';
 /** Vault's secrets have these names among the issued secrets. */
 export const ROOT_TOKEN = 'vault/root-token';
 export const RECOVERY_KEYS = 'vault/recovery-keys';
+/** This holds the generation of both tokens, once all earlier ones are revoked. */
+export const GENERATION = 'vault/generation';
 const OWN_TOKEN = 'vault/drover-token';
 
 const markOf = (rootToken = ''): string => `${digest(rootToken).slice(0, 8)}:`;

@@ -5,6 +5,7 @@ import { succeeded } from '../kit/http.ts';
 import type { Session } from '../kit/session.ts';
 import { SNAPSHOT_FOLDER, type Snapshots } from '../kit/snapshots.ts';
 import { activeServer, notYet, refusal, transferSnapshot, waitingFor } from './api.ts';
+import { replaceTokens } from './replace-tokens.ts';
 import { restoreVault } from './restore.ts';
 import { isVaultServer } from './settings.ts';
 
@@ -33,4 +34,9 @@ function take(session: Session): ReturnType<Snapshots['take']> {
   });
 }
 
-export const vaultSnapshots: Snapshots = { heldBy: isVaultServer, take, restore: restoreVault };
+export const vaultSnapshots: Snapshots = {
+  heldBy: isVaultServer,
+  take,
+  restore: restoreVault,
+  reconcile: replaceTokens,
+};

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { NotYet } from '../../model/progress.ts';
 import { reasonIn } from '../hashicorp/api.ts';
-import { succeeded, type Answer } from '../kit/http.ts';
+import type { Answer } from '../kit/http.ts';
 import type { Session } from '../kit/session.ts';
-import { activeServer, notYet, read, send, VaultApi } from './api.ts';
-import { ownTokenIn, ROOT_TOKEN, storedTokens, tokenIn } from './names.ts';
+import { read, VaultApi } from './api.ts';
+import { ownTokenIn, storedTokens, tokenIn } from './names.ts';
 
 /*
  * Operators revoke a Vault's root token, as its makers advise, and since 2.0 it takes a token to generate another. So
@@ -14,7 +14,7 @@ import { ownTokenIn, ROOT_TOKEN, storedTokens, tokenIn } from './names.ts';
 const created = z.object({ auth: z.object({ client_token: z.string().min(1) }) });
 
 /** An orphan outlives the token that made it. */
-function createToken(session: Session, api: VaultApi, name: string): Promise<Answer | undefined> {
+export function createToken(session: Session, api: VaultApi, name: string): Promise<Answer | undefined> {
   const body = { policies: ['root'], display_name: name };
   return session.poll(`token of ${name}`, 120, async () => {
     const answers = await api.ask(`token of ${name}`, [
@@ -31,23 +31,4 @@ export async function ensureOwnToken(session: Session, api = new VaultApi(sessio
   // A root token that expires cannot make one that does not.
   if (answer?.status === 400) return session.report(`Drover goes on with Vault's root token: ${reasonIn(answer)}`);
   await session.keepIssued(storedTokens(tokenIn(issued), read(answer, created).auth.client_token));
-}
-
-const isRevoked = (session: Session, token: string): Promise<boolean> =>
-  session.poll('root token', 120, async () => {
-    const node = await activeServer(session);
-    if (node instanceof NotYet) return node;
-    const lookUp = { what: 'look up the root token', path: '/v1/auth/token/lookup-self', discardBody: true };
-    const [answer] = await send(session, 'root token', node, token, [lookUp]);
-    return answer && !succeeded(answer) ? answer.status === 403 || notYet(session, node, answer) : false;
-  });
-
-/** Only `drover rotate` replaces a root token that has been revoked, since the operators may want to have none. */
-export async function renewTokens(session: Session, rotating: boolean): Promise<void> {
-  await ensureOwnToken(session);
-  const issued = await session.issued();
-  if (!rotating || !(await session.once('revoked', () => isRevoked(session, issued[ROOT_TOKEN] ?? '')))) return;
-  const { client_token: root } = read(await createToken(session, new VaultApi(session), 'operators'), created).auth;
-  await session.keepIssued(storedTokens(root, tokenIn(issued)));
-  await session.report("Vault's root token had been revoked, and `drover credentials` has a new one");
 }

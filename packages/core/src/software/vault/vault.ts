@@ -17,11 +17,12 @@ import { KEY_RESOURCE, peerName, RAFT_PORT, ROOT_TOKEN, SHARED_NAME } from './na
 import { configureVault, installVault, keyArn, refreshVault, START } from './node-setup.ts';
 import { nomadAgents } from './nomad-access.ts';
 import { vaultRoleAccess } from './role-access.ts';
+import { replaceTokens } from './replace-tokens.ts';
 import { vaultRounds } from './rounds.ts';
 import { checkVault, isVaultServer, VAULT, vaultSection, vaultServers } from './settings.ts';
 import { vaultSnapshots } from './snapshots.ts';
 import { VAULT_STARTER } from './starter.ts';
-import { renewTokens } from './tokens.ts';
+import { ensureOwnToken } from './tokens.ts';
 
 function ports(spec: ClusterSpec): PortRule[] {
   const servers = groupsWhere(spec, isVaultServer);
@@ -103,5 +104,5 @@ export const vault: Software<'vault'> = {
   changes: { ...vaultRules, check: (applied, wanted) => checkServersStay(VAULT, isVaultServer, applied, wanted) },
   rounds: vaultRounds,
   snapshots: vaultSnapshots,
-  rotation: { renew: renewTokens, revision: 1 },
+  rotation: { renew: (session) => ensureOwnToken(session).then(() => replaceTokens(session)), revision: 1 },
 };

@@ -1,5 +1,5 @@
 import { hkdfSync } from 'node:crypto';
-import type { ClusterSecrets } from '../../software/kit/secrets.ts';
+import type { ClusterSecrets, Derivation } from '../../software/kit/secrets.ts';
 import type { RootSecrets } from './secret-store.ts';
 
 export function asUuid(bytes: Buffer): string {
@@ -12,17 +12,29 @@ const unresolved = (): never => {
 };
 
 /** Running clusters hold these values: a change to the derivation locks Drover out of all of them. */
-export function deriveSecrets(
-  root: Pick<RootSecrets, 'seed' | 'authority'>,
-  referenced: ClusterSecrets['referenced'] = unresolved,
-): ClusterSecrets {
-  const seed = Buffer.from(root.seed, 'base64');
+function derivation(seed: string, suffix: readonly string[]): Derivation {
   const bytes = (...purpose: string[]): Buffer =>
-    Buffer.from(hkdfSync('sha256', seed, 'drover', JSON.stringify(purpose), 32));
+    Buffer.from(hkdfSync('sha256', Buffer.from(seed, 'base64'), 'drover', JSON.stringify([...purpose, ...suffix]), 32));
   return {
-    referenced,
-    caCertificate: root.authority.certificate,
     key: (...purpose) => bytes('key', ...purpose).toString('base64'),
     uuid: (...purpose) => asUuid(bytes('uuid', ...purpose)),
+  };
+}
+
+/** `recorded` is the cluster's record, in which release 0.1.0 counted the rotations. */
+export function deriveSecrets(
+  root: Omit<RootSecrets, 'format' | 'replyKey'>,
+  referenced: ClusterSecrets['referenced'] = unresolved,
+  recorded: { readonly rotation?: number } = {},
+): ClusterSecrets {
+  const seedOf = (rotation: number): string => root.seeds?.findLast(({ from }) => from <= rotation)?.seed ?? root.seed;
+  return {
+    ...derivation(root.seed, []),
+    referenced,
+    caCertificate: [root.formerCertificate, root.authority.certificate, root.nextAuthority?.certificate].join(''),
+    rotation: root.rotation ?? recorded.rotation,
+    storedRotation: root.rotation,
+    generation: root.generation,
+    at: (rotation = 0) => derivation(seedOf(rotation), rotation ? [String(rotation)] : []),
   };
 }

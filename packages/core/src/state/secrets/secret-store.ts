@@ -12,8 +12,19 @@ import { removeClusterKey } from './cluster-key.ts';
 /** A cluster's own secrets, in one parameter. All others that Drover makes are derived from the seed. */
 export interface RootSecrets {
   readonly format: number;
+  /** Ids are derived from this seed for good, and tokens and keys until `seeds` has a later one. */
   readonly seed: string;
+  /** The seeds that `drover rotate --ca` has made, each with the first rotation that uses it. */
+  readonly seeds?: readonly { readonly from: number; readonly seed: string }[];
+  /** These two are explained in `ClusterSecrets`. They are kept here because they must outlive a deleted cluster. */
+  readonly rotation?: number;
+  readonly generation?: number;
+  /** The CA that signs. */
   readonly authority: Authority;
+  /** A CA that is trusted, and does not sign yet. */
+  readonly nextAuthority?: Authority;
+  /** The certificate of a CA that signs no more, and is still trusted. */
+  readonly formerCertificate?: string;
   readonly replyKey: ReplyKey;
 }
 
@@ -25,6 +36,8 @@ export interface SecretStore {
   get(owner: Owner): Promise<RootSecrets | undefined>;
   /** The first write wins, so a step that runs twice cannot replace secrets that are in use. */
   create(owner: Owner, secrets: RootSecrets, tags: Tags): Promise<void>;
+  /** Only the holder of the cluster's lock may call this. */
+  replace(owner: Owner, secrets: RootSecrets): Promise<void>;
   issued(owner: Owner): Promise<IssuedSecrets>;
   /** Only for the holder of the cluster's lock: it reads, merges and writes. */
   keepIssued(owner: Owner, secrets: IssuedSecrets, tags: Tags): Promise<void>;
@@ -44,6 +57,15 @@ export function parameterSecrets({ ssm, kms }: Aws<'ssm' | 'kms'>, settings: Set
     );
     return found?.Parameter?.Value === undefined ? undefined : (JSON.parse(found.Parameter.Value) as IssuedSecrets);
   }
+  const rootParameter = (owner: Owner, secrets: RootSecrets) =>
+    ({
+      Name: nameOf(owner),
+      Type: 'SecureString',
+      KeyId: settings.keyArn,
+      // The account's default may be the Advanced tier, which costs money and takes another right to the key.
+      Tier: 'Standard',
+      Value: JSON.stringify(secrets),
+    }) as const;
   return {
     nameOf,
     issued: async (owner) => (await storedIssued(owner)) ?? {},
@@ -70,16 +92,10 @@ export function parameterSecrets({ ssm, kms }: Aws<'ssm' | 'kms'>, settings: Set
       return root;
     },
     async create(owner, secrets, tags) {
-      const put = ssm.PutParameter({
-        Name: nameOf(owner),
-        Type: 'SecureString',
-        KeyId: settings.keyArn,
-        // The account's default may be the Advanced tier, which costs money and takes another right to the key.
-        Tier: 'Standard',
-        Value: JSON.stringify(secrets),
-        Tags: tagsOf(owner, tags),
-      });
-      await tolerate(put, 'exists');
+      await tolerate(ssm.PutParameter({ ...rootParameter(owner, secrets), Tags: tagsOf(owner, tags) }), 'exists');
+    },
+    async replace(owner, secrets) {
+      await ssm.PutParameter({ ...rootParameter(owner, secrets), Overwrite: true });
     },
     async remove(owner) {
       await removeClusterKey(kms, owner);

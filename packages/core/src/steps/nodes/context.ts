@@ -48,7 +48,7 @@ async function bareLink(context: NodeContext): Promise<Link> {
   const { settings, cluster, spec, pins, inventory, owner } = context;
   const root = required(await context.secrets.get(owner), `the parameter ${context.secrets.nameOf(owner)}`);
   const data = clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
-  const derived = { ...deriveSecrets(root, await context.references.resolve(spec)), rotation: cluster.data.rotation };
+  const derived = deriveSecrets(root, await context.references.resolve(spec), cluster.data);
   const names = [...absentIn(context), ...excusedIn(context)];
   const absent = data.members.filter(({ name }) => names.includes(name));
   return { ...context, data, absent, root, derived, channel: context.openChannel(root.replyKey), joined: {} };

@@ -23,6 +23,7 @@ export function sessionFor(link: Link, software: Software, turn?: string): Sessi
     operationId: link.operation.id,
     mayLoseData: link.operation.options?.consents?.includes('delete-volumes') ?? false,
     absent: link.absent,
+    awaitsGuests: link.cluster.data.guestsDue,
     readOnly: link.operation.kind === 'diagnose',
     now: () => link.clock.now(),
     issued: () => link.secrets.issued(link.owner),

@@ -3,6 +3,12 @@ import { updateCluster } from '../../state/update-cluster.ts';
 import type { Link } from './context.ts';
 import { sessionFor } from './session.ts';
 
+export async function settleTokens(link: Link): Promise<void> {
+  for (const one of softwareIn(link.spec)) {
+    await link.progress.once(`tokens of ${one.name}`, async () => one.rotation?.tokens?.settle(sessionFor(link, one)));
+  }
+}
+
 /** Until this has ended, an agent that restarts with the new keys alone cannot hear the others. */
 export async function settleKeys(link: Link): Promise<void> {
   const owned = softwareIn(link.spec).filter((one) => one.rotation?.sharedKeys?.areOwn(link.spec));

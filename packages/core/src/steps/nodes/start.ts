@@ -28,8 +28,9 @@ async function withCertificates(link: Link, member: Member): Promise<NodeRecord>
     const lasts = Date.parse(held?.notAfter ?? '') - clock.now() > lifetime / 4;
     if (!held || !names) continue;
     const authority = authorityFor(link, software.name);
-    // A failed attempt to join may have been made with another CA.
-    const isTrusted = (pem: string): boolean => authority === link.root.authority || isSignedBy(authority, pem);
+    // A failed attempt to join may have been made with another CA, and a rotation may have replaced the cluster's own.
+    const isFirstCa = authority === link.root.authority && !link.root.seeds;
+    const isTrusted = (pem: string): boolean => isFirstCa || isSignedBy(authority, pem);
     if (held.pem && lasts && same(held.names, names) && isTrusted(held.pem)) continue;
     const issued = await issueCertificate(authority, { csr: held.csr, names, lifetime, now: clock.now() });
     certificates[software.name] = { csr: held.csr, names, ...issued };

@@ -13,6 +13,7 @@ import { bootstrap } from '../bootstrap.ts';
 import { checkHealth } from '../check-health.ts';
 import { chooseNodes } from '../choose-nodes.ts';
 import { drainNodes } from '../drain-nodes.ts';
+import { dropOldCa } from '../drop-old-ca.ts';
 import { enrollNodes } from '../enroll-nodes.ts';
 import { examineNodes } from '../examine-nodes.ts';
 import { forgetNodes } from '../forget-nodes.ts';
@@ -23,8 +24,10 @@ import { mountVolume } from '../mount-volume.ts';
 import type { NodeDeps } from '../nodes/context.ts';
 import { certifyClients } from '../nodes/start.ts';
 import { recheckNodes } from '../recheck-nodes.ts';
+import { reissueCertificates } from '../reissue-certificates.ts';
 import { renewCertificates } from '../renew-certificates.ts';
 import { renewSecrets } from '../renew-secrets.ts';
+import { revokeOldTokens } from '../revoke-old-tokens.ts';
 import { rotateKeys } from '../rotate-keys.ts';
 import { runWorkloads } from '../run-workloads.ts';
 import { snapshotSoftware } from '../snapshot-software.ts';
@@ -56,6 +59,9 @@ export const STEPS: Record<PhaseOf<'nodes'>, Step<NodeDeps>> = {
   'Renew certificates': renewCertificates,
   'Renew secrets': renewSecrets,
   'Rotate keys': rotateKeys,
+  'Revoke old tokens': revokeOldTokens,
+  'Reissue certificates': reissueCertificates,
+  'Drop old CA': dropOldCa,
   'Examine nodes': examineNodes,
   'Manage tokens': manageTokens,
 };

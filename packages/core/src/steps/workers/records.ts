@@ -9,11 +9,17 @@ import { forgetCluster } from '../forget-cluster.ts';
 import { handOver } from '../hand-over.ts';
 import { recordFailure } from '../record-failure.ts';
 import { recordSuccess } from '../record-success.ts';
+import { reissueGuests } from '../reissue-guests.ts';
+import { rotateGuests } from '../rotate-guests.ts';
+import { updateGuests } from '../update-guests.ts';
 
 export const STEPS: Record<PhaseOf<'records'>, Step<{ secrets: SecretStore; executions: Executions }>> = {
   'Record success': recordSuccess,
   'Record failure': recordFailure,
   'Hand over': handOver,
+  'Rotate guests': rotateGuests,
+  'Reissue guests': reissueGuests,
+  'Update guests': updateGuests,
   'Forget cluster': forgetCluster,
 };
 

@@ -22,7 +22,7 @@ const token = z.object({
   Policies: z.array(z.union([z.string(), z.object({ ID: z.string() })])).nullish(),
 });
 
-const MANAGEMENT_POLICY = '00000000-0000-0000-0000-000000000001';
+export const MANAGEMENT_POLICY = '00000000-0000-0000-0000-000000000001';
 
 /** Sends a secondary's call on to the primary. */
 export function atPrimary(agent: Agent, cluster: Cluster, request: Request): Request {

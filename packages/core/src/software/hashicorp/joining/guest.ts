@@ -8,6 +8,7 @@ import type { ClusterSecrets, IssuedSecrets } from '../../kit/secrets.ts';
 import type { Session } from '../../kit/session.ts';
 import type { Agent } from '../agent.ts';
 import { httpAction } from '../api.ts';
+import { operatorToken } from '../operator-token.ts';
 import { hasServed, serves, startsEarly } from '../servers.ts';
 import { checkHost } from './check.ts';
 import { hostServers } from './finding.ts';
@@ -20,13 +21,15 @@ function secretsForGuests(
   spec: ClusterSpec,
   secrets: ClusterSecrets,
   ca: Authority,
+  issued: IssuedSecrets,
 ): Credentials['files'] {
-  if (remoteOf(agent, spec)) return {};
+  const token = remoteOf(agent, spec) ? undefined : operatorToken(agent, spec, secrets, issued);
+  if (token === undefined) return {};
   const contents = {
-    ca: ca.certificate,
+    ca: secrets.caCertificate,
     'ca-key': ca.privateKey,
     'gossip-key': gossipKey(agent, spec, secrets),
-    token: managementToken(agent, spec, secrets),
+    token,
   };
   return Object.fromEntries(
     Object.entries(contents).map(([field, content]) => {
@@ -46,7 +49,8 @@ export const joining = (agent: Agent, leave: Joining['leave']): Joining => ({
   leave,
   portsToPeer: (spec, peer) => portsToPeer(agent, spec, peer),
   authority: (spec, secrets) => authorityOf(agent, spec, secrets),
-  secretsForGuests: (spec, secrets, authority) => secretsForGuests(agent, spec, secrets, authority),
+  secretsForGuests: (spec, secrets, authority, issued) => secretsForGuests(agent, spec, secrets, authority, issued),
+  holdsTokenOf: (spec, host) => isSecondary(agent, spec) && remoteOf(agent, spec)?.cluster === host,
   startsEarly: (cluster, node) => startsEarly(agent, cluster, node),
 });
 
@@ -83,7 +87,8 @@ export function credentialsFor(
   const { ca: caVariable, token: tokenVariable } = agent.variables;
   if (!remoteOf(agent, spec)) {
     const files = { [caVariable]: { name: 'ca.pem', content: secrets.caCertificate } };
-    return { env: { ...env, [tokenVariable]: managementToken(agent, spec, secrets) }, files };
+    const token = operatorToken(agent, spec, secrets, issued);
+    return { env: { ...env, ...(token !== undefined && { [tokenVariable]: token }) }, files };
   }
   const content = issued[caKey(agent)];
   return content ? { env, files: { [caVariable]: { name: `${caKey(agent)}.pem`, content } } } : { env: {}, files: {} };

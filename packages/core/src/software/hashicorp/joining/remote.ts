@@ -53,12 +53,14 @@ export const guestName = ({ name, id }: Cluster): string => `${name}-${id.slice(
 export const aclPrefix = (agent: Agent, cluster: Cluster, plain = 'drover'): string =>
   remoteOf(agent, cluster.spec) ? `${plain}-${guestName(cluster)}` : plain;
 
+export const GUEST_MARK = 'Added by Drover';
+
 /**
  * Gives the prefix of the descriptions of the cluster's ACL objects. No mark is a prefix of another, so no cluster
  * revokes another's.
  */
 export const aclMark = (agent: Agent, cluster: Cluster): string =>
-  remoteOf(agent, cluster.spec) ? `Added by Drover [${guestName(cluster)}]` : 'Managed by Drover';
+  remoteOf(agent, cluster.spec) ? `${GUEST_MARK} [${guestName(cluster)}]` : 'Managed by Drover';
 
 /** Tests whether a group's agents look the foreign servers up in EC2. They cannot do that through a proxy. */
 export const looksUpServers = (agent: Agent, spec: ClusterSpec, group: GroupSpec): boolean =>

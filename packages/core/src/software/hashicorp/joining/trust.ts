@@ -56,18 +56,16 @@ function ownerOf(agent: Agent, spec: ClusterSpec, secrets: ClusterSecrets): Clus
   return required(secrets.joined?.[remote.cluster], `the secrets of ${remote.cluster}`);
 }
 
-/** Gives the words that make a derived secret change with each rotation. Before the first rotation there are none. */
-export const rotated = ({ rotation }: { readonly rotation?: number }): string[] => (rotation ? [String(rotation)] : []);
-
+/** Gives Drover's own token, which is never handed out. `operatorToken` gives the operators'. */
 export function managementToken(agent: Agent, spec: ClusterSpec, secrets: ClusterSecrets): string {
   const owner = ownerOf(agent, spec, secrets);
-  if (!('kind' in owner)) return owner.uuid(agent.program, 'management-token');
+  if (!('kind' in owner)) return owner.at(owner.generation).uuid(agent.program, 'management-token');
   return referenced(agent, owner, secrets, 'token', (token) => /^[!-~]{1,256}$/.test(token) && token);
 }
 
 export function gossipKey(agent: Agent, spec: ClusterSpec, secrets: ClusterSecrets): string {
   const owner = ownerOf(agent, spec, secrets);
-  if (!('kind' in owner)) return owner.key(agent.program, 'gossip', ...rotated(owner));
+  if (!('kind' in owner)) return owner.at(owner.rotation).key(agent.program, 'gossip');
   return referenced(agent, owner, secrets, 'gossipKey', (key) => {
     const bytes = Buffer.from(key, 'base64');
     return bytes.toString('base64') === key && [16, 24, 32].includes(bytes.length) && key;

@@ -6,6 +6,7 @@ import { snapshots } from '../../hashicorp/snapshots.ts';
 import { membersWhere } from '../../kit/groups.ts';
 import type { Session } from '../../kit/session.ts';
 import type { Snapshots } from '../../kit/snapshots.ts';
+import { nomadAdminTokens } from '../admin-tokens.ts';
 import { NOMAD } from '../agent.ts';
 import { bootstrapAcls } from '../bootstrap.ts';
 import { purgeClients } from '../drain.ts';
@@ -59,7 +60,7 @@ async function reconcile(session: Session): Promise<void> {
   await restartAgents(session, both);
 }
 
-const raftSnapshots = snapshots(NOMAD, bootstrapAcls);
+const raftSnapshots = snapshots(nomadAdminTokens, bootstrapAcls);
 
 export const nomadSnapshots: Snapshots = {
   ...raftSnapshots,
@@ -73,5 +74,5 @@ export const nomadSnapshots: Snapshots = {
       },
     }),
   rewindRecord: rewindLedger,
-  reconcile,
+  reconcile: (session) => raftSnapshots.reconcile(session).then(() => reconcile(session)),
 };

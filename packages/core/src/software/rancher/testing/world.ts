@@ -112,13 +112,20 @@ export class World {
     return { status: 0, output: action.do === 'logs' ? `journal of ${action.units[0]} on ${node.name}` : '' };
   }
 
+  /** The generation of the cluster's tokens. A cluster of release 0.1.0 has none. */
+  generation: number | undefined;
+
   /** One step's session. Using it again resumes that step. */
   session(file: object, operationId = `op-${++this.#operations}`) {
     const journal = new Map();
     return {
       ...rancherCluster(file),
       operationId,
-      secrets: { ...secrets, referenced: (reference) => this.referenced[reference.parameter] },
+      secrets: {
+        ...secrets,
+        generation: this.generation,
+        referenced: (reference) => this.referenced[reference.parameter],
+      },
       now: () => this.now,
       report: async (message) => void this.readable.push(message),
       once: async (label, work) => {

@@ -83,12 +83,15 @@ export class Identity {
     this.#certificate = new X509Certificate(read(files.cert_file));
   }
 
-  provesTo(ca: string | undefined, name: string): boolean {
-    if (ca === undefined) return false;
+  isSignedBy(ca: string): boolean {
     const signed = (pem: string): boolean => this.#certificate.verify(new X509Certificate(pem).publicKey);
     if (!this.#signedBy.has(ca)) this.#signedBy.set(ca, certificatesIn(ca).some(signed));
-    const named = isIP(name) ? this.#certificate.checkIP(name) : this.#certificate.checkHost(name);
-    return this.#signedBy.get(ca) === true && named !== undefined;
+    return this.#signedBy.get(ca) === true;
+  }
+
+  provesTo(ca: string | undefined, name: string): boolean {
+    if (ca === undefined || !this.isSignedBy(ca)) return false;
+    return (isIP(name) ? this.#certificate.checkIP(name) : this.#certificate.checkHost(name)) !== undefined;
   }
 
   /** What a client gets in place of an answer, if the handshake fails. */

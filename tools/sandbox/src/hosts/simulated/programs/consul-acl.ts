@@ -4,6 +4,7 @@ import { parseHcl } from './hcl.ts';
 
 const ANONYMOUS = '00000000-0000-0000-0000-000000000002';
 const MANAGEMENT = '00000000-0000-0000-0000-000000000001';
+const MANAGES = { Policies: [{ ID: MANAGEMENT }] };
 const ID_FIELD = {
   policy: 'ID',
   role: 'ID',
@@ -21,7 +22,7 @@ export interface AclItem {
   Name?: string;
   Description?: string;
   Rules?: string;
-  Policies?: { ID?: string; Name: string }[];
+  Policies?: { ID?: string; Name?: string }[];
   NodeIdentities?: { NodeName: string }[];
   AuthMethod?: string;
   BindType?: string;
@@ -63,16 +64,32 @@ export class ConsulAcls {
     'binding-rule': new Map(),
   };
   #bySecret = new Map<string, string>([['anonymous', ANONYMOUS]]);
-  #bootstrapped = false;
+  /** Counts the bootstraps. A reset must name the latest. */
+  #resetIndex = 0;
+  #leader: object | undefined;
 
-  bootstrap(secret: string | undefined): void {
-    if (this.#bootstrapped || secret === undefined) return;
-    this.#bootstrapped = true;
-    this.write('token', '', {
-      SecretID: secret,
-      Description: 'Management',
-      Policies: [{ ID: MANAGEMENT, Name: 'global-management' }],
-    });
+  /** Each new leader makes the management token in its settings, unless that exists. */
+  elect(leader: object | undefined, secret: string | undefined): void {
+    if (this.#leader === leader || secret === undefined) return;
+    this.#leader = leader;
+    this.#resetIndex ||= 1;
+    if (!this.token(secret)) this.write('token', '', { SecretID: secret, Description: 'Management', ...MANAGES });
+  }
+
+  /** `reset` is the content of the leader's acl-bootstrap-reset. Like an older Consul, this takes no chosen secret. */
+  bootstrap(reset: string | undefined): AclItem {
+    if (Number(reset ?? 0) !== this.#resetIndex)
+      refuse(403, `Permission denied: ACL bootstrap no longer allowed (reset index: ${this.#resetIndex})`);
+    this.#resetIndex++;
+    return this.write('token', '', { Description: 'Bootstrap Token (Global Management)', ...MANAGES });
+  }
+
+  copy(): ConsulAcls {
+    const copy = new ConsulAcls();
+    for (const kind of Object.keys(ID_FIELD) as AclKind[]) copy.items[kind] = new Map(this.items[kind]);
+    copy.#bySecret = new Map(this.#bySecret);
+    copy.#resetIndex = this.#resetIndex;
+    return copy;
   }
 
   /** Replication takes no time here. Auth methods and their rules stay a datacenter's own. */
@@ -122,9 +139,11 @@ export class ConsulAcls {
     if (!id && (kind === 'policy' || kind === 'role') && this.#named(kind, item.Name)) {
       refuse(500, `A ${kind} with Name "${item.Name}" already exists`);
     }
-    for (const { Name } of item.Policies ?? []) {
-      if (!this.#named('policy', Name)) refuse(500, `No such ACL policy with name "${Name}"`);
-    }
+    if (!id && item.SecretID && this.token(item.SecretID)) refuse(500, 'Invalid Token: SecretID is already in use');
+    const Policies = item.Policies?.map(({ ID = '', Name }) => {
+      const found = this.items.policy.get(ID) ?? this.#named('policy', Name);
+      return found ? { ID: found.ID, Name: found.Name } : refuse(500, `No such ACL policy with name "${Name}"`);
+    });
     if (kind === 'binding-rule' && !this.items['auth-method'].has(item.AuthMethod ?? '')) {
       refuse(500, `cannot find auth method with name "${item.AuthMethod}"`);
     }
@@ -133,7 +152,7 @@ export class ConsulAcls {
     } catch (error) {
       refuse(500, `Failed to parse ACL rules: ${(error as Error).message}`);
     }
-    const stored = { ...item, [ID_FIELD[kind]]: key };
+    const stored = { ...item, ...(Policies && { Policies }), [ID_FIELD[kind]]: key };
     if (kind === 'token') this.#bySecret.set((stored.SecretID ??= items.get(key)?.SecretID ?? randomUUID()), key);
     items.set(key, stored);
     return stored;

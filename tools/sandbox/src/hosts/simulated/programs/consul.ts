@@ -2,7 +2,7 @@ import { atLeast } from '@drover/core/software';
 import type { ExecRequest, ExecResponse, HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
 import { Identity, loadConfig, refuse, route, validateOnly, type TlsFiles } from './agent.ts';
 import { ConsulAcls, type AclItem, type AclKind } from './consul-acl.ts';
-import { Agents, autopilotHealth, type Peer, type Quorum } from './raft.ts';
+import { Agents, autopilotHealth, resetIndexOf, type Peer, type Quorum } from './raft.ts';
 import { keyring, Snapshots } from './upkeep.ts';
 
 interface ConsulConfig extends TlsFiles {
@@ -16,6 +16,7 @@ interface ConsulConfig extends TlsFiles {
   retry_join?: string[];
   retry_join_wan?: string[];
   encrypt?: string;
+  auto_encrypt?: { tls?: boolean };
   addresses?: { https?: string };
   ports?: { https?: number; grpc_tls?: number };
   tls?: { defaults?: TlsFiles };
@@ -91,6 +92,7 @@ export class Consul implements Program {
       dataDirectory: config.data_dir,
       keyringPath: `${config.data_dir}/serf/local.keyring`,
       gossipKey: config.encrypt,
+      autoEncrypts: config.auto_encrypt?.tls,
       serverName: `server.${config.datacenter}.consul`,
       identity: new Identity(host, config.tls?.defaults ?? config),
     });
@@ -116,7 +118,7 @@ export class Consul implements Program {
     const agent = this.agents.on(host);
     const quorum = agent && this.agents.quorumOf(agent);
     const tokens = quorum?.servers[0]?.config.acl?.tokens;
-    quorum?.state.acls.bootstrap(tokens?.['initial_management'] ?? tokens?.['master']);
+    quorum?.state.acls.elect(quorum.servers[0], tokens?.['initial_management'] ?? tokens?.['master']);
     const primary = quorum && this.#datacenter(quorum, quorum.servers[0]?.config.primary_datacenter);
     // Until it replicates, a secondary asks the primary about each token.
     if (primary && primary !== quorum) quorum.state.acls.replicate(primary.state.acls);
@@ -194,7 +196,11 @@ export class Consul implements Program {
       ['GET /v1/acl/token/self', () => quorum().state.acls.token(secret)],
       ['GET /v1/acl/policies', () => list('policy')],
       [`GET /v1/acl/${kinds}s`, (kind) => list(kind as AclKind)],
-      ['PUT /v1/acl/bootstrap', () => quorum() && refuse(403, 'ACL bootstrap no longer allowed')],
+      [
+        'GET /v1/acl/policy/([0-9a-f-]{36})',
+        (id) => need('acl', '', 'read').acls.items.policy.get(id) ?? refuse(403, 'ACL not found'),
+      ],
+      ['PUT /v1/acl/bootstrap', () => quorum().state.acls.bootstrap(resetIndexOf(quorum()))],
       [
         `PUT /v1/acl/${kinds}(?:/(.+))?`,
         (kind, id) => need('acl', '', 'write').acls.write(kind as AclKind, id, JSON.parse(request.body) as AclItem),

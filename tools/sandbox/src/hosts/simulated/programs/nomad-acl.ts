@@ -15,13 +15,16 @@ interface Token {
 export class NomadAcls {
   readonly #tokens = new Map<string, Token>();
   #policies = new Map<string, object>();
-  #bootstrapped = false;
+  /** Counts the bootstraps. A reset must name the latest. */
+  #resetIndex = 0;
 
-  bootstrap(body: string): Token {
-    if (this.#bootstrapped) refuse(400, 'ACL bootstrap already done (reset index: 1)');
+  /** `reset` is the content of the leader's acl-bootstrap-reset. */
+  bootstrap(body: string, reset: string | undefined): Token {
+    if (Number(reset ?? 0) !== this.#resetIndex)
+      refuse(400, `ACL bootstrap already done (reset index: ${this.#resetIndex})`);
     const { BootstrapSecret = randomUUID() } = JSON.parse(body || '{}') as { BootstrapSecret?: string };
     if (!/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(BootstrapSecret)) refuse(400, 'invalid acl token');
-    this.#bootstrapped = true;
+    this.#resetIndex++;
     return this.#add({ Name: 'Bootstrap Token', Type: 'management', Global: true }, BootstrapSecret);
   }
 
@@ -29,8 +32,17 @@ export class NomadAcls {
   replicate(primary: NomadAcls, secret: string | undefined): void {
     const tokens = [...primary.#tokens.values()];
     if (!tokens.some(({ SecretID, Type }) => SecretID === secret && Type === 'management')) return;
+    for (const [id, { Global }] of this.#tokens) if (Global) this.#tokens.delete(id);
     for (const token of tokens.filter(({ Global }) => Global)) this.#tokens.set(token.AccessorID, token);
     this.#policies = primary.#policies;
+  }
+
+  copy(): NomadAcls {
+    const copy = new NomadAcls();
+    for (const [id, token] of this.#tokens) copy.#tokens.set(id, token);
+    copy.#policies = new Map(this.#policies);
+    copy.#resetIndex = this.#resetIndex;
+    return copy;
   }
 
   caller(request: HttpRequest): Token | undefined {

@@ -8,7 +8,7 @@ import { Nodes } from './nomad-nodes.ts';
 import { servicesOf, type Allocation, type Client } from './nomad-scheduler.ts';
 import { ClientTasks } from './nomad-tasks.ts';
 import { Workloads } from './nomad-workloads.ts';
-import { Agents, autopilotHealth, type Peer, type Quorum } from './raft.ts';
+import { Agents, autopilotHealth, resetIndexOf, type Peer, type Quorum } from './raft.ts';
 import { keyring, Snapshots } from './upkeep.ts';
 
 const HTTP_PORT = 4646;
@@ -168,7 +168,7 @@ export class Nomad implements Program {
       ['GET /.well-known/jwks.json', () => ({ keys: [{ kid: region.id, alg: 'RS256', ...signingKey(region) }] })],
       ['GET /v1/status/leader', () => `${region.servers[0]?.host.privateIp}:4647`],
       ['GET /v1/agent/health', () => ({ [agent.server ? 'server' : 'client']: { ok: true } })],
-      ['PUT|POST /v1/acl/bootstrap', () => acls.bootstrap(request.body)],
+      ['PUT|POST /v1/acl/bootstrap', () => acls.bootstrap(request.body, resetIndexOf(region))],
       ['GET /v1/acl/token/self', () => caller ?? denied()],
       ...(permitted ? [] : [['GET|PUT|POST|PATCH|DELETE .*', denied] as const]),
       ['GET /v1/operator/autopilot/health', () => autopilotHealth(region)],
@@ -216,7 +216,8 @@ export class Nomad implements Program {
     });
     const [leader] = region.servers;
     // Unlike the log's id, this key stays the same when the region is restored.
-    this.#consul.services.set(`${leader?.config.region} ${leader?.identity.ca}`, services);
+    const cluster = /^DROVER_CLUSTER=.*/m.exec(leader?.host.readFile('/etc/drover/node.env') ?? '')?.[0];
+    this.#consul.services.set(`${leader?.config.region} ${cluster}`, services);
   }
 
   #clients(region: Region): Client[] {

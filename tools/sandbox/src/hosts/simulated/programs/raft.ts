@@ -16,6 +16,8 @@ export interface Peer {
   /** Holds the key that was last put to use, which a start prefers to the one in the settings. */
   readonly keyringPath: string;
   gossipKey: string | undefined;
+  /** The servers issue this agent's certificate for RPC, so they need not trust its own. */
+  readonly autoEncrypts?: boolean;
   /** The name that servers' certificates must hold. */
   readonly serverName: string;
   identity: Identity;
@@ -192,7 +194,7 @@ export class Agents<P extends Peer, State> {
   }
 
   #joins(peer: P, servers: readonly P[]): boolean {
-    const trusted = servers.filter((server) => peer.identity.ca.includes(server.identity.ca));
+    const trusted = servers.filter((server) => peer.autoEncrypts || peer.identity.isSignedBy(server.identity.ca));
     if (trusted.length === 0) return false;
     const addresses = this.#heardOf.get(peer) ?? peer.join.flatMap((name) => resolveName(peer.host, name));
     const finds = (server: P): boolean =>
@@ -217,6 +219,10 @@ const serversIn = (quorum: Quorum<Peer, unknown>): { Healthy: boolean }[] =>
     const Healthy = quorum.servers.some((server) => server.id === ID);
     return { ID, Name: name, Address: `${ip}:0`, Healthy, Voter: true, Leader: ID === quorum.servers[0]?.id };
   });
+
+/** Reads the file with which root on the leader allows another bootstrap of the ACLs. */
+export const resetIndexOf = ({ servers: [leader] }: Quorum<Peer, unknown>): string | undefined =>
+  leader?.host.readFile(`${leader.dataDirectory}/acl-bootstrap-reset`);
 
 export function autopilotHealth(quorum: Quorum<Peer, unknown>): object {
   const Servers = serversIn(quorum);

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import type { HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
 import { Identity, json, loadConfig, refuse, resolveName, route, type Route } from './agent.ts';
 
@@ -197,16 +197,25 @@ export class Vault implements Program {
   }
 }
 
-function tokenRoutes(data: Data, { headers }: HttpRequest): Route[] {
+const accessorOf = (token = ''): string => hash('sha1', token);
+
+function tokenRoutes(data: Data, { headers, body }: HttpRequest): Route[] {
   const create = (): object => {
     data.tokens = [...data.tokens, newToken()];
-    return { auth: { client_token: data.tokens.at(-1) } };
+    return { auth: { client_token: data.tokens.at(-1), accessor: accessorOf(data.tokens.at(-1)) } };
   };
-  const revoke = (): void => void (data.tokens = data.tokens.filter((token) => token !== headers['x-vault-token']));
+  const named = (): string =>
+    data.tokens.find((token) => accessorOf(token) === (JSON.parse(body) as { accessor: string }).accessor) ??
+    refuse(403, 'invalid accessor');
+  const shown = (token?: string): object => ({ data: { accessor: accessorOf(token), policies: ['root'] } });
+  const revoke = (gone?: string): void => void (data.tokens = data.tokens.filter((token) => token !== gone));
   return [
-    ['GET /v1/auth/token/lookup-self', () => ({ data: { policies: ['root'] } })],
+    ['GET /v1/auth/token/lookup-self', () => shown(headers['x-vault-token'])],
+    ['GET /v1/auth/token/accessors', () => ({ data: { keys: data.tokens.map((token) => accessorOf(token)) } })],
     ['POST /v1/auth/token/create-orphan', create],
-    ['POST,PUT /v1/auth/token/revoke-self', revoke],
+    ['POST /v1/auth/token/lookup-accessor', () => shown(named())],
+    ['POST /v1/auth/token/revoke-accessor', () => revoke(named())],
+    ['POST,PUT /v1/auth/token/revoke-self', () => revoke(headers['x-vault-token'])],
   ];
 }
 

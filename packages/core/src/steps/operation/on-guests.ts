@@ -1,0 +1,72 @@
+import { DroverError, required } from '../../errors.ts';
+import { NotYet } from '../../model/progress.ts';
+import { appliedHashOf } from '../../state/current-spec.ts';
+import type { Executions } from '../../state/executions.ts';
+import { guestsToRotate } from '../../state/joins.ts';
+import { currentState } from '../../state/liveness.ts';
+import { begin, newOperation, readLock, rejoin } from '../../state/lock.ts';
+import { mayRotate } from '../../state/may-rotate.ts';
+import type { StepContext } from '../../workflow/worker.ts';
+
+export type GuestContext = StepContext & { readonly executions: Executions };
+type Kind = 'rotate' | 'renew';
+
+const LOCK_SECONDS = 3600;
+/** A guest's operation has deadlines of its own, and a large cluster takes hours to restart. */
+const RUN_SECONDS = 24 * 3600;
+const LEAST_PAUSE_MS = 1000;
+
+const failure = ({ owner }: GuestContext, name: string, what: string) => ({
+  code: 'GUEST_NOT_ROTATED',
+  message: `Cluster ${name}, which has joined ${owner.cluster}, ${what}`,
+  hint: `Mend or delete ${name}, and run \`drover rotate ${owner.cluster}\` again. What ${name} relies on stays valid until then.`,
+});
+
+/** Returns the id of the guest's operation, or null for a guest that is gone. */
+async function start(context: GuestContext, name: string, kind: Kind): Promise<string | null | NotYet> {
+  const { store, clock, operation } = context;
+  const { cluster, running } = await readLock(context, name);
+  if (running?.options?.forHost === operation.id && running.kind === kind) return (await rejoin(context, running)).id;
+  if (!cluster || cluster.data.state === 'deleting') return null;
+  const busy = new NotYet(failure(context, name, 'is busy with another operation.'));
+  if (running) return busy;
+  if (!(await mayRotate(store, cluster.data))) throw new DroverError(failure(context, name, 'is not ready.'));
+  const started = await begin(context, {
+    operation: newOperation(clock, {
+      cluster: name,
+      kind,
+      specHash: cluster.data.rolledOutSpecHash ?? appliedHashOf(cluster.data),
+      deleteVolumes: false,
+      caller: operation.caller,
+      options: { forHost: operation.id, ca: context.cluster.data.replacingCa },
+    }),
+    before: cluster,
+    after: cluster.data,
+  });
+  return started?.id ?? busy;
+}
+
+async function follow(context: GuestContext, name: string, id: string): Promise<true | NotYet> {
+  const stored = required(await context.store.operation(name, id), `the operation ${id}`);
+  const ended = await currentState(context, stored.data);
+  if (ended.failure) throw new DroverError(failure(context, name, `could not follow: ${ended.failure.message}`));
+  return (
+    ended.state !== 'running' ||
+    new NotYet(failure(context, name, 'has not finished its part.'), `\`drover operations ${name} ${id}\` is running.`)
+  );
+}
+
+/** Starts an operation on each guest in turn, and waits for it. A guest's nodes change only under its own lock. */
+export async function runOnGuests(context: GuestContext, kind: Kind, doing: string): Promise<void> {
+  const { store, progress, cluster } = context;
+  for (const { name } of await guestsToRotate(store, cluster.data.name, cluster.data.replacingCa ?? false)) {
+    await progress.report(`${doing} ${name}`);
+    const id = await progress.once(`start ${name}`, () =>
+      progress.poll(`lock of ${name}`, LOCK_SECONDS, () => start(context, name, kind), LEAST_PAUSE_MS),
+    );
+    if (id === null) continue;
+    await progress.once(`end ${name}`, () =>
+      progress.poll(name, RUN_SECONDS, () => follow(context, name, id), LEAST_PAUSE_MS),
+    );
+  }
+}
