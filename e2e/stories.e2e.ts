@@ -10,6 +10,7 @@ test.each([
   ['restored', 'a restore and a repair end only when the jobs really run, whatever has become of the clients'],
   ['recovery', 'a lost quorum is recovered from the servers and state volumes that are left'],
   ['quirks', "the EBS driver's reserved tags and spent names, and a revoked root token, stop nothing"],
+  ['rolls', 'a roll surges when its jobs need that, and leaves no surge node behind'],
   ['fields', 'an edit to each field of the schema takes effect or is refused'],
 ])('%s: %s', async (story) => {
   const { status, stdout, stderr } = await run([process.execPath, join(import.meta.dirname, 'stories/main.ts'), story]);

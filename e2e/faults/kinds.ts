@@ -94,6 +94,28 @@ export const KINDS: readonly Kind[] = [
     }),
   },
   {
+    name: 'surge',
+    replaced: 'client-1',
+    seeds: 2,
+    stages: ['create', 'scale', 'delete'],
+    spared: ['create'],
+    stride: 2,
+    file: (rolled) => ({
+      defaults,
+      backups: { every: 'never' },
+      nomad: { jobs },
+      groups: {
+        server: { count: 1, roles: ['consul-server', 'nomad-server'] },
+        // The only client needs a surge for its job, and the machine beside it asks for one.
+        client: { count: 1, roles: ['nomad-client'], ...(rolled && { instanceType: 'c5.xlarge' }) },
+        web: {
+          ...{ count: 1, maxSurge: 1, ...(rolled && { instanceType: 'c5.xlarge' }) },
+          volumes: { cache: { size: 5, mount: '/cache', retain: false } },
+        },
+      },
+    }),
+  },
+  {
     name: 'vault',
     replaced: 'vault-1',
     seeds: 2,

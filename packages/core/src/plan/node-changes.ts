@@ -51,8 +51,10 @@ function emptiesGroup({ spec, volumesOf }: Situation, { node, record, action, su
 export function nodeChanges(input: ChangeInput, all: readonly Work[]): Change[] {
   const { situation } = input;
   const volumeChanges = volumeChangesIn(input, all);
-  return all.flatMap((work) => {
+  return all.flatMap((work): Change[] => {
     const { action, node, reason } = work;
+    // Nobody has asked for a surge node or its disks, so nobody is asked when they come or go.
+    if (node.surge) return [{ action, kind: 'node', name: node.name, reason }];
     const empties = emptiesGroup(situation, work) && { emptiesGroup: node.group };
     return [
       { action, kind: 'node', name: node.name, reason, ...riskOf(situation, work), ...empties },

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { REPLACEMENT_REQUESTED } from '../model/records.ts';
 import { planChanges } from './plan.ts';
 import { refusals as refusalsOf } from './refusals.ts';
-import { nextRound } from './rounds.ts';
+import { roundsOf } from './round-count.ts';
 import { withRequest } from './situation.ts';
 import { editing } from './testing/situations.ts';
 import { nodeWork } from './work.ts';
@@ -15,15 +15,10 @@ const file = (server: object = {}, client: object = {}, more: object = {}) => ({
   ...more,
 });
 
-function rounds(situation, leaders: string[] = []) {
-  const lines = [];
-  for (let work = nodeWork(situation); work.length > 0;) {
-    const round = nextRound(situation, work, new Set(leaders));
-    lines.push(round.map(({ action, node }) => `${action} ${node.name}`).join(', '));
-    work = work.filter((one) => !round.includes(one));
-  }
-  return lines;
-}
+const rounds = (situation, leaders: string[] = []) =>
+  [...roundsOf(situation, nodeWork(situation), new Set(leaders))].map((round) =>
+    round.map(({ action, node }) => `${action} ${node.name}`).join(', '),
+  );
 
 describe('rounds', () => {
   test('an unchanged file, a new tag or a new rule disturbs no node', () => {
@@ -39,8 +34,8 @@ describe('rounds', () => {
       'replace c-s-2',
       'replace c-s-3',
       'replace c-s-1',
-      'replace c-c-1, replace c-c-2',
-      'replace c-c-3',
+      'replace c-c-1',
+      'replace c-c-2, replace c-c-3',
     ]);
   });
 

@@ -3,7 +3,7 @@ import type { NodeRecord, VolumeRecord } from '../model/records.ts';
 import { isGone, lossOf, quorumsAmong, type Quorum } from './quorum.ts';
 import { goingBack } from './restore.ts';
 import type { Situation } from './situation.ts';
-import { groupIn, volumeLabel } from './wanted.ts';
+import { groupIn, isWanted, volumeLabel } from './wanted.ts';
 import { nodeWork } from './work.ts';
 
 export interface Recovery {
@@ -17,7 +17,7 @@ export interface Recovery {
 
 function hasLog({ spec, volumesOf }: Situation, lost: readonly VolumeRecord[], node: NodeRecord): boolean {
   const group = groupIn(spec, node.group);
-  if (node.index > group.count) return false;
+  if (!isWanted(spec, node)) return false;
   if (!group.volumes.state?.attach) return !isGone(node) && Boolean(node.readyWith ?? node.adopted);
   const volume = volumesOf(node.name).find(({ name }) => name === 'state');
   return volume?.formatted === true && !lost.some(({ volumeId }) => volumeId === volume.volumeId);
@@ -52,7 +52,7 @@ function quorumChange(quorum: Recovery['quorums'][number]): Change {
 
 function serverChange(situation: Situation, { survivors }: Recovery, node: NodeRecord): Change {
   const change = { kind: 'node', name: node.name };
-  if (node.index > groupIn(situation.spec, node.group).count)
+  if (!isWanted(situation.spec, node))
     return goingBack(situation, { ...change, action: 'remove', reason: 'the file does not have it' });
   if (!survivors.includes(node))
     return { ...change, action: 'replace', reason: 'it joins the others afterwards, empty' };

@@ -3,7 +3,7 @@ import type { NodeRecord, VolumeRecord } from '../model/records.ts';
 import { holdsState, softwareWithState } from '../software/backed-up.ts';
 import type { Drift } from './drift.ts';
 import type { Situation } from './situation.ts';
-import { groupIn, volumeLabel } from './wanted.ts';
+import { groupIn, isWanted, volumeLabel } from './wanted.ts';
 
 interface RestoreInput {
   readonly situation: Situation;
@@ -32,11 +32,13 @@ export function goingBack({ spec, nodes }: Situation, change: Change): Change {
 }
 
 function serverChange({ situation }: RestoreInput, node: NodeRecord): Change {
-  const { count, volumes } = groupIn(situation.spec, node.group);
+  const { volumes } = groupIn(situation.spec, node.group);
   const reason = `it starts empty${volumes.state ? ', and its state volume is kept' : ''}`;
   const needs = isRunning(node) && node.readyWith ? (['allow-replace'] as const) : undefined;
   const change = { kind: 'node', name: node.name, reason, ...(needs && { needs }) };
-  return node.index <= count ? { ...change, action: 'replace' } : goingBack(situation, { ...change, action: 'remove' });
+  return isWanted(situation.spec, node)
+    ? { ...change, action: 'replace' }
+    : goingBack(situation, { ...change, action: 'remove' });
 }
 
 function volumeChange({ drift }: RestoreInput, volume: VolumeRecord): Change {

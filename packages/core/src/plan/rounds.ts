@@ -1,6 +1,6 @@
 import { REPLACEMENT_REQUESTED } from '../model/records.ts';
 import { isInQuorum, quorumsOf, softwareOn } from '../software/registry.ts';
-import { unavailableLimit } from './budget.ts';
+import { nextBatches, type Jobs } from './batches.ts';
 import { isLive, type Situation } from './situation.ts';
 import { groupIn, unwantedVolumes } from './wanted.ts';
 import type { Work } from './work.ts';
@@ -32,15 +32,13 @@ function isHarmless(situation: Situation, { action, node, partner }: Work): bool
   return softwareOn(groupIn(spec, node.group), spec).length === 0 && unwantedVolumes(situation, node).length === 0;
 }
 
-function nextOthers(situation: Situation, work: readonly Work[]): Work[] {
+function nextOthers(situation: Situation, work: readonly Work[], jobs: Jobs): Work[] {
   const harmless = work.filter((one) => isHarmless(situation, one));
   if (harmless.length > 0) return harmless;
-  const removed = work.filter(({ action }) => action === 'remove');
-  const due = removed.length > 0 ? removed : work;
-  const group = due[0]?.node.group;
-  if (group === undefined) return [];
-  const settings = groupIn(situation.spec, group);
-  return due.filter(({ node }) => node.group === group).slice(0, unavailableLimit(settings, settings.count));
+  // A successor comes with the node that hands over to it.
+  const names = new Set(work.map(({ node }) => node.name));
+  const leading = work.filter(({ action, partner = '' }) => action !== 'create' || !names.has(partner));
+  return nextBatches(situation, leading, jobs);
 }
 
 /**
@@ -48,7 +46,7 @@ function nextOthers(situation: Situation, work: readonly Work[]): Work[] {
  * Servers follow one at a time: new ones first and removals last, so that the others change while the quorum is at its
  * largest, and of each kind the leaders last. New clients come before any is drained, so that its jobs have somewhere to go.
  */
-function nextNodes(situation: Situation, work: readonly Work[], leaders: Names, sick: Names): Work[] {
+function nextNodes(situation: Situation, work: readonly Work[], leaders: Names, sick: Names, jobs: Jobs): Work[] {
   if (!isLive(situation.nodes)) return [...work];
   const urgent = work.filter((one) => one.urgent);
   // A node whose replacement was asked for may be what fails the gate. It waits only for a server that has to be brought back.
@@ -63,7 +61,7 @@ function nextNodes(situation: Situation, work: readonly Work[], leaders: Names, 
   );
   if (urgent.length + condemned.length + cures.length > 0) return [...urgent, ...condemned, ...cures];
   const servers = [...ill, ...well].filter(({ server }) => server);
-  return servers.length > 0 ? nextServers(situation, servers, leaders) : nextOthers(situation, [...ill, ...well]);
+  return servers.length > 0 ? nextServers(situation, servers, leaders) : nextOthers(situation, [...ill, ...well], jobs);
 }
 
 /** A renamed node goes in the round in which its successor comes, as in a replacement. */
@@ -72,8 +70,9 @@ export function nextRound(
   work: readonly Work[],
   leaders: Names,
   sick: Names = new Set(),
+  jobs: Jobs = {},
 ): Work[] {
-  const chosen = nextNodes(situation, work, leaders, sick);
+  const chosen = nextNodes(situation, work, leaders, sick, jobs);
   const partners = new Set(chosen.map(({ partner }) => partner));
   return [...new Set([...chosen, ...work.filter(({ node }) => partners.has(node.name))])];
 }

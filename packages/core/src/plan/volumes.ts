@@ -40,10 +40,12 @@ export function volumeRecords(
   };
   return wantedVolumes(spec, node).map((wanted) => {
     const known = recorded.find((volume) => stillFits(volume, wanted));
-    if (known?.volumeId) return { ...known, retain: wanted.retain, device: known.device || freeDevice(wanted.device) };
+    // A surge node goes with no consent, so a kept volume that it has taken into use stays a kept one.
+    const retain = wanted.retain || (node.surge === true && known?.retain !== false);
+    if (known?.volumeId) return { ...known, retain, device: known.device || freeDevice(wanted.device) };
     const fresh = { ...wanted, device: freeDevice(wanted.device), generation: known?.generation ?? 0 };
     if (known?.snapshot) return { ...fresh, origin: 'snapshot', snapshot: known.snapshot, size: known.size };
     const old = keptFor(spec, node, wanted, kept);
-    return old ? takenBack(fresh, old) : fresh;
+    return old ? { ...takenBack(fresh, old), retain: wanted.retain || node.surge === true } : fresh;
   });
 }

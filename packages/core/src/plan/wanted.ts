@@ -8,19 +8,35 @@ export interface WantedNode {
   readonly name: string;
   readonly group: string;
   readonly index: number;
+  /** It is added only for the time of a roll. */
+  readonly surge?: boolean;
 }
 
 const upTo = (count: number): number[] => Array.from({ length: count }, (_, index) => index + 1);
 
 export const groupIn = (spec: ClusterSpec, name: string): GroupSpec => required(spec.groups[name], `group ${name}`);
 
+const indexesByGroup = new WeakMap<GroupSpec, ReadonlySet<number>>();
+
+/** Gives the numbers of the nodes that a group should have. Whatever adds, removes or keeps nodes goes by this alone. */
+export function wantedIndexes(group: GroupSpec): ReadonlySet<number> {
+  const indexes = indexesByGroup.get(group) ?? new Set(upTo(group.count));
+  indexesByGroup.set(group, indexes);
+  return indexes;
+}
+
 export const wantedNodes = (spec: ClusterSpec): WantedNode[] =>
-  Object.entries(spec.groups).flatMap(([group, { count }]) =>
-    upTo(count).map((index) => ({ name: nodeName(spec.name, group, index), group, index })),
+  Object.entries(spec.groups).flatMap(([group, settings]) =>
+    [...wantedIndexes(settings)].map((index) => ({ name: nodeName(spec.name, group, index), group, index })),
   );
 
-export const isWanted = (spec: ClusterSpec, { group, index }: WantedNode): boolean =>
-  index <= (spec.groups[group]?.count ?? 0);
+export function isWanted(spec: ClusterSpec, { group, index }: WantedNode): boolean {
+  const settings = spec.groups[group];
+  return settings !== undefined && wantedIndexes(settings).has(index);
+}
+
+/** A surge node that a later file has come to want is a node like any other. */
+export const isSurge = (spec: ClusterSpec, node: WantedNode): boolean => node.surge === true && !isWanted(spec, node);
 
 /** The user's tags on a node's instance and volumes. */
 export const wantedTags = (spec: ClusterSpec, node: WantedNode): Record<string, string> => ({
@@ -78,4 +94,10 @@ export function unwantedVolumes(
   return volumesOf(node.name)
     .filter((volume) => !wanted.some((one) => stillFits(volume, one)))
     .map((volume) => (!volume.retain && group?.volumes[volume.name]?.retain ? { ...volume, retain: true } : volume));
+}
+
+declare module '../model/records.ts' {
+  interface NodeRecord {
+    readonly surge?: boolean;
+  }
 }

@@ -20,6 +20,8 @@ export interface Work {
   readonly successor?: WantedNode;
   /** The node that must be in the same round, as one of the two hands its volumes or its address to the other. */
   readonly partner?: string;
+  /** For a surge node that is added: the zone of the node that it stands in for. */
+  readonly zone?: string;
 }
 
 /** Its instance is gone or has never been ready. */
@@ -44,7 +46,7 @@ function needOf(situation: Situation, node: WantedNode, record?: NodeRecord): [C
 function removalOf(situation: Situation, record: NodeRecord): Pick<Work, 'reason' | 'successor' | 'partner'> {
   const successor = successorOf(situation, record);
   if (!successor || !awaitsInstance(situation.nodeNamed(successor.name)))
-    return { reason: 'the file no longer has it' };
+    return { reason: record.surge ? 'it was only for the time of a roll' : 'the file no longer has it' };
   const { privateIps, elasticIp } = groupIn(situation.spec, successor.group);
   const handsOver = privateIps !== undefined || movesOf(situation, record).length > 0;
   const reason = `${successor.name} takes its place, with a new root disk${elasticIp ? ' and Elastic IP' : ''}`;

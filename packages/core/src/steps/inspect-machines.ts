@@ -9,7 +9,7 @@ import { NotYet } from '../model/progress.ts';
 import { REPLACEMENT_REQUESTED, type NodeRecord } from '../model/records.ts';
 import { findDrift, type Drift } from '../plan/drift.ts';
 import { isLive, withRequest } from '../plan/situation.ts';
-import { volumeLabel } from '../plan/wanted.ts';
+import { isWanted, volumeLabel } from '../plan/wanted.ts';
 import { nodeWork } from '../plan/work.ts';
 import { observe } from '../resources/ec2/observe.ts';
 import { ownerFilters, toTagList } from '../tags.ts';
@@ -92,7 +92,11 @@ async function syncWithEc2(context: MachineContext): Promise<void> {
   if (repair) return input.round === 0 ? markForRepair(context, repair) : undefined;
   const saveChanged = (nodes: readonly NodeRecord[]): Promise<void> =>
     inventory.save({ nodes: nodes.filter((node) => !same(node, inventory.node(node.name))) });
-  if (input.round === 0) await saveChanged(withRequest(inventory.nodes, operation.options?.replace));
+  if (input.round === 0) {
+    const taken = (node: NodeRecord): NodeRecord =>
+      node.surge && isWanted(context.spec, node) ? { ...node, surge: undefined } : node;
+    await saveChanged(withRequest(inventory.nodes, operation.options?.replace).map(taken));
+  }
   if (inventory.nodes.length === 0) return;
   const drift = findDrift(await situationOf(context), await observe(context, owner, inventory));
   // It may be stopped because EC2 cannot start it.

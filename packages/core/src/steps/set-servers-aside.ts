@@ -1,7 +1,7 @@
 import { STATE_BEFORE_RESTORE, withoutInstance, type NodeRecord } from '../model/records.ts';
 import { findDrift } from '../plan/drift.ts';
 import { strandedGroups } from '../plan/stranded.ts';
-import { groupIn } from '../plan/wanted.ts';
+import { groupIn, isWanted } from '../plan/wanted.ts';
 import { observe } from '../resources/ec2/observe.ts';
 import { holdsState, partsWithState, softwareWithState } from '../software/backed-up.ts';
 import { partOf, softwareOn } from '../software/registry.ts';
@@ -33,9 +33,8 @@ export async function setServersAside(context: MachineContext): Promise<void> {
   const ending = withSoftware.filter((node) => isHolder(node) || node.broken);
   await terminateNodes(context, ending);
 
-  const isWanted = ({ group, index }: NodeRecord): boolean => index <= groupIn(spec, group).count;
   const leaving = ending.flatMap((node) =>
-    inventory.volumesOf(node.name).filter(({ name }) => !isWanted(node) || (name === 'state' && isHolder(node))),
+    inventory.volumesOf(node.name).filter(({ name }) => !isWanted(spec, node) || (name === 'state' && isHolder(node))),
   );
   await keepVolumes(
     context,
@@ -48,9 +47,9 @@ export async function setServersAside(context: MachineContext): Promise<void> {
   const staying = withSoftware.filter((node) => !ending.includes(node) && node.readyWith);
   await inventory.save({
     nodes: [
-      ...ending.filter(isWanted).map(withoutInstance),
+      ...ending.filter((node) => isWanted(spec, node)).map(withoutInstance),
       ...staying.map((node): NodeRecord => ({ ...node, phase: 'running', leaving: undefined, enrolledBy: undefined })),
     ],
   });
-  await inventory.remove({ nodes: ending.filter((node) => !isWanted(node)) });
+  await inventory.remove({ nodes: ending.filter((node) => !isWanted(spec, node)) });
 }

@@ -87,6 +87,9 @@ function isSafeToStop({ operation, input: { phase }, inventory, cluster }: StepC
   if (operation.kind === 'restore' && cluster.data.restoring) return false;
   if (operation.kind === 'restore' && ['Verify backup', 'Bring back volumes', 'Set servers aside'].includes(phase))
     return true;
+  // One more round takes the surge nodes away.
+  if (phase === ROUND_START && !operation.options?.replace && inventory.nodes.some(({ surge }) => surge))
+    return operation.kind !== 'apply';
   const between = !hasRounds(WORKFLOWS[operation.kind]) || phase === ROUND_START || phase === 'Run workloads';
   return between || !isLive(inventory.nodes);
 }

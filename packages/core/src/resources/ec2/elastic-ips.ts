@@ -1,6 +1,6 @@
 import { required } from '../../errors.ts';
 import type { Member } from '../../model/cluster.ts';
-import { nodeName } from '../../model/spec.ts';
+import { wantedNodes } from '../../plan/wanted.ts';
 import { change, forEach } from '../eventual-consistency.ts';
 import { tagged, type ClusterNetworkContext } from '../network-context.ts';
 import { adopt, ownAddresses, type Inventory } from '../vpc/inventory.ts';
@@ -28,7 +28,7 @@ async function ensureAddress(
 
 /** An address belongs to a node's name, so a node that replaces another takes it over. Returns them by that name. */
 export async function connectElasticIps(context: ClusterNetworkContext): Promise<Record<string, string>> {
-  const { name, spec, members } = context.cluster;
+  const { spec, members } = context.cluster;
   const list = async () => (await ownAddresses(context)).filter(({ part }) => part.startsWith(PREFIX));
   const before = await list();
   const held = await forEach(
@@ -39,9 +39,7 @@ export async function connectElasticIps(context: ClusterNetworkContext): Promise
   // An allocation whose answer was lost and that the SDK sent again has left a twin.
   const found = held.every(({ id }) => before.some((address) => address.id === id)) ? before : await list();
   const wanted = new Set(
-    Object.entries(spec.groups).flatMap(([group, { elasticIp, count }]) =>
-      Array.from({ length: elasticIp ? count : 0 }, (_, index) => PREFIX + nodeName(name, group, index + 1)),
-    ),
+    wantedNodes(spec).flatMap(({ name, group }) => (spec.groups[group]?.elasticIp ? PREFIX + name : [])),
   );
   const chosen = new Map(held.map(({ part, id }) => [part, id]));
   // A node of a group that has left the file may still need its address to be drained.

@@ -11,6 +11,14 @@ export interface Departure {
   readonly dead: boolean;
 }
 
+/** What the nodes of a role with `poolOf` run now. Nodes are given by name. */
+export interface Load {
+  /** For each job, the nodes that run its copies. */
+  readonly copies: readonly ReadonlySet<string>[];
+  /** Gives those of these nodes whose jobs would not fit elsewhere, if all of them left at once. */
+  crowded(leaving: readonly string[]): Promise<string[]>;
+}
+
 /**
  * How the software takes part in a rolling change. Changes go in rounds: live servers one at a time, dead nodes all at
  * once. A round calls `guard`, then `leave`, ends the instances, calls `forget`, and then takes the new or restarted
@@ -24,6 +32,7 @@ export interface Rounds {
   partOf?(group: GroupSpec): string | undefined;
   /** Lists the servers that lead, and so go last. */
   leaders(session: Session): Promise<Member[]>;
+  load?(session: Session): Promise<Load>;
   /** Throws unless the cluster has its quorum and would keep it without these nodes. It changes nothing. */
   guard(session: Session, departures: readonly Departure[]): Promise<void>;
   /** Drains the live nodes and takes them out of the cluster. It is safe to repeat. */

@@ -14,6 +14,7 @@ import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
 import { drainClients, purgeClients } from './drain.ts';
 import { clientId } from './health.ts';
+import { loadOfClients } from './load.ts';
 import { revokeLostLogins } from './lost-logins.ts';
 import { LEAVE_DROP_IN } from './node-setup.ts';
 import { isNomadClient, isNomadServer, runsNomad } from './roles.ts';
@@ -83,6 +84,7 @@ async function forget(session: Session, departures: readonly Departure[]): Promi
 
 export const nomadRounds: Rounds = {
   leaders: (session) => leadersOf(NOMAD, session),
+  load: (session) => loadOfClients(new ServerApi(session, NOMAD)),
   guard: (session, departures) => guardQuorum(NOMAD, session, among(departures, runsNomad)),
   leave,
   forget,

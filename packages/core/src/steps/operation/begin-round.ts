@@ -5,9 +5,9 @@ import type { Work } from '../../plan/work.ts';
 import type { StepContext } from '../../workflow/worker.ts';
 import { recordsOf } from './situation.ts';
 
-function marked({ node, record, action }: Work): NodeRecord {
-  const { name, group, index } = node;
-  if (!record) return { name, group, index, phase: 'planned', generation: 0 };
+function marked({ node, record, action, zone }: Work): NodeRecord {
+  const { name, group, index, surge } = node;
+  if (!record) return { name, group, index, phase: 'planned', generation: 0, ...(surge && { surge, zone }) };
   return { ...record, leaving: action === 'create' || (action === 'update' && !record.readyWith) ? undefined : action };
 }
 

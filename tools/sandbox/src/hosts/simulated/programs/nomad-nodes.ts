@@ -1,6 +1,6 @@
 import type { HttpRequest } from '../program.ts';
 import { refuse, type Route } from './agent.ts';
-import type { Allocation, Client } from './nomad-scheduler.ts';
+import { MEMORY_MB, type Allocation, type Client } from './nomad-scheduler.ts';
 
 interface Node {
   client: Client;
@@ -12,12 +12,15 @@ interface Node {
 
 const FAILOVER_HEARTBEAT_MS = 300_000;
 
-function stub({ client: { id, name, host }, ready, eligible }: Node): object {
+function stub({ client: { id, name, host, datacenter, pool }, ready, eligible }: Node): object {
   const Healthy = host.isActive('docker');
   return {
     ID: id,
     Name: name,
     Address: host.privateIp,
+    Datacenter: datacenter,
+    NodePool: pool,
+    NodeResources: { Memory: { MemoryMB: MEMORY_MB } },
     Status: ready ? 'ready' : 'down',
     SchedulingEligibility: eligible ? 'eligible' : 'ineligible',
     Drivers: { docker: { Healthy, HealthDescription: Healthy ? 'Healthy' : 'Failed to connect to docker daemon' } },

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { HostView } from '../program.ts';
-import type { Constraint, Group, Job, Service } from './nomad-job.ts';
+import type { Constraint, Group, Job, Service, Task } from './nomad-job.ts';
 
 /** Every simulated client counts as an m5.large. */
-const MEMORY_MB = 8192;
+export const MEMORY_MB = 8192;
 
 export interface Client {
   readonly id: string;
@@ -53,8 +53,9 @@ export interface Volume {
 
 export const servicesOf = (group: Group): Service[] => [group, ...group.Tasks].flatMap((owner) => owner.Services ?? []);
 
-const memoryOf = (group: Group): number =>
-  group.Tasks.reduce((sum, task) => sum + (task.Resources?.MemoryMB ?? 300), 0);
+export const taskMemory = (task: Task): number => task.Resources?.MemoryMB ?? 300;
+
+const memoryOf = (group: Group): number => group.Tasks.reduce((sum, task) => sum + taskMemory(task), 0);
 
 function violates(client: Client, { LTarget = '', RTarget, Operand = '=' }: Constraint): boolean {
   if (Operand === 'is_not_set') return client.attributes[LTarget] !== undefined;

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { HttpRequest } from '../program.ts';
 import { refuse, type Route } from './agent.ts';
 import { parseJob, type Job } from './nomad-job.ts';
-import { schedule, type Allocation, type Registered, type Scene, type Volume } from './nomad-scheduler.ts';
+import { schedule, taskMemory, type Allocation, type Registered, type Scene, type Volume } from './nomad-scheduler.ts';
 
 const stub = ({ job, version, stopped }: Registered): object => ({
   Type: 'service',
@@ -43,6 +43,9 @@ const allocationStub = ({ job, version }: Registered, one: Allocation): Record<s
   NodeName: one.client.name,
   DesiredStatus: one.stopping ? 'stop' : 'run',
   ClientStatus: one.failure ? 'failed' : one.status,
+  AllocatedResources: {
+    Tasks: Object.fromEntries(one.group.Tasks.map((task) => [task.Name, { Memory: { MemoryMB: taskMemory(task) } }])),
+  },
   TaskStates: Object.fromEntries(
     one.group.Tasks.map(({ Name }) => [
       Name,
