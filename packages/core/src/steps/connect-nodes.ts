@@ -1,4 +1,4 @@
-import { findInstances } from '../aws/ec2-listings.ts';
+import { findInstancesById } from '../aws/ec2-listings.ts';
 import type { Jump } from '../model/phases.ts';
 import { connectNodes } from '../resources/connect-nodes.ts';
 import { softwareIn } from '../software/registry.ts';
@@ -10,10 +10,11 @@ import { absentIn } from './operation/situation.ts';
 /** A live node that gives up its Elastic IP gets another public address from EC2, or none. */
 async function ownAddresses({ aws, inventory, owner, spec }: Context): Promise<[string, string | undefined][]> {
   const nodes = inventory.nodes.filter(
-    ({ group, readyWith, publicIp }) => readyWith && publicIp && !spec.groups[group]?.elasticIp,
+    ({ group, readyWith, phase, publicIp }) =>
+      readyWith && phase !== 'ready' && publicIp && !spec.groups[group]?.elasticIp,
   );
-  if (nodes.length === 0) return [];
-  const instances = await findInstances(aws.ec2, ownerFilters(owner));
+  const ids = nodes.flatMap(({ instanceId }) => instanceId ?? []);
+  const instances = await findInstancesById(aws.ec2, ids, ownerFilters(owner));
   const addresses = new Map(instances.map(({ InstanceId, PublicIpAddress }) => [InstanceId, PublicIpAddress]));
   return nodes.map(({ name, instanceId }) => [name, addresses.get(instanceId)]);
 }

@@ -1,4 +1,4 @@
-import { findInstances, isEnding } from '../../aws/ec2-listings.ts';
+import { findInstances, findInstancesById, isEnding } from '../../aws/ec2-listings.ts';
 import type { Instance } from '../../aws/ec2.ts';
 import { tolerate } from '../../aws/errors.ts';
 import { batchesOf } from '../../batches.ts';
@@ -6,6 +6,7 @@ import { digest } from '../../digest.ts';
 import { required } from '../../errors.ts';
 import { NotYet } from '../../model/progress.ts';
 import type { NodeRecord, Unnamed, VolumeRecord } from '../../model/records.ts';
+import { isLive } from '../../plan/situation.ts';
 import { wantedTags } from '../../plan/wanted.ts';
 import { isClaimed, ownerFilters, TAG, tagValue, toTagList } from '../../tags.ts';
 import { someOf } from '../../text.ts';
@@ -110,12 +111,16 @@ export async function awaitRunning(context: MachineContext): Promise<void> {
   const { ec2, owner, progress } = context;
   const starting = (): NodeRecord[] => ownNodes(context).filter(({ phase }) => phase === 'launched');
   if (starting().length === 0) return;
+  const listAll = (): Promise<Instance[]> => findInstances(ec2, ownerFilters(owner));
+  // A round of a live cluster launches only a few of its instances.
+  const isRound = isLive(context.inventory.nodes);
 
   await progress.poll(
     'running',
     DEADLINE_SECONDS,
     async () => {
-      const instances = await findInstances(ec2, ownerFilters(owner));
+      const ids = starting().flatMap(({ instanceId }) => instanceId ?? []);
+      const instances = await (isRound ? findInstancesById(ec2, ids, ownerFilters(owner)) : listAll());
       const byId = new Map(instances.map((instance) => [instance.InstanceId, instance]));
       const seen = starting().flatMap((node): Seen[] => {
         const instance = byId.get(node.instanceId);
@@ -129,7 +134,7 @@ export async function awaitRunning(context: MachineContext): Promise<void> {
       if (dead) throw died(...dead);
 
       const names = starting().map(({ name }) => name);
-      if (names.length === 0) return terminateDuplicates(context, instances);
+      if (names.length === 0) return terminateDuplicates(context, isRound ? await listAll() : instances);
       const state = byId.get(starting()[0]?.instanceId)?.State?.Name ?? 'not listed';
       return new NotYet(
         {

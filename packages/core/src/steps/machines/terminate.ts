@@ -14,6 +14,8 @@ import { deleteUnclaimedDisks } from './release-volumes.ts';
 const DEADLINE_SECONDS = 20 * 60;
 
 interface Targets {
+  /** With their ids, the listings leave out the cluster's other instances. */
+  readonly ids?: readonly string[];
   readonly includes: (instance: Instance) => boolean;
   /** What was launched so recently that a listing may not show it yet. */
   readonly unseen: (instances: readonly Instance[]) => string[];
@@ -43,7 +45,9 @@ async function refuseUntagged(
 export async function terminate(context: MachineContext, targets: Targets): Promise<void> {
   const { ec2, owner, progress } = context;
   await progress.poll('terminated', DEADLINE_SECONDS, async () => {
-    const instances = (await findInstances(ec2, ownerFilters(owner))).filter(targets.includes);
+    const [{ ids }, filters] = [targets, ownerFilters(owner)];
+    const listed = await (ids ? findInstancesById(ec2, ids, filters) : findInstances(ec2, filters));
+    const instances = listed.filter(targets.includes);
     await refuseUntagged(context, targets, instances);
     const idsOf = (some: Instance[]): string[] => some.flatMap(({ InstanceId }) => InstanceId ?? []);
     const alive = idsOf(instances.filter((instance) => !isEnding(instance)));
@@ -85,6 +89,7 @@ export async function terminateNodes(context: MachineContext, nodes: readonly No
   const byInstance = new Map(nodes.flatMap((node) => (node.instanceId ? [[node.instanceId, node] as const] : [])));
   if (byInstance.size === 0) return;
   await terminate(context, {
+    ids: [...byInstance.keys()],
     includes: ({ InstanceId = '' }) => byInstance.has(InstanceId),
     unseen: (instances) => unseenNodes(context, nodes, instances),
   });
