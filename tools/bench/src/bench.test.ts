@@ -5,7 +5,7 @@ import { shareMachine } from './machine.ts';
 import { leastSeconds } from './model.ts';
 import { fill } from './page.ts';
 import { timeline } from './timeline.ts';
-import { roundTripsInSequence } from './usage.ts';
+import { emulatorSeconds, roundTripsInSequence } from './usage.ts';
 
 const command = (requestedAt, ...ends) => ({ requestedAt, invocations: ends.map((endedAt) => ({ endedAt })) });
 const entered = (timestamp, name) => ({ type: 'TaskStateEntered', timestamp, stateEnteredEventDetails: { name } });
@@ -13,6 +13,16 @@ const entered = (timestamp, name) => ({ type: 'TaskStateEntered', timestamp, sta
 test('commands that overlap are one round trip, which lasts until its slowest node has answered', () => {
   const commands = [command(0, 1, 10), command(5, 8), command(10, 20), command(12, 30), command(31, 32)];
   expect(roundTripsInSequence({ commands })).toBe(3);
+});
+
+test("calls that overlap count once in the emulator's time", () => {
+  const calls = [
+    [0, 3000],
+    [1000, 500],
+    [2000, 2000],
+    [9000, 1000],
+  ].map(([time, milliseconds]) => ({ time, milliseconds }));
+  expect(emulatorSeconds({ calls })).toBe(5);
 });
 
 test('a phase that runs twice is one line of the timeline, and the lines add up', () => {

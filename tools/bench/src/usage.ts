@@ -49,3 +49,13 @@ export function roundTripsInSequence({ commands }: Pick<Usage, 'commands'>): num
   }
   return count;
 }
+
+/** The seconds in which the emulator was at work on at least one call. */
+export function emulatorSeconds({ calls }: Pick<Usage, 'calls'>): number {
+  let [total, free] = [0, -Infinity];
+  for (const { time, milliseconds } of calls.toSorted((a, b) => a.time - b.time)) {
+    total += Math.max(0, time + milliseconds - Math.max(time, free));
+    free = Math.max(free, time + milliseconds);
+  }
+  return total / 1000;
+}

@@ -3,11 +3,11 @@ import type { Log } from '@drover/sandbox/programs/execute';
 import { plainMachines } from '../clusters.ts';
 import type { Share } from '../machine.ts';
 import { MODELLED } from '../model.ts';
-import { inSeconds, times, whole, type Figure, type Row } from '../row.ts';
+import { inSeconds, times, whole, type Figure, type Row, type Table } from '../row.ts';
 import { withSandbox, type Sandbox } from '../sandbox.ts';
 import { ensureTerraform, terraformIn, type Variant } from '../terraform/program.ts';
 import { timeline } from '../timeline.ts';
-import { measure, type Usage } from '../usage.ts';
+import { emulatorSeconds, measure, throttled, type Usage } from '../usage.ts';
 
 const NODES = 40;
 
@@ -61,9 +61,9 @@ function figuresOf(ours: Run, [narrow, wide]: readonly [Run, Run], mapped: reado
   const work = `${NODES} instances with a volume each`;
   const [calls, fewest] = [ours.create.calls.length, Math.min(narrow.create.calls.length, wide.create.calls.length)];
   return [
+    ...mapped.map((run) => speedUp(work, ours.create, run, run.create)),
     speedUp(work, ours.create, narrow, narrow.create, 10),
     speedUp(work, ours.create, wide, wide.create, 2),
-    ...mapped.map((run) => speedUp(work, ours.create, run, run.create)),
     {
       work: 'Their API calls, to every service',
       measured: `${whole(calls)}, ${times(calls / fewest)}`,
@@ -74,6 +74,14 @@ function figuresOf(ours: Run, [narrow, wide]: readonly [Run, Run], mapped: reado
     ...[narrow, wide].map((run) => speedUp('The same, deleted', ours.remove, run, run.remove)),
   ];
 }
+
+const sharesOf = (runs: readonly Run[]): Table => [
+  ['Creating', 'The emulator at work', 'No call under way', 'Throttled calls'],
+  ...runs.map(({ tool, create }) => {
+    const busy = emulatorSeconds(create);
+    return [tool, inSeconds(busy), inSeconds(create.seconds - busy), whole(throttled(create))];
+  }),
+];
 
 const byDrover = (log: Log): Promise<Run> =>
   withSandbox(MODELLED, log, async (sandbox) => {
@@ -117,13 +125,14 @@ export const terraform: Row = async (log, turn) => {
     whole(calls.length),
     whole(calls.filter(({ service }) => service === 'ec2').length),
   ];
-  const lines = [ours, narrow, wide, narrowMapped, wideMapped].map((run) => [
-    run.tool,
-    ...cells(run.create),
-    ...cells(run.remove),
-  ]);
+  const runs = [ours, narrowMapped, wideMapped, narrow, wide];
+  const lines = runs.map((run) => [run.tool, ...cells(run.create), ...cells(run.remove)]);
   return {
     figures: figuresOf(ours, [narrow, wide], [narrowMapped, wideMapped]),
-    tables: [[['Tool', 'Create', 'Calls', 'To EC2', 'Delete', 'Calls', 'To EC2'], ...lines], timeline(ours.create)],
+    tables: [
+      [['Tool', 'Create', 'Calls', 'To EC2', 'Delete', 'Calls', 'To EC2'], ...lines],
+      sharesOf(runs),
+      timeline(ours.create),
+    ],
   };
 };
