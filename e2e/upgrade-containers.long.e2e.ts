@@ -1,5 +1,8 @@
+import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { asOperator, eventually, ok } from './testing/clusters.ts';
+import { parseDocument } from 'yaml';
+import { asOperator, eventually, example, ok } from './testing/clusters.ts';
+import { CART_TO_STOCK, expectCallAnswered, expectCallRefused, meshJobs, RAW_EXEC } from './testing/mesh.ts';
 import { RELEASES } from './testing/releases.ts';
 import { addNodes, startOnRelease, type Upgrade } from './testing/upgrade.ts';
 
@@ -7,6 +10,7 @@ const [SERVER, CLIENT] = ['small-server-1', 'small-client-1'];
 const FILE = `version: 1
 name: small
 nomad:
+  config: ${JSON.stringify(RAW_EXEC)}
   jobs:
     - file: ../examples/jobs/hello.nomad.hcl
 groups:
@@ -68,6 +72,33 @@ describe.each(RELEASES)('after an upgrade from release %s, on container hosts', 
     await write('written-later');
     await expectWorking('written-later');
     expect([await user.machinesOf('small'), await runningContainers()]).toEqual([machines, containers]);
+  });
+
+  test('the old nodes gain bridge networking and the mesh in place, under the running job', async () => {
+    const unchanged = readFileSync(file, 'utf8');
+    const { changes } = await user.newCli('apply', file, '--yes', '--update-nodes', '--allow-downtime');
+    expect(changes.map(({ action, name }) => `${action} ${name}`).sort()).toEqual([
+      `restart ${CLIENT}`,
+      `restart ${SERVER}`,
+    ]);
+    expect([await user.machinesOf('small'), await runningContainers()]).toEqual([machines, containers]);
+    await expectWorking('written-later');
+
+    const document = parseDocument(unchanged);
+    const applyEdited = () => (writeFileSync(file, document.toString()), user.newCli('apply', file, '--yes'));
+    for (const job of [{ file: example('jobs/web.nomad.hcl') }, ...meshJobs(CLIENT, CLIENT)])
+      document.addIn(['nomad', 'jobs'], job);
+    await applyEdited();
+    expect(await ok(on(CLIENT, 'curl -fsS -m 5 $DROVER_IP:8080'))).toBe(`web on ${CLIENT}\n`);
+    await expectCallRefused(on, CLIENT, CLIENT);
+    document.set('consul', { intentions: [CART_TO_STOCK] });
+    await applyEdited();
+    await expectCallAnswered(on, CLIENT);
+
+    writeFileSync(file, unchanged);
+    await user.newCli('apply', file, '--yes');
+    await expect.poll(runningContainers, { timeout: 60_000 }).toBe(containers);
+    expect(await user.machinesOf('small')).toEqual(machines);
   });
 
   test('a new client joins the old server, and the old client is replaced with its volume', async () => {

@@ -5,6 +5,7 @@ const job = (id: string) =>
 const state = { size: 5, mount: '/state' };
 
 const file = {
+  consul: { intentions: [{ source: 'web', destination: 'api' }] },
   nomad: {
     namespaces: { team: {} },
     nodePools: { fast: {} },
@@ -73,6 +74,9 @@ const samples = {
     version: refused('1.8.5', 'is older than'),
     datacenter: refused('other', 'cannot join those that run'),
     dns: sends(false, '^(?![^]*zz-consul)[^]*RunInstances'),
+    'intentions.0.source': sends('cart', '"SourceName":"cart"'),
+    'intentions.0.destination': sends('stock', '"DestinationName":"stock"'),
+    'intentions.0.action': sends('deny', '"Action":"deny"'),
     config: sends({ log_level: 'trace' }, 'trace'),
     join: refused(CORE, 'join'),
     federation: refused(CORE, 'federation'),

@@ -16,7 +16,7 @@ import type { Credentials } from '../software/kit/access.ts';
 export const ROUTES = {
   /** 202 OperationView */
   'POST /v1/clusters': 'write',
-  /** 202 OperationView. `?plan=` names the plan that must still hold. Flags: upgrade, allowReplace, allowRemove, allowDowntime, deleteVolumes. */
+  /** 202 OperationView. `?plan=` names the plan that must still hold. Flags: upgrade, updateNodes, allowReplace, allowRemove, allowDowntime, deleteVolumes. */
   'PUT /v1/clusters/{name}': 'write',
   /** 200 PlanView */
   'POST /v1/clusters/{name}/plan': 'write',

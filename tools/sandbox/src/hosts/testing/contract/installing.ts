@@ -30,6 +30,17 @@ export const installing: Contract = (real, fixture) => {
     expect((await node.ask(missing)).failure?.code).toBe('DOWNLOAD_FAILED');
   });
 
+  test('a tar archive is unpacked once, and only with the right checksum', async () => {
+    const url = `${mirror.url}/cni/v1.6.2/cni-plugins-linux-amd64-v1.6.2.tgz`;
+    const sha256 = (await (await fetch(`${url}.sha256`)).text()).slice(0, 64);
+    const action: Action = { do: 'release', program: '/opt/cni/bin/bridge', version: '1.6.2', url, sha256 };
+    expect((await node.ask({ ...action, sha256: '0'.repeat(64) })).failure?.code).toBe('CHECKSUM_MISMATCH');
+    await expect(node.read(action.program)).rejects.toThrow('No such file');
+    await node.run(action, action);
+    expect(mirror.requests.filter(({ path }) => url.endsWith(path))).toHaveLength(2);
+    if (real) expect(await shell(node, 'ls /opt/cni/bin')).toBe('bridge\nfirewall\nhost-local\nloopback\nportmap\n');
+  });
+
   test('packages come under the first name that exists, and only if their command is missing', async () => {
     await node.run({ do: 'packages', command: 'unzip', apt: ['absent|unzip'], dnf: ['unzip'] });
     expect(await node.run({ do: 'packages', command: 'unzip', apt: ['absent'], dnf: [] })).toEqual(['']);
