@@ -1,6 +1,6 @@
 import { VERSION } from '@drover/core';
 import { ALL_CONSENTS, CONSENTS } from '@drover/core/model';
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import type { Context, Options } from './context.ts';
 import { JSON_FLAG, VERBOSE_FLAG, YES_FLAG } from './definitions.ts';
 import { CliError, EXIT } from './errors.ts';
@@ -22,7 +22,7 @@ function pathSegment(value: string): string {
 /** Each command loads its own code, so that none pays for another's libraries. */
 function defineCommands(program: Command, context: Context): void {
   const onFile = (name: string, summary: string): Command =>
-    program.command(name).description(summary).argument('<file>', 'a cluster file, YAML or JSON');
+    program.command(name).description(summary).argument('<file>', 'a cluster file, or - for standard input');
   const onCluster = (name: string, summary: string): Command =>
     program.command(name).description(summary).argument('<name>', "the cluster's name", pathSegment);
   const options = <More>(given: More): Options & More => ({
@@ -50,6 +50,7 @@ function defineCommands(program: Command, context: Context): void {
     .option(...upgrade)
     .option(...updateNodes)
     .option('--out <plan>', 'save the plan, for apply --plan')
+    .addOption(new Option('--markdown', 'print Markdown, for a pull request').conflicts('json'))
     .option('--detailed-exit-code', 'exit with 3 if there are changes')
     .option(...JSON_FLAG)
     .action(async (file: string, given: Options) =>
