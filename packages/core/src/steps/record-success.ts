@@ -37,6 +37,11 @@ export async function recordSuccess(context: StepContext): Promise<void> {
   const parts = strandedParts({ spec, nodes: inventory.nodes });
   const advice = parts.map(({ part, reason }) => `In ${part}, ${reason}`);
   for (const line of advice) await progress.report(line);
+  // An apply finishes the rounds of a rotation that broke off, but not what comes after them.
+  if (cluster.data.replacingCa ?? cluster.data.guestsDue)
+    await progress.report(
+      `A rotation is unfinished, and earlier secrets still work. Run \`drover rotate ${operation.cluster}\``,
+    );
   // Only these look inside the nodes. After any other, the health gate has the last word.
   const record = operation.kind === 'apply' || operation.kind === 'repair' ? inventory.health?.data : undefined;
   const problems = recordedProblems(record, inventory.nodes);
