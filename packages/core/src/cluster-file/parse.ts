@@ -9,6 +9,7 @@ import { boundsProblem } from './bounds.ts';
 import { checkAccessRoles } from './checks/access.ts';
 import { checkExpose } from './checks/expose.ts';
 import { checkGroups } from './checks/groups.ts';
+import { checkMetrics } from './checks/metrics.ts';
 import { checkNetwork } from './checks/network.ts';
 import { checkRenames } from './checks/renames.ts';
 import { checkServers } from './checks/servers.ts';
@@ -25,6 +26,7 @@ const checkMachines = (spec: ClusterSpec): Problem[] =>
 
 const checkRoles = (spec: ClusterSpec): Problem[] => [
   ...checkServers(spec),
+  ...checkMetrics(spec),
   ...checkAccessRoles(spec),
   ...SOFTWARE.flatMap((software) => software.settings.check(spec)),
 ];

@@ -102,6 +102,8 @@ export interface NodeRecord {
   readonly servers?: string;
   /** A digest of the safeguards that it has. */
   readonly safeguards?: string;
+  /** A digest of the files that it has for scraping metrics. */
+  readonly scraperFiles?: string;
   /** The user's tags that Drover set, and so removes once the file drops them. */
   readonly tagKeys?: readonly string[];
   /** Why the instance is gone or can never become ready. The next apply replaces it. */

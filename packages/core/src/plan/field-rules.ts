@@ -16,6 +16,7 @@ import type { BaseClusterSpec, BaseGroupSpec, GroupSpec } from '../model/spec.ts
 import { softwareOn } from '../software/registry.ts';
 import { withoutNaming } from '../user-data/part-settings.ts';
 import { onlySpellsDefault } from './budget.ts';
+import { METRICS } from './metrics-rules.ts';
 import { ROOT_VOLUME, VOLUMES } from './volume-rules.ts';
 
 /*
@@ -69,6 +70,7 @@ export const CLUSTER: Rules<Omit<BaseClusterSpec, 'groups'>> = {
     },
   },
   hostnames: { ...NO_NODE, fields: { maxLength: NO_NODE } },
+  metrics: METRICS,
   loadBalancer: { effect: ({ mayBeBalanced }) => (mayBeBalanced ? 'update' : 'cluster') },
   network: {
     ...NO_NODE,

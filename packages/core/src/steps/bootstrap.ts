@@ -4,6 +4,8 @@ import { KEY } from '../state/keys.ts';
 import { restoreState } from './backups/restore.ts';
 import type { NodeContext } from './nodes/context.ts';
 import { inTurn } from './nodes/in-turn.ts';
+import { updateScrapers } from './nodes/scrapers.ts';
+import { ownNodes } from './operation/unwell.ts';
 
 /** Runs when a node has changed, and when one has gone, whose tokens must then be revoked. */
 export async function bootstrap(context: NodeContext): Promise<void> {
@@ -16,5 +18,11 @@ export async function bootstrap(context: NodeContext): Promise<void> {
     return;
   await restoreState(context);
   await inTurn(context, all, (software, session) => software.bootstrap(session));
+  // A node's own services may need these files. The other nodes get theirs once, after the last round.
+  await updateScrapers(
+    context,
+    ownNodes(context).filter(({ phase }) => phase !== 'ready'),
+    false,
+  );
   await store.table.write([{ ...key, data: instances }]);
 }

@@ -6,6 +6,7 @@ import { linkTo, managedNodes, membersAmong, type Link, type NodeContext } from 
 import { afterFailure, endsBootAtStart, lastBootActions } from './nodes/enroll-actions.ts';
 import { tellGuests } from './nodes/guests.ts';
 import { roundTrip } from './nodes/round-trip.ts';
+import { updateScrapers } from './nodes/scrapers.ts';
 import { sessionFor } from './nodes/session.ts';
 import { situationOf, workIn } from './operation/situation.ts';
 import { ownNodes } from './operation/unwell.ts';
@@ -55,6 +56,7 @@ export async function checkHealth(context: NodeContext): Promise<Jump | undefine
   const readyWith = operation.specHash;
   await inventory.save({ nodes: fresh.map((node) => ({ ...node, phase: 'ready', readyWith, drifted: undefined })) });
   if (workIn(context, await situationOf(context)).length > 0) return 'Inspect machines';
+  await updateScrapers(context, inventory.nodes, true);
   await progress.report(`${counted(gate.data.members.length, 'node')} ready`);
   return undefined;
 }

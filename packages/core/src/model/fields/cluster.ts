@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { access } from './access-roles.ts';
+import { metrics } from './metrics.ts';
 import { network } from './network.ts';
 import { boolean, integer, label, oneOf, section } from './scalars.ts';
 import { tags } from './tags.ts';
@@ -25,6 +26,7 @@ export const clusterFields = {
     .prefault({})
     .describe('Rules for node names, which are also their host names.'),
   network: network.prefault({}).describe('Where the nodes run, and how they reach the outside.'),
+  metrics: metrics.optional().describe("Turns on the agents' Prometheus endpoints, and says who may scrape them."),
   loadBalancer: oneOf(['internal', 'public'])
     .optional()
     .describe("Puts a network load balancer before the roles' APIs. Default: none."),

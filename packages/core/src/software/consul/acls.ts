@@ -9,6 +9,7 @@ import { aclChanges, anonymousChanges, LISTS, type PresentAcls } from './acl-cha
 import { CONSUL } from './agent.ts';
 import { everyAgentHas, needsDefaultToken } from './config.ts';
 import type { ConsulConsumer } from './consumer.ts';
+import { scraperAcls } from './metrics.ts';
 import { isConsulServer, runsConsul } from './roles.ts';
 import { consulSettings } from './settings.ts';
 import { nodeToken, READ_ALL, replicationToken, type WantedAcls } from './wanted-acls.ts';
@@ -24,11 +25,13 @@ const REPLICATION_RULES = {
 async function wantedAcls(session: Session, consumer: ConsulConsumer): Promise<WantedAcls> {
   const [prefix, dns] = [aclPrefix(CONSUL, session), dnsPolicy(session)];
   const theirs = await consumer.acls(session);
+  const scrapers = scraperAcls(session, prefix);
   const policies: Record<string, string> = {
     [dns]: JSON.stringify({ node_prefix: READ_ALL, service_prefix: READ_ALL, query_prefix: READ_ALL }),
     ...theirs.policies,
+    ...scrapers.policies,
   };
-  const tokens = [...theirs.tokens];
+  const tokens = [...theirs.tokens, ...scrapers.tokens];
   if (isSecondary(CONSUL, session.spec)) {
     policies[`${prefix}-replication`] = JSON.stringify(REPLICATION_RULES);
     tokens.unshift({ ...replicationToken(session.secrets), policies: [`${prefix}-replication`] });

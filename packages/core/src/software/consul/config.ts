@@ -12,6 +12,7 @@ import { atLeast, pinnedVersion } from '../kit/versions.ts';
 import { CONSUL } from './agent.ts';
 import { usesAutoEncrypt } from './auto-encrypt.ts';
 import { GRPC_PORT, GRPC_TLS_SINCE, MESH } from './mesh.ts';
+import { metricsConfig } from './metrics.ts';
 import { isConsulServer } from './roles.ts';
 import { consulSettings } from './settings.ts';
 import { nodeToken, replicationToken } from './wanted-acls.ts';
@@ -93,6 +94,7 @@ export function consulConfig(cluster: Cluster, node: Member, secrets: ClusterSec
     // An old secondary's servers keep no leader if they have the mesh and their primary has not.
     ...(hasOldGrpc(cluster) && !isSecondary(CONSUL, cluster.spec) && { connect: { enabled: true } }),
     ...(consulHas(cluster, 'uiConfig') ? { ui_config: { enabled: server } } : { ui: server }),
+    ...metricsConfig(cluster),
     retry_interval: '1s',
     // By default a server refuses data that has been idle for a week, as on a kept volume or a stopped instance.
     ...(server && consulHas(cluster, 'rejoinAge') && { server_rejoin_age_max: '87600h' }),

@@ -13,6 +13,7 @@ import { agentTls } from '../hashicorp/tls.ts';
 import { tokenFileField } from '../hashicorp/token-field.ts';
 import { onePort, type PortRule } from '../kit/aws-needs.ts';
 import { groupsWhere, membersWhere } from '../kit/groups.ts';
+import { scraperPorts } from '../kit/metrics.ts';
 import type { Software } from '../kit/software.ts';
 import { reconcileAcls } from './acls.ts';
 import { consulAdminTokens } from './admin-tokens.ts';
@@ -22,6 +23,7 @@ import { consulChanges } from './changes.ts';
 import type { ConsulConsumer } from './consumer.ts';
 import { awaitConsul, awaitReplication } from './health.ts';
 import { leaveRemoteConsul } from './leave-remote.ts';
+import { consulMetrics } from './metrics.ts';
 import { consulMonitoring } from './monitoring.ts';
 import { consulNode } from './node-setup.ts';
 import { consulRoleAccess } from './role-access.ts';
@@ -48,6 +50,7 @@ function ports(spec: ClusterSpec): PortRule[] {
       sources: 'operators',
     },
     ...foreignPorts(CONSUL, spec),
+    ...scraperPorts(spec, consulMetrics.port, runsConsul),
   ];
 }
 
@@ -119,6 +122,7 @@ export const consulFor = (consumer: ConsulConsumer): Software<'consul'> => ({
   changes: consulChanges,
   rounds: consulRounds,
   joining: joining(CONSUL, leaveRemoteConsul),
+  metrics: consulMetrics,
   snapshots: consulSnapshots,
   rotation: { sharedKeys: gossipKeys(CONSUL), tokens: managementTokens(consulAdminTokens) },
 });

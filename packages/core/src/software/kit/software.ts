@@ -3,6 +3,7 @@ import type { OperatorAccess } from './access.ts';
 import type { AwsNeeds } from './aws-needs.ts';
 import type { LiveChanges } from './changes.ts';
 import type { Joining } from './joining.ts';
+import type { Metrics } from './metrics.ts';
 import type { Monitoring } from './monitoring.ts';
 import type { Dependents, NodeSetup } from './node-setup.ts';
 import type { Release } from './release.ts';
@@ -53,6 +54,7 @@ export interface Software<Name extends SoftwareName = SoftwareName> {
   readonly rounds?: Rounds;
   readonly workloads?: Workloads;
   readonly joining?: Joining;
+  readonly metrics?: Metrics;
   readonly snapshots?: Snapshots;
   readonly rotation?: Rotation;
 }

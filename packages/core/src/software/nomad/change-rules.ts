@@ -1,8 +1,9 @@
-import { NO_NODE, RESTART, set, UPGRADE, type Rules } from '../../model/change-rules.ts';
+import { NO_NODE, RESTART, set, unordered, UPGRADE, type Rules } from '../../model/change-rules.ts';
 import { REMOTE, TOKEN_FILE } from '../hashicorp/change-rules.ts';
 import type { FieldRules } from '../kit/changes.ts';
 import { hostVolumes } from './config.ts';
 import type { CsiVolume, EbsSettings } from './csi/settings.ts';
+import { effectOfLogins } from './images/logins.ts';
 import { isNomadClient, runsNomad } from './roles.ts';
 import { datacenterOf, type nomadGroupFields } from './settings.ts';
 
@@ -38,6 +39,8 @@ const EBS: Rules<EbsSettings> = {
   volumes: { ...NO_NODE, each: { ...NO_NODE, fields: CSI_VOLUME } },
 };
 
+const LOGIN = { effect: effectOfLogins };
+
 export const nomadRules: FieldRules<'nomad', keyof typeof nomadGroupFields> = {
   section: {
     ...RESTART,
@@ -51,6 +54,8 @@ export const nomadRules: FieldRules<'nomad', keyof typeof nomadGroupFields> = {
       dynamicPorts: { ...RESTART, fields: { from: RESTART, to: RESTART } },
       cni: { effect: ({ is }) => (isNomadClient(is) ? 'restart' : 'cluster'), canonical: (cni) => cni ?? true },
       drainTimeout: NO_NODE,
+      ecr: { ...LOGIN, canonical: (ecr) => (ecr === false ? undefined : unordered(ecr)) },
+      registries: { ...LOGIN, canonical: (logins) => logins ?? {} },
       config: RESTART,
       namespaces: {
         ...NO_NODE,

@@ -11,6 +11,7 @@ import { checkVersion } from '../kit/versions.ts';
 import { NOMAD } from './agent.ts';
 import { isGuest } from './consul-access.ts';
 import { checkEbs } from './csi/check.ts';
+import { checkImages } from './images/check.ts';
 import { checkJobs } from './jobs/source.ts';
 import { isNomadClient, isNomadServer } from './roles.ts';
 import { clientFields } from './settings.ts';
@@ -119,6 +120,7 @@ export function checkNomad(spec: ClusterSpec): Problem[] {
     ...checkServers(spec),
     ...checkGroups(spec),
     ...checkEbs(spec),
+    ...checkImages(spec),
     ...checkJobs(spec),
   ];
   const taken = AGENT_PORTS.find((port) => port >= dynamicPorts.from && port <= dynamicPorts.to);

@@ -18,6 +18,8 @@ import { NOMAD } from './agent.ts';
 import { BRIDGE, bridgeConfig } from './bridge.ts';
 import { AUDIENCE, authMethodOf, isGuest } from './consul-access.ts';
 import { DOCKER_DATA } from './docker.ts';
+import { loginsConfig } from './images/logins.ts';
+import { metricsConfig } from './metrics.ts';
 import { isNomadClient, isNomadServer } from './roles.ts';
 import { datacenterOf } from './settings.ts';
 
@@ -133,7 +135,7 @@ export function nomadConfig(cluster: Cluster, node: Member, secrets: ClusterSecr
     ...(isNomadServer(node.spec) && server(cluster, secrets)),
     ...(isNomadClient(node.spec) && client(cluster, node)),
   };
-  return mergeConfig(own, config);
+  return [loginsConfig(cluster, node), metricsConfig(cluster, node), config].reduce(mergeConfig, own);
 }
 
 /** Servers are named through /etc/hosts. A server leaves itself out, or joining itself would end its attempts. */

@@ -28,6 +28,9 @@ import { NOMAD } from './agent.ts';
 import { installBridge } from './bridge.ts';
 import { hostVolumes, nomadConfig, nomadJoining } from './config.ts';
 import { DOCKER, installDocker } from './docker.ts';
+import { installEcrHelper } from './images/ecr.ts';
+import { loginsFile } from './images/logins.ts';
+import { scraperVolume } from './metrics.ts';
 import { isNomadClient, isNomadServer } from './roles.ts';
 
 export const LEAVE_DROP_IN = '/etc/systemd/system/nomad.service.d/drover-leave.conf';
@@ -44,6 +47,7 @@ export function installNomad(cluster: Cluster, node: Member): Action[] {
     }),
     ...(client ? installDocker(cluster, node) : []),
     ...installBridge(cluster, node),
+    ...installEcrHelper(cluster, node.spec),
   ];
 }
 
@@ -111,6 +115,8 @@ export function configureNomad(cluster: Cluster, node: Member, secrets: ClusterS
     ...movedPeers(NOMAD, cluster, node, secrets),
     ...dropStoredKeys(NOMAD, cluster, node),
     ...certificateFiles(NOMAD, trustedCas(NOMAD, cluster.spec, secrets), certificate),
+    ...loginsFile(cluster, node, secrets),
+    ...scraperVolume(cluster, node),
     ...configFiles(NOMAD, nomadConfig(cluster, node, secrets), nomadJoining(cluster, node)),
     ...followForeignServers(NOMAD, cluster),
     ...validation(NOMAD, cluster.spec.nomad.config),

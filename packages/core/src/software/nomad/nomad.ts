@@ -12,6 +12,7 @@ import { managementTokens, settleTokens } from '../hashicorp/settle-tokens.ts';
 import { agentTls } from '../hashicorp/tls.ts';
 import { onePort, type PortRule } from '../kit/aws-needs.ts';
 import { groupsWhere, membersWhere } from '../kit/groups.ts';
+import { scraperPorts } from '../kit/metrics.ts';
 import type { Software } from '../kit/software.ts';
 import { nomadAdminTokens } from './admin-tokens.ts';
 import { NOMAD } from './agent.ts';
@@ -23,8 +24,11 @@ import { csiRights, needsCsiRights } from './csi/rights.ts';
 import { csiVolumes } from './csi/provider.ts';
 import { endDrains } from './drain.ts';
 import { awaitNomad } from './health.ts';
+import { ecrRights, pullsFromEcr } from './images/ecr.ts';
+import { registryPasswords } from './images/logins.ts';
 import { leaveRemoteNomad } from './leave-remote.ts';
 import { revokeLostLogins } from './lost-logins.ts';
+import { nomadMetrics } from './metrics.ts';
 import { nomadMonitoring } from './monitoring.ts';
 import { configureNomad, installNomad, nomadSafeguards, refreshNomad, stopContainersUsing } from './node-setup.ts';
 import { planWorkloads } from './plan.ts';
@@ -58,6 +62,7 @@ function ports(spec: ClusterSpec): PortRule[] {
       { description: 'Nomad jobs', protocol, ports: dynamicPorts, groups: clients, sources: Object.keys(spec.groups) },
     ]),
     ...foreignPorts(NOMAD, spec),
+    ...scraperPorts(spec, nomadMetrics.port, runsNomad),
   ];
   return rules.filter((rule) => rule.groups.length > 0);
 }
@@ -77,7 +82,7 @@ export const nomad: Software<'nomad'> = {
     groupFields: nomadGroupFields,
     check: checkNomad,
     starter: NOMAD_STARTER,
-    references: (spec) => remoteSecrets(NOMAD, spec),
+    references: (spec) => [...remoteSecrets(NOMAD, spec), ...registryPasswords(spec)],
   },
   roles: {
     'nomad-server': {
@@ -100,8 +105,13 @@ export const nomad: Software<'nomad'> = {
     listeners: (spec) => [
       { port: NOMAD.httpsPort, groups: groupsWhere(spec, isNomadServer), healthPath: '/v1/agent/health?type=server' },
     ],
-    rights: (cluster, group) => [...csiRights(cluster, group), ...lookupRights(NOMAD, cluster.spec, group)],
-    needsRights: (spec, group) => needsCsiRights(spec, group) || looksUpServers(NOMAD, spec, group),
+    rights: (cluster, group) => [
+      ...csiRights(cluster, group),
+      ...ecrRights(cluster, group),
+      ...lookupRights(NOMAD, cluster.spec, group),
+    ],
+    needsRights: (spec, group) =>
+      needsCsiRights(spec, group) || pullsFromEcr(spec, group) || looksUpServers(NOMAD, spec, group),
   },
   node: {
     environment: (cluster) => ({
@@ -150,6 +160,7 @@ export const nomad: Software<'nomad'> = {
     volumes: csiVolumes,
   },
   joining: joining(NOMAD, leaveRemoteNomad),
+  metrics: nomadMetrics,
   snapshots: nomadSnapshots,
   rotation: {
     sharedKeys: gossipKeys(NOMAD),

@@ -17,6 +17,7 @@ import { nomadFederation, nomadJoin } from '../hashicorp/joining/fields.ts';
 import { tokenFileField } from '../hashicorp/token-field.ts';
 import { extraConfig } from '../kit/extra-config.ts';
 import { ebsSection } from './csi/settings.ts';
+import { imageFields } from './images/settings.ts';
 import { datacenterName, namespaceName, poolName } from './names.ts';
 
 const meta = mapOf(
@@ -76,6 +77,7 @@ export const nomadSection = section({
   drainTimeout: integer(1, 36_000)
     .default(900)
     .describe('Seconds that jobs get to move off a client which is replaced or removed. Nomad then stops them.'),
+  ...imageFields,
   config: extraConfig.describe("Further settings for every agent, under Nomad's own keys."),
   namespaces: mapOf(namespaceName, namespace).default({}).describe('Namespaces to make, by name.'),
   nodePools: mapOf(poolName, nodePool).default({}).describe('Node pools to make, by name.'),

@@ -20,6 +20,7 @@ import { membersWhere } from '../kit/groups.ts';
 import type { ClusterSecrets } from '../kit/secrets.ts';
 import { serverName } from '../nomad/consul-access.ts';
 import { isNomadServer } from '../nomad/roles.ts';
+import { withMetrics } from './metrics.ts';
 import { KEY_RESOURCE, peerName, RAFT_PORT, SHARED_NAME } from './names.ts';
 import { VAULT, vaultServers } from './settings.ts';
 
@@ -62,7 +63,8 @@ function settings(cluster: Cluster, node: Member): Config {
     listener: { tcp: { address: `0.0.0.0:${VAULT.httpsPort}`, tls_cert_file: cert_file, tls_key_file: key_file } },
     seal: { awskms: { region: cluster.aws.region, kms_key_id: keyArn(cluster) } },
   };
-  return mergeConfig(own, cluster.spec.vault.config);
+  const config = mergeConfig(own, cluster.spec.vault.config);
+  return cluster.spec.metrics ? withMetrics(config) : config;
 }
 
 /** Vault reads the storage block from one file only, so the whole block is written with the list of servers. */

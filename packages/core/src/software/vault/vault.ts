@@ -5,6 +5,7 @@ import { checkServersStay } from '../hashicorp/guard.ts';
 import { addressesOf, certificateFiles, localEnvironment, tlsFiles, unitOf } from '../hashicorp/product.ts';
 import type { PortRule } from '../kit/aws-needs.ts';
 import { groupsWhere } from '../kit/groups.ts';
+import { scraperPorts } from '../kit/metrics.ts';
 import type { Software } from '../kit/software.ts';
 import { NOMAD } from '../nomad/agent.ts';
 import { isNomadServer } from '../nomad/roles.ts';
@@ -12,6 +13,7 @@ import { rotateAuditLog } from './audit-log.ts';
 import { bootstrapVault } from './bootstrap.ts';
 import { vaultRules } from './change-rules.ts';
 import { awaitVault } from './health.ts';
+import { vaultMetrics } from './metrics.ts';
 import { vaultMonitoring } from './monitoring.ts';
 import { KEY_RESOURCE, peerName, RAFT_PORT, ROOT_TOKEN, SHARED_NAME } from './names.ts';
 import { configureVault, installVault, keyArn, refreshVault, START } from './node-setup.ts';
@@ -37,6 +39,7 @@ function ports(spec: ClusterSpec): PortRule[] {
     },
     { ...tcp('Vault Raft', RAFT_PORT), groups: servers, sources: servers },
     { ...tcp('Nomad API', NOMAD.httpsPort), groups: groupsWhere(spec, isNomadServer), sources: servers },
+    ...scraperPorts(spec, vaultMetrics.port, isVaultServer),
   ];
 }
 
@@ -103,6 +106,7 @@ export const vault: Software<'vault'> = {
   dependents: nomadAgents,
   changes: { ...vaultRules, check: (applied, wanted) => checkServersStay(VAULT, isVaultServer, applied, wanted) },
   rounds: vaultRounds,
+  metrics: vaultMetrics,
   snapshots: vaultSnapshots,
   rotation: { renew: (session) => ensureOwnToken(session).then(() => replaceTokens(session)), revision: 1 },
 };

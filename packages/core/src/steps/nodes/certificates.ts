@@ -10,6 +10,7 @@ import { authorityFor, linkTo, managedNodes, membersAmong, type Link, type NodeC
 import { inTurn } from './in-turn.ts';
 import { roundTrip } from './round-trip.ts';
 import { sessionFor } from './session.ts';
+import { updateScrapers } from './scrapers.ts';
 
 async function reissue(link: Link, { name }: Member): Promise<NodeRecord> {
   const { inventory, spec, clock } = link;
@@ -102,4 +103,5 @@ export async function spreadTrust(context: NodeContext): Promise<void> {
     });
   }
   await inTurn(context, softwareIn(context.spec), (software, session) => software.bootstrap(session));
+  await updateScrapers(context, context.inventory.nodes, true);
 }

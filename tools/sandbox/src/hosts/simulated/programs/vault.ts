@@ -2,9 +2,14 @@ import { hash, randomUUID } from 'node:crypto';
 import type { HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
 import { Identity, json, loadConfig, refuse, resolveName, route, type Route } from './agent.ts';
 
+interface Listener {
+  readonly tcp: { tls_cert_file: string; tls_key_file: string };
+}
+
 interface Settings {
   readonly cluster_addr: string;
-  readonly listener: { tcp: { tls_cert_file: string; tls_key_file: string } };
+  /** The first is the API's. */
+  readonly listener: Listener | [Listener, ...Listener[]];
   readonly seal: { awskms: { kms_key_id: string } };
   readonly storage: { raft: { path: string; node_id: string; retry_join?: { leader_api_addr: string }[] } };
 }
@@ -40,8 +45,14 @@ const storageFile = ({ settings }: Server): string => `${settings.storage.raft.p
 const keyOf = ({ settings }: Server): string => settings.seal.awskms.kms_key_id;
 const nameOf = ({ settings }: Server): string => new URL(settings.cluster_addr).hostname;
 
-const identityOf = (host: HostView, { listener: { tcp } }: Settings): Identity =>
-  new Identity(host, { ca_file: '/etc/vault.d/tls/ca.pem', cert_file: tcp.tls_cert_file, key_file: tcp.tls_key_file });
+const identityOf = (host: HostView, { listener }: Settings): Identity => {
+  const { tcp } = Array.isArray(listener) ? listener[0] : listener;
+  return new Identity(host, {
+    ca_file: '/etc/vault.d/tls/ca.pem',
+    cert_file: tcp.tls_cert_file,
+    key_file: tcp.tls_key_file,
+  });
+};
 
 const reaches = (from: Server, name: string, to: Server, port: number): boolean =>
   resolveName(from.host, name).includes(to.host.privateIp) && from.host.canReach(to.host.privateIp, port);
