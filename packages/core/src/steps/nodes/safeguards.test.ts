@@ -34,3 +34,9 @@ test('a Nomad client on Arm gets dmidecode, unless the file gives its speed', ()
   expect([installs('amd64', 'client-1'), installs('arm64', 'server-1')].flat()).toEqual([]);
   expect(installs('arm64', 'client-1', { client: { cpu_total_compute: 5000 } })).toEqual([]);
 });
+
+test('a Vault server gets the timer that rotates its audit log', () => {
+  const cluster = clusterOf({ groups: { vault: { count: 1, roles: ['vault-server'] } } });
+  const started = safeguardsOf(cluster, member(cluster, 'vault-1')).filter((action) => action.do === 'unit');
+  expect(started).toEqual([{ do: 'unit', name: 'drover-audit-log.timer', state: 'started' }]);
+});
