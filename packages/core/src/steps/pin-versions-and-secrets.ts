@@ -5,11 +5,11 @@ import { same } from '../digest.ts';
 import type { Jump } from '../model/phases.ts';
 import type { Architecture, Pins, ReleasePin } from '../model/pins.ts';
 import { FORMAT_VERSION } from '../model/records.ts';
-import type { ClusterSpec, GroupSpec } from '../model/spec.ts';
 import { wantedRevisions } from '../plan/revisions.ts';
 import { placementsToKeep, wantedVersions } from '../plan/versions.ts';
 import { pinUnsigned } from '../resources/lookup/releases.ts';
 import type { ResolvePlacements } from '../resources/lookup/resolve.ts';
+import { architecturesOf } from '../resources/lookup/software-releases.ts';
 import { softwareIn } from '../software/registry.ts';
 import { isUnfinished } from '../state/current-spec.ts';
 import type { SecretStore } from '../state/secrets/secret-store.ts';
@@ -27,15 +27,6 @@ async function ensureSecrets({ secrets, owner, clock, spec }: StepContext & PinD
   const [authority, replyKey] = await Promise.all([createAuthority(owner.cluster, clock.now()), createReplyKey()]);
   const seed = randomBytes(32).toString('base64');
   await secrets.create(owner, { format: FORMAT_VERSION, seed, generation: 0, authority, replyKey }, spec.tags);
-}
-
-function architecturesOf(
-  spec: ClusterSpec,
-  placements: Pins['placements'],
-  test: (group: GroupSpec) => boolean,
-): Architecture[] {
-  const groups = Object.entries(spec.groups).filter(([, group]) => test(group));
-  return [...new Set(groups.flatMap(([name]) => placements[name]?.image.architecture ?? []))];
 }
 
 async function pinReleases(context: StepContext & PinDeps, placements: Pins['placements']): Promise<Pins['releases']> {

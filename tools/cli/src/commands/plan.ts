@@ -4,11 +4,13 @@ import type { Context, Options } from '../context.ts';
 import { CliError, EXIT } from '../errors.ts';
 import { savePlan } from '../saved-plan.ts';
 import { spendingText } from '../views/cost.ts';
+import { planMarkdown } from '../views/plan-markdown.ts';
 import { planText } from '../views/plan.ts';
 
 export interface PlanOptions extends Options {
   readonly upgrade?: boolean;
   readonly updateNodes?: boolean;
+  readonly markdown?: boolean;
   readonly out?: string;
   readonly detailedExitCode?: boolean;
 }
@@ -19,7 +21,8 @@ export function plan(context: Context, path: string, options: PlanOptions): Prom
     const result = await client.plan(spec, options);
     if (options.out) savePlan(options.out, result, options);
     if (options.json) context.terminal.printJson(result);
-    else context.terminal.print(planText(result.changes) + spendingText(result));
+    else if (options.markdown) context.terminal.print(planMarkdown(spec.name, result));
+    else context.terminal.print(planText(result.changes, result.resources) + spendingText(result));
     if (options.detailedExitCode && result.changes.length > 0) throw new CliError(EXIT.hasChanges, '');
   });
 }

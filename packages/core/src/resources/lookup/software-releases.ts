@@ -1,9 +1,9 @@
 import { DroverError, TransientError, type Problem } from '../../errors.ts';
 import type { Architecture, Pins, ReleasePin } from '../../model/pins.ts';
-import type { ClusterSpec } from '../../model/spec.ts';
+import type { ClusterSpec, GroupSpec } from '../../model/spec.ts';
 import type { Settings } from '../../settings.ts';
-import type { Software } from '../../software/kit/software.ts';
 import { SOFTWARE, softwareIn } from '../../software/registry.ts';
+import { pinPackages } from './packages.ts';
 import { pinRelease, pinUnsigned } from './releases.ts';
 
 /** Finds a program's release on its own download site, or else on the stack's mirror. */
@@ -13,22 +13,20 @@ export function findRelease(
   version: string,
   architectures: readonly Architecture[],
 ): Promise<ReleasePin> {
-  const site = SOFTWARE.find(({ name }) => name === program)?.release?.site;
+  const { site, packages } = SOFTWARE.find(({ name }) => name === program)?.release ?? {};
+  if (packages) return pinPackages(settings, packages, version, architectures);
   if (!site) return pinRelease(settings.releases, program, version, architectures);
   return pinUnsigned((architecture) => site.locate(version, architecture, settings.mirrors), version, architectures);
 }
 
-export const architecturesOf = (
-  software: Software,
+export function architecturesOf(
   spec: ClusterSpec,
   placements: Pins['placements'],
-): Architecture[] => [
-  ...new Set(
-    Object.entries(spec.groups)
-      .filter(([, group]) => software.runsOn(group, spec))
-      .flatMap(([name]) => placements[name]?.image.architecture ?? []),
-  ),
-];
+  test: (group: GroupSpec) => boolean,
+): Architecture[] {
+  const groups = Object.entries(spec.groups).filter(([, group]) => test(group));
+  return [...new Set(groups.flatMap(([name]) => placements[name]?.image.architecture ?? []))];
+}
 
 /** Looks for each release that an apply would have to pin. A site that does not answer is left for the apply to try. */
 export async function checkReleases(
@@ -40,7 +38,8 @@ export async function checkReleases(
   const [problems, notes]: [Problem[], string[]] = [[], []];
   const checks = softwareIn(spec).map(async (software) => {
     const { name } = software;
-    const [version, pinned, used] = [versions[name], releases[name], architecturesOf(software, spec, placements)];
+    const [version, pinned] = [versions[name], releases[name]];
+    const used = architecturesOf(spec, placements, (group) => software.runsOn(group, spec));
     if (!version || (pinned?.version === version && used.every((one) => pinned.archives[one]))) return;
     try {
       await findRelease(settings, name, version, used);

@@ -1,11 +1,9 @@
 import type { Aws } from '../../aws/services.ts';
 import type { PhaseOf } from '../../model/phases.ts';
 import type { LookupAws } from '../../resources/lookup/account.ts';
-import { pinPackages } from '../../resources/lookup/packages.ts';
-import { pinRelease, pinUnsigned } from '../../resources/lookup/releases.ts';
 import { resolvePlacements } from '../../resources/lookup/resolve.ts';
+import { findRelease } from '../../resources/lookup/software-releases.ts';
 import type { Runtime } from '../../runtime.ts';
-import { SOFTWARE } from '../../software/registry.ts';
 import { openStore } from '../../state/open-store.ts';
 import { parameterSecrets } from '../../state/secrets/secret-store.ts';
 import { runSteps, type RunStep, type Step, type WorkerDeps } from '../../workflow/worker.ts';
@@ -20,16 +18,7 @@ export function pinsWorker(runtime: Runtime, aws: Aws<'dynamodb' | 's3'> & Looku
     store: openStore(runtime, aws),
     secrets: parameterSecrets(aws, settings),
     resolvePlacements: (spec, known) => resolvePlacements({ aws, settings }, spec, known),
-    pinRelease(program, version, architectures) {
-      const { site, packages } = SOFTWARE.find(({ name }) => name === program)?.release ?? {};
-      if (packages) return pinPackages(settings, packages, version, architectures);
-      if (!site) return pinRelease(settings.releases, program, version, architectures);
-      return pinUnsigned(
-        (architecture) => site.locate(version, architecture, settings.mirrors),
-        version,
-        architectures,
-      );
-    },
+    pinRelease: (program, version, architectures) => findRelease(settings, program, version, architectures),
   };
   return runSteps(deps, STEPS);
 }
