@@ -107,13 +107,19 @@ export class Api extends Construct {
 
   /** The stage is named, since a `*` there would match across slashes. */
   #allow(grantee: IGrantable, routes: ReturnType<typeof routesWhere>, narrow: (path: string) => string): Grant {
-    const resourceArns = routes.map(({ method, path }) =>
-      Stack.of(this).formatArn({
-        service: 'execute-api',
-        resource: this.#api.apiId,
-        resourceName: `${STAGE}/${method}${narrow(path).replaceAll(/\{\w+\}/g, '*')}`,
-      }),
-    );
+    const patterns = routes.map(({ method, path }) => method + narrow(path).replaceAll(/\{\w+\}/g, '*'));
+    // The template's size is limited, so a pattern that another's last `*` covers is left out.
+    const isCovered = (one: string): boolean =>
+      patterns.some((other) => other !== one && other.endsWith('*') && one.startsWith(other));
+    const resourceArns = patterns
+      .filter((one) => !isCovered(one))
+      .map((pattern) =>
+        Stack.of(this).formatArn({
+          service: 'execute-api',
+          resource: this.#api.apiId,
+          resourceName: `${STAGE}/${pattern}`,
+        }),
+      );
     return Grant.addToPrincipal({ grantee, actions: ['execute-api:Invoke'], resourceArns });
   }
 }

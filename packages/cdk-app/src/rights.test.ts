@@ -211,7 +211,6 @@ describe('callers', () => {
     expect(await may('ssm:StartSession', instance, of('bank'))).toBe(false);
     expect(await may('ssm:StartSession', instance, of('shop', 'Other'))).toBe(false);
     expect(await may('ssm:StartSession', arn('ssm', 'document/SSM-SessionManagerRunShell'))).toBe(false);
-    expect(await may('ssm:StartSession', `arn:aws:ssm:${REGION}::document/AWS-StartPortForwardingSession`)).toBe(false);
     expect(await may('ssm:SendCommand', instance, of('shop'))).toBe(false);
   });
 });

@@ -1,8 +1,9 @@
 import { VERSION } from '@drover/core';
 import { ALL_CONSENTS, CONSENTS } from '@drover/core/model';
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
+import { defineAccessCommands } from './access-commands.ts';
 import type { Context, Options } from './context.ts';
-import { JSON_FLAG, VERBOSE_FLAG, YES_FLAG } from './definitions.ts';
+import { JSON_FLAG, pathSegment, VERBOSE_FLAG, YES_FLAG } from './definitions.ts';
 import { CliError, EXIT } from './errors.ts';
 import { EXAMPLES } from './examples.ts';
 import { refuse } from './refusal.ts';
@@ -12,12 +13,6 @@ import { usageError } from './usage.ts';
 const FOOTER = `
 The API is at DROVER_ENDPOINT, or else wherever the stack's outputs say.
 Exit status: 0 done, 1 the operation failed, 2 bad input or usage.`;
-
-/** Whatever else it held, such as "..", would change which route is called. */
-function pathSegment(value: string): string {
-  if (/^[a-z0-9][\w.:-]*$/i.test(value) && !/\.(ya?ml|json)$/.test(value)) return value;
-  throw new InvalidArgumentError('Give a name or id as "drover list" or "drover operations" shows it, not a file.');
-}
 
 /** Each command loads its own code, so that none pays for another's libraries. */
 function defineCommands(program: Command, context: Context): void {
@@ -106,13 +101,7 @@ function defineCommands(program: Command, context: Context): void {
     .action(async (name: string, id: string | undefined, given: Options) =>
       (await import('./commands/operations.ts')).operations(context, name, id, options(given)),
     );
-  onCluster('credentials', "print shell exports for a cluster's APIs, and write its CA")
-    .option('--dir <folder>', 'where to write the files')
-    .option('--joining', "write the keys and tokens with which another stack's cluster can join this one")
-    .option(...JSON_FLAG)
-    .action(async (name: string, given: Options) =>
-      (await import('./commands/credentials.ts')).credentials(context, name, options(given)),
-    );
+  defineAccessCommands({ program, context, onCluster, options });
   onCluster('kubeconfig', 'print a kubeconfig for one of its Kubernetes clusters')
     .argument('<cluster>', 'the name of the Kubernetes cluster')
     .option('--json', 'changes nothing: the kubeconfig is JSON')

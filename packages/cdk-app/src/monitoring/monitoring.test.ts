@@ -8,7 +8,7 @@ const alarm = (name) => all('CloudWatch::Alarm').find(({ AlarmName }) => AlarmNa
 
 test('every alarm tells the topic, on which CloudWatch may publish', () => {
   expect(all('CloudWatch::Alarm').map(({ AlarmActions }) => AlarmActions)).toEqual(
-    Array(6).fill([outputs.AlarmTopicArn.Value]),
+    Array(7).fill([outputs.AlarmTopicArn.Value]),
   );
   expect(all('SNS::TopicPolicy')[0].PolicyDocument.Statement).toContainEqual(
     expect.objectContaining({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' } }),
@@ -27,10 +27,10 @@ test.each(['OperationFailed', 'ClusterDegraded', 'CertificateExpiring'])(
   },
 );
 
-test("the alarm on time-outs covers every state machine, within CloudWatch's ten metrics", () => {
-  const watched = alarm('OperationTimedOut').Metrics.filter(({ MetricStat }) => MetricStat);
-  expect(watched).toHaveLength(ofType('StepFunctions::StateMachine').length);
-  expect(watched.length).toBeLessThanOrEqual(10);
+test("the alarms on time-outs cover every state machine, within CloudWatch's ten metrics", () => {
+  const watched = ['', '2'].map((n) => alarm(`OperationTimedOut${n}`).Metrics.filter(({ MetricStat }) => MetricStat));
+  expect(watched.flat()).toHaveLength(ofType('StepFunctions::StateMachine').length);
+  for (const metrics of watched) expect(metrics.length).toBeLessThanOrEqual(10);
 });
 
 test('the topic hears of each cluster that falls ill, by its name, whatever the alarms say', () => {

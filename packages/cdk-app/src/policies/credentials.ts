@@ -6,6 +6,6 @@ export const credentialsStatements = (scope: PolicyScope): PolicyStatement[] => 
   readTable(scope),
   // A role's new tokens come from an operation, through the bucket.
   describeExecutions(scope),
-  ...readBucket(scope, 'transfers'),
+  ...readBucket(scope, 'transfers/tokens'),
   ...readSecrets(scope),
 ];

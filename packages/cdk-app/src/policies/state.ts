@@ -3,7 +3,7 @@ import { removeClusterKeys } from './cluster-keys.ts';
 import { allow, type PolicyScope } from './scope.ts';
 
 /** The bucket's folders: cluster files by hash, what each cluster has pinned, sealed messages, and backups. */
-type Folder = 'specs' | 'clusters' | 'transfers' | 'backups';
+type Folder = 'specs' | 'clusters' | 'transfers' | 'transfers/tokens' | 'backups';
 
 const TABLE_READS = ['dynamodb:GetItem', 'dynamodb:Query'];
 const TABLE_WRITES = ['dynamodb:PutItem', 'dynamodb:DeleteItem', 'dynamodb:BatchWriteItem'];

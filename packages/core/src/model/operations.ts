@@ -2,6 +2,7 @@ import type { Failure } from '../errors.ts';
 import type { OperationKind } from '../operation-kinds.ts';
 import type { Consent } from './change.ts';
 import type { ByNodes, Rung } from './health.ts';
+import type { TokenWork } from './tokens.ts';
 
 /** Something that outlives its cluster. */
 export interface KeptResource {
@@ -70,6 +71,7 @@ export interface ApplyOptions {
   readonly ca?: boolean;
   /** The id of the rotation of a joined cluster, which has started this operation. The operators' tokens stay. */
   readonly forHost?: string;
+  readonly tokens?: TokenWork;
   /** For a diagnosis: the one node to look at. */
   readonly node?: string;
 }

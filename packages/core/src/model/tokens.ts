@@ -29,9 +29,3 @@ export function matchesFilter(token: Omit<TokenView, 'software'>, { id, role, ho
     (holder === undefined || [name, name.split('/').at(-1)].includes(holder.toLowerCase()))
   );
 }
-
-declare module './operations.ts' {
-  interface ApplyOptions {
-    readonly tokens?: TokenWork;
-  }
-}

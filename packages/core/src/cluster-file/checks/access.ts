@@ -25,8 +25,6 @@ function* checkRoles(spec: ClusterSpec): Findings {
 
 function* checkGroups({ groups }: Oidc, { access }: ClusterSpec): Findings {
   const signingIn = OFFERING.filter(({ roles }) => roles.signsIn);
-  if (Object.keys(groups).length === 0)
-    yield { path: [], message: 'is empty, so nobody could sign in', hint: 'Map a group to a role.' };
   for (const [group, names] of Object.entries(groups)) {
     for (const name of names) {
       const role = access?.roles[name];

@@ -49,7 +49,12 @@ const oidc = section({
     // Nomad's selectors have no way to escape a backtick.
     matching(/^(?!(constructor|__proto__)$)[^`\p{Cc}]{1,255}$/u, "a group's name", 'Use no backtick.'),
     listOf(roleName, 1),
-  ).describe("The roles of each of the provider's groups. Nobody else can sign in."),
+  )
+    .refine(
+      (groups) => Object.keys(groups).length > 0,
+      explained('is empty, so nobody could sign in', 'Map a group to a role.'),
+    )
+    .describe("The roles of each of the provider's groups. Nobody else can sign in."),
   redirectUris: listOf(
     matching(/^https?:\/\/[^\s\p{Cc}#]+$/u, 'a URL', 'Give the whole address to which a UI returns.'),
     0,
