@@ -8,9 +8,9 @@ import { said, startOperator } from './operator.ts';
 const TYPES = ['m5.large', 'c5.xlarge'];
 
 export async function startParts() {
-  let onCall = async (_step: string, _action: string) => undefined;
-  const operator = await startOperator('shop', async ({ action, invocation }, proceed) => {
-    await onCall(invocation.step, action);
+  let onCall = async (_step: string, _action: string, _input) => undefined;
+  const operator = await startOperator('shop', async ({ action, input, invocation }, proceed) => {
+    await onCall(invocation.step, action, input);
     return proceed();
   });
   const { drover, apply, ended, put, post, view, instanceOf } = operator;
@@ -106,6 +106,24 @@ export async function startParts() {
       assert.equal(rounds[0], 'Replacing shop-client-1');
       for (const [at, round] of rounds.entries())
         assert.ok(!drained[at].every((node) => round.includes(node)), `${round} ran all of ${drained[at]}`);
+    },
+
+    async "a round's commands do not reach the clients that it leaves alone"() {
+      client = { count: 4, nomadToken: { policy: 'node { policy = "read" }' } };
+      await apply(file());
+      const others = await Promise.all([2, 3, 4].map((index) => instanceOf(`client-${index}`)));
+      const reached = new Set();
+      onCall = async (step, action, input) => {
+        if (action === 'SendCommand' && !/Mend|Recheck/.test(step)) for (const id of input.InstanceIds) reached.add(id);
+      };
+      const path = { name: 'shop', node: 'shop-client-1' };
+      await operator.succeeded(await operator.ask('POST /v1/clusters/{name}/nodes/{node}/replace', { path }));
+      onCall = async () => undefined;
+      assert.deepEqual(
+        others.filter((id) => reached.has(id)),
+        [],
+      );
+      assert.ok(drover.hosts.view(await instanceOf('client-1')).readFile('/etc/drover/nomad.token'));
     },
 
     async 'a surge node needs no consent, and does not delete a kept volume that it finds'() {

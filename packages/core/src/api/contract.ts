@@ -132,8 +132,10 @@ export interface PlanView {
   readonly changes: readonly Change[];
   /** What comes and goes in the account. Only the plan of an apply has it. */
   readonly resources?: readonly ResourceChange[];
+  /** In how many rounds the nodes change, unless their jobs ask for more. Only the plan of an apply has it. */
+  readonly rounds?: number;
   readonly cost?: CostView;
-  /** The quotas and releases that could not be checked. */
+  /** What else to know, such as the quotas and releases that could not be checked. */
   readonly notes?: readonly string[];
 }
 

@@ -15,6 +15,14 @@ test('a plan lists the changes and their cost, and changes nothing', async () =>
   expect(aws.mutations()).toEqual([]);
 });
 
+test('a plan gives the number of rounds, and tells of a surge', async () => {
+  const { plan } = await deployWith(database({}, { count: 3 }));
+  expect(await plan(database({}, { count: 3 }))).toMatchObject({ rounds: 0, notes: [] });
+  const { rounds, notes } = await plan(database({}, { count: 3, maxSurge: 1, cloudInit: { runcmd: ['true'] } }));
+  expect(rounds).toBe(5);
+  expect(notes.slice(0, 2)).toEqual(['The nodes change in 5 rounds.', 'Group db gets up to 1 temporary node first.']);
+});
+
 test('a plan shows a rule that was added by hand', async () => {
   const { aws, plan } = await deployWith(database());
   aws.store

@@ -13,6 +13,7 @@ import { healthChanges } from '../plan/health.ts';
 import { planChanges } from '../plan/plan.ts';
 import { refusals } from '../plan/refusals.ts';
 import { revisionNotes, wantedRevisions } from '../plan/revisions.ts';
+import { roundNotes, roundsOf } from '../plan/round-count.ts';
 import { specHashesOf, withDepartingGroups, withRequest, type Situation } from '../plan/situation.ts';
 import { placementsToKeep, wantedVersions } from '../plan/versions.ts';
 import { isPartOfReplacement, nodeWork } from '../plan/work.ts';
@@ -139,11 +140,16 @@ export async function makePlan(
       : undefined,
   ]);
   if (quotas?.problems.length) throw new InvalidSpecError(quotas.problems);
-  const notes = [...(quotas ? [...quotas.notes, ...droppedTagNotes(wanted)] : []), ...revisionNotes(situation)];
+  const rounds = options.priced ? [...roundsOf(situation, work)].length : undefined;
+  const notes = [
+    ...roundNotes(situation, work, rounds),
+    ...(quotas ? [...quotas.notes, ...droppedTagNotes(wanted)] : []),
+    ...revisionNotes(situation),
+  ];
   // The earliest reading of an item counts.
   const guards = [...new Map([...joins.guards, names.guard].map((guard) => [guard.sk, guard])).values()];
   // These lines are no part of the id, as the apply looks afresh and a check may come in between.
   const found =
     options.restoring || options.replace ? [] : healthChanges(situation, inventory?.health?.data, deps.clock.now());
-  return { id, changes: [...changes, ...found], cost, notes, guards, clusterId, situation, drift };
+  return { id, changes: [...changes, ...found], rounds, cost, notes, guards, clusterId, situation, drift };
 }

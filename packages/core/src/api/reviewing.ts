@@ -16,12 +16,12 @@ export async function reviewPlan(deps: WriteDeps, wanted: ClusterSpec, options: 
   const { store, settings } = deps;
   const cluster = (await store.cluster(wanted.name))?.data;
   const plan = await planApply(deps, wanted, cluster, { ...options, priced: true });
-  const { id, changes, cost, notes = [], situation } = plan;
-  if (changes.length === 0) return { id, changes, resources: [], cost, notes };
+  const { id, changes, rounds = 0, cost, notes = [], situation } = plan;
+  if (changes.length === 0) return { id, changes, resources: [], rounds, cost, notes };
 
   const hash = cluster?.appliedSpecHash;
   const applied = hash === undefined ? undefined : (situation?.specs.get(hash) ?? (await store.spec(hash)));
-  const view = { id, changes: withFields(changes, { wanted, applied, situation }), resources: [], cost, notes };
+  const view = { id, changes: withFields(changes, { wanted, applied, situation }), resources: [], rounds, cost, notes };
   if (!situation) return view;
 
   const pins = cluster ? await store.pins(cluster.id) : NO_PINS;

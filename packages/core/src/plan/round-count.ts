@@ -1,6 +1,7 @@
 import type { NodeRecord } from '../model/records.ts';
 import { nextRound } from './rounds.ts';
 import type { Situation } from './situation.ts';
+import { surgeNotes } from './surge.ts';
 import type { Work } from './work.ts';
 
 /** Walks through the rounds that this work takes, unless the jobs that run then ask for smaller ones or for a surge. */
@@ -19,3 +20,8 @@ export function* roundsOf(situation: Situation, all: readonly Work[], leaders = 
     }
   }
 }
+
+export const roundNotes = (situation: Situation, work: readonly Work[], rounds = 0): string[] => [
+  ...(rounds > 1 ? [`The nodes change in ${rounds} rounds.`] : []),
+  ...surgeNotes(situation, work),
+];

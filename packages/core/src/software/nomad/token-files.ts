@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { digest } from '../../digest.ts';
 import type { Cluster, Member } from '../../model/cluster.ts';
 import { ServerApi } from '../hashicorp/api.ts';
 import { atPrimary } from '../hashicorp/joining/contact.ts';
@@ -9,7 +10,7 @@ import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
 
 const listed = z.array(z.object({ AccessorID: z.string(), Name: z.string() }));
-const issued = z.object({ SecretID: z.string() });
+const issued = z.object({ AccessorID: z.string(), SecretID: z.string() });
 
 const policyStubs = z.array(z.object({ Name: z.string(), Description: z.string() }));
 
@@ -77,8 +78,15 @@ export async function deliverTokenFiles(session: Session): Promise<void> {
   const ours = api.read(list, listed).filter((token) => token.Name.startsWith(mark));
   const byName = new Map(ours.map((token) => [token.Name, token.AccessorID]));
   const kept = new Set(holders.map(({ node }) => byName.get(tokenName(node))));
+  // A round sends nothing to the nodes that have their files. A new mount could hide one, so the volumes count too.
+  const delivered = new Set(await session.recall('delivered-token-files', z.array(z.string())));
+  const stampOf = (node: Member, accessor = byName.get(tokenName(node))): string =>
+    digest(accessor, NOMAD.tokenFile(node.spec), node.spec.volumes).slice(0, 12);
+  const { done = [], lacking = [] } = Object.groupBy(holders, ({ node }) =>
+    delivered.has(stampOf(node)) ? 'done' : 'lacking',
+  );
   const answers = await api.sendWithRetry('issue tokens', [
-    ...holders.map(({ node }): Request => {
+    ...lacking.map(({ node }): Request => {
       const what = `issue a token for ${node.name}`;
       const accessor = byName.get(tokenName(node));
       if (accessor) return { what, path: `/v1/acl/token/${accessor}` };
@@ -90,14 +98,18 @@ export async function deliverTokenFiles(session: Session): Promise<void> {
   const refused = answers.find((answer) => !succeeded(answer));
   if (refused) throw api.refusal(refused);
 
-  const tasks = holders.map(({ node, file }, index) => ({
-    node,
-    actions: [writeTokenFile(NOMAD, file, api.read(answers[index], issued).SecretID)],
-  }));
+  const tasks = lacking.map(({ node, file }, index) => {
+    const { AccessorID, SecretID } = api.read(answers[index], issued);
+    return { node, actions: [writeTokenFile(NOMAD, file, SecretID)], stamp: stampOf(node, AccessorID) };
+  });
   // A repair goes on beside a stopped node, which has its token from before.
   const online = await session.reachable(tasks.map(({ node }) => node));
   const isComing = (node: Member): boolean => node.standing === 'new' && !session.absent?.includes(node);
   const due = tasks.filter(({ node }) => isComing(node) || online.includes(node));
-  if (tasks.length > 0) await session.run('nomad: write token files', due);
-  else await session.record('has-token-files', false);
+  await session.run('nomad: write token files', due);
+  await session.record('delivered-token-files', [
+    ...done.map(({ node }) => stampOf(node)),
+    ...due.map(({ stamp }) => stamp),
+  ]);
+  if (holders.length === 0) await session.record('has-token-files', false);
 }
