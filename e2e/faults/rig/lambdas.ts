@@ -16,6 +16,7 @@ export interface Invocation {
 }
 
 export interface Call {
+  readonly service: string;
   readonly action: string;
   readonly input;
   readonly invocation: Invocation;
@@ -61,7 +62,7 @@ export function createLambdas(answer: Answer, intercept: Interceptor) {
           await sleep(ONE_WAY_MS);
           return answer(action, input, service).finally(() => sleep(ONE_WAY_MS));
         };
-        return intercept({ action, input: given, invocation }, proceed).finally(() => scope.alive || never());
+        return intercept({ service, action, input: given, invocation }, proceed).finally(() => scope.alive || never());
       },
     };
     const timer = setTimeout(() => invocation.die('Sandbox.Timedout'), STEP_SECONDS * 1000);

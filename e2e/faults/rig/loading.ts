@@ -17,7 +17,7 @@ const AS_IF_LARGE: Mutant = { file: '/await-running.ts', from: 'NAMED_AT_LAUNCH 
 const UNHURRIED: Mutant = { file: '/rancher/repeat.ts', from: 'sleep(milliseconds)', to: 'sleep(milliseconds * 8)' };
 
 /** Puts in the stand-ins, and changes the mutant's file as it is loaded. */
-export function adjustModules(mutant?: Mutant) {
+export function adjustModules(mutant?: Mutant, others = [AS_IF_LARGE, UNHURRIED]) {
   registerHooks({
     resolve(specifier, context, next) {
       const resolved = next(specifier, context);
@@ -25,7 +25,7 @@ export function adjustModules(mutant?: Mutant) {
     },
     load(url, context, next) {
       let loaded = next(url, context);
-      for (const change of [AS_IF_LARGE, UNHURRIED, mutant]) {
+      for (const change of [...others, mutant]) {
         if (!change || !url.endsWith(change.file)) continue;
         const source = String(loaded.source);
         if (!source.includes(change.from)) throw new Error(`${change.file} no longer says: ${change.from}`);

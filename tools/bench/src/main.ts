@@ -12,6 +12,7 @@ const ROWS = new Map<string, () => Promise<Row>>([
   ['startup', async () => (await import('./rows/startup.ts')).startup],
   ['terraform', async () => (await import('./rows/terraform.ts')).terraform],
   ['scale', async () => (await import('./rows/scale.ts')).scale],
+  ['roll', async () => (await import('./rows/roll.ts')).rolling(100, 1000)],
   ['many', async () => (await import('./rows/many.ts')).many],
   ['check', async () => (await import('./rows/check.ts')).checking(10, 1000)],
   ['delete', async () => (await import('./rows/delete.ts')).deleting(40, 400)],
