@@ -3,6 +3,7 @@ import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { removeBackups, snapshotVolumes } from './backups.ts';
 import { announceStatements } from './announce.ts';
 import { credentialsStatements } from './credentials.ts';
+import { moveTargets } from './exposure.ts';
 import { machinesStatements } from './machines.ts';
 import { networkStatements } from './network.ts';
 import { manageNodeRoles } from './node-roles.ts';
@@ -32,7 +33,7 @@ export const FUNCTION_POLICIES: Record<FunctionName, (scope: PolicyScope) => Pol
 
 /** Further rights, in a managed policy, for a role that would outgrow IAM's 10,240 characters of inline policy. */
 export const OVERFLOW_POLICIES: Partial<typeof FUNCTION_POLICIES> = {
-  machines: (scope) => [...snapshotVolumes(scope), ...removeBackups(scope)],
+  machines: (scope) => [...snapshotVolumes(scope), ...removeBackups(scope), ...moveTargets(scope, 'DeregisterTargets')],
   network: (scope) => [
     writeTable(scope),
     ...readBucket(scope),

@@ -1,6 +1,7 @@
 import { TAG } from '@drover/core';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { sendCommands } from './commands.ts';
+import { moveTargets } from './exposure.ts';
 import { readReferences } from './references.ts';
 import { allow, ec2Arn, ownedByStack, type PolicyScope } from './scope.ts';
 import { updateSecrets, putObjects, readBucket, readSecrets, writeTable } from './state.ts';
@@ -35,6 +36,7 @@ export const nodesStatements = (scope: PolicyScope): PolicyStatement[] => [
     },
   }),
   ...sendCommands(scope),
+  ...moveTargets(scope, 'RegisterTargets', 'DeregisterTargets'),
   allow(['ec2:RebootInstances'], [ec2Arn(scope, 'instance')], ownedByStack(scope)),
   allow(['ec2:DescribeInstances', 'ec2:DescribeVolumes'], ['*']),
 ];

@@ -1,6 +1,7 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { removeBackups } from './backups.ts';
 import { sendCommands } from './commands.ts';
+import { moveTargets } from './exposure.ts';
 import { receiveEvents } from './queue.ts';
 import type { PolicyScope } from './scope.ts';
 import { deleteSecrets, describeExecutions, putObjects, readBucket, readSecrets, writeTable } from './state.ts';
@@ -22,6 +23,7 @@ export const watchStatements = (scope: PolicyScope): PolicyStatement[] => [
     actions: ['ec2:DescribeInstances', 'ec2:DescribeVolumes'],
     resources: ['*'],
   }),
+  ...moveTargets(scope, 'DeregisterTargets'),
   ...removeBackups(scope),
   // Those that were kept for a deleted cluster's backups.
   ...deleteSecrets(scope),

@@ -2,7 +2,7 @@ import type { Ec2 } from '../aws/ec2.ts';
 import type { Aws } from '../aws/services.ts';
 import type { WatchedEvent } from '../model/ec2-events.ts';
 import type { ClusterRecord } from '../model/records.ts';
-import { mapConcurrently } from '../model/together.ts';
+import { mapConcurrently, together } from '../model/together.ts';
 import { removeBackup } from '../resources/ec2/backup-removal.ts';
 import type { Runtime } from '../runtime.ts';
 import { listBackups, type BackupRecord } from '../state/backups/catalog.ts';
@@ -15,6 +15,7 @@ import { s3Transfers } from '../state/transfers.ts';
 import { checkCluster, type CheckDeps } from './check.ts';
 import { checkConcerned, type BatchOutcome } from './queued-events.ts';
 import { settleBackups } from './settle-backups.ts';
+import { withdrawDoomed } from './withdraw-doomed.ts';
 
 type Deps = CheckDeps & Runtime & { readonly ec2: Ec2; readonly secrets: SecretStore };
 
@@ -59,7 +60,7 @@ async function checkAll(deps: Deps): Promise<void> {
 
 export function createWatch(
   runtime: Runtime,
-  aws: Aws<'dynamodb' | 's3' | 'presigningS3' | 'ec2' | 'kms' | 'sfn' | 'ssm'>,
+  aws: Aws<'dynamodb' | 's3' | 'presigningS3' | 'ec2' | 'elb' | 'kms' | 'sfn' | 'ssm'>,
 ): (event: WatchedEvent) => Promise<BatchOutcome | undefined> {
   const { settings } = runtime;
   const deps: Deps = {
@@ -71,8 +72,14 @@ export function createWatch(
     ssm: aws.ssm,
     transfers: s3Transfers(aws.presigningS3, settings),
   };
+  const onEvents = async (name: string, interrupted: ReadonlySet<string>): Promise<void> => {
+    await together([
+      withdrawDoomed({ ...deps, elb: aws.elb }, name, interrupted),
+      checkCluster(deps, name, interrupted),
+    ]);
+  };
   return async ({ Records }) => {
-    if (Records) return checkConcerned(deps, Records, (name, interrupted) => checkCluster(deps, name, interrupted));
+    if (Records) return checkConcerned(deps, Records, onEvents);
     await checkAll(deps);
     return undefined;
   };

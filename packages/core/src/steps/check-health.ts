@@ -8,6 +8,7 @@ import { tellGuests } from './nodes/guests.ts';
 import { roundTrip } from './nodes/round-trip.ts';
 import { updateScrapers } from './nodes/scrapers.ts';
 import { sessionFor } from './nodes/session.ts';
+import { startTraffic } from './nodes/traffic.ts';
 import { situationOf, workIn } from './operation/situation.ts';
 import { ownNodes } from './operation/unwell.ts';
 
@@ -51,6 +52,7 @@ export async function checkHealth(context: NodeContext): Promise<Jump | undefine
     finishNaming(context),
     ...(waitsForCluster ? [healthy().then(booted)] : [healthy(), booted()]),
   ]);
+  await startTraffic(context);
 
   const fresh = ownNodes(context).filter(({ phase }) => phase !== 'ready');
   const readyWith = operation.specHash;

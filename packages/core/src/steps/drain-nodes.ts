@@ -8,6 +8,7 @@ import { departuresOf, isEnding } from './nodes/departures.ts';
 import { unmountActions } from './nodes/mounts.ts';
 import { roundTrip } from './nodes/round-trip.ts';
 import { sessionFor } from './nodes/session.ts';
+import { stopTraffic } from './nodes/traffic.ts';
 import { ownNodes } from './operation/unwell.ts';
 
 /** The mounts of a node that stays which the file no longer has, or which a new one would hide; deepest first. */
@@ -55,6 +56,9 @@ async function unmountStale(link: Link): Promise<void> {
 
 export async function drainNodes(context: NodeContext): Promise<void> {
   const link = await linkTo(context);
+  const isDisturbed = (node: NodeRecord): boolean =>
+    node.leaving === 'update' ? staleMounts(link, node).length > 0 : node.leaving !== undefined;
+  await stopTraffic(context, ownNodes(context).filter(isDisturbed));
   const departures = departuresOf(link, ownNodes(context));
   // Each piece of software may rely on those before it, so they leave from the last to the first.
   for (const software of departures.length > 0 ? softwareIn(link.spec).reverse() : []) {

@@ -1,4 +1,5 @@
 import type { Action } from '../model/actions.ts';
+import { registerNodes } from '../resources/elb/registrations.ts';
 import { softwareIn } from '../software/registry.ts';
 import { linkTo, membersAmong, type NodeContext } from './nodes/context.ts';
 import { inTurn } from './nodes/in-turn.ts';
@@ -35,5 +36,6 @@ export async function mountVolume(context: NodeContext): Promise<void> {
     tasks: tasks.filter(({ actions }) => actions.length > 0),
     onAnswers: (answers) => inventory.save({ volumes: answers.flatMap((answer) => volumesAfter(link, answer)) }),
   });
+  await registerNodes(context, [node]);
   if (node.drifted === RESTORE_UNFINISHED) await inventory.save({ nodes: [{ ...node, drifted: undefined }] });
 }

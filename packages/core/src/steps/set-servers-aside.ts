@@ -3,6 +3,8 @@ import { findDrift } from '../plan/drift.ts';
 import { strandedGroups } from '../plan/stranded.ts';
 import { groupIn, isWanted } from '../plan/wanted.ts';
 import { observe } from '../resources/ec2/observe.ts';
+import type { TargetCalls } from '../resources/elb/target-health.ts';
+import { withdrawNodes } from '../resources/elb/withdraw.ts';
 import { holdsState, partsWithState, softwareWithState } from '../software/backed-up.ts';
 import { partOf, softwareOn } from '../software/registry.ts';
 import { updateCluster } from '../state/update-cluster.ts';
@@ -13,7 +15,7 @@ import { terminateNodes } from './machines/terminate.ts';
 import { situationOf } from './operation/situation.ts';
 
 /** Ends what is left of the servers and keeps their state volumes. The next round builds them all anew. */
-export async function setServersAside(context: MachineContext): Promise<void> {
+export async function setServersAside(context: MachineContext & { readonly elb: TargetCalls }): Promise<void> {
   const { inventory, spec, owner, operation, store } = context;
   const part = partsWithState(spec).find(({ name }) => name === operation.options?.part);
   if (!part && softwareWithState(spec).length === 0) return;
@@ -31,6 +33,7 @@ export async function setServersAside(context: MachineContext): Promise<void> {
       : softwareOn(groupIn(spec, group), spec).length > 0 && !(broken && stranded.has(group)),
   );
   const ending = withSoftware.filter((node) => isHolder(node) || node.broken);
+  await withdrawNodes(context, ending);
   await terminateNodes(context, ending);
 
   const leaving = ending.flatMap((node) =>

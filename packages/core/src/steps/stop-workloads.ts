@@ -1,4 +1,5 @@
 import { DroverError } from '../errors.ts';
+import { withdrawNodes } from '../resources/elb/withdraw.ts';
 import type { Session } from '../software/kit/session.ts';
 import type { Software } from '../software/kit/software.ts';
 import { softwareIn } from '../software/registry.ts';
@@ -29,6 +30,8 @@ async function leaveJoined({ store, owner, operation }: NodeContext, software: S
 /** A courtesy to the workloads: a cluster that cannot answer must still be deletable. */
 export async function stopWorkloads(context: NodeContext): Promise<void> {
   const { inventory, progress, spec, secrets, owner } = context;
+  // The user's target groups outlive the cluster, and may go on serving from other targets.
+  await withdrawNodes(context, inventory.nodes, { usersOnly: true });
   const served = inventory.nodes.some(({ readyWith }) => readyWith);
   const stops = (one: Software): boolean => Boolean(one.workloads && (served || one.workloads.reachesOutside?.(spec)));
   const all = softwareIn(spec).filter((one) => stops(one) || one.joining);

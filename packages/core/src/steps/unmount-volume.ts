@@ -1,3 +1,4 @@
+import { withdrawNodes } from '../resources/elb/withdraw.ts';
 import { updateCluster } from '../state/update-cluster.ts';
 import { linkTo, membersAmong, type NodeContext } from './nodes/context.ts';
 import { unmountActions } from './nodes/mounts.ts';
@@ -13,6 +14,7 @@ export async function unmountVolume(context: NodeContext): Promise<void> {
   await inventory.save({ nodes: [{ ...node, drifted: node.drifted ?? RESTORE_UNFINISHED }] });
   const paths = disks.flatMap(({ record }) => record.mount ?? []);
   if (paths.length === 0 || !(await isRunning(ec2, node))) return;
+  await withdrawNodes(context, [node], { returns: () => true });
   const link = await linkTo(context);
   await roundTrip(link, {
     label: 'unmount',

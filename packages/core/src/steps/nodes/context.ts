@@ -4,6 +4,7 @@ import type { ReplyKey } from '../../crypto/reply-key.ts';
 import { required } from '../../errors.ts';
 import type { Cluster, Member } from '../../model/cluster.ts';
 import type { ClusterRecord, NodeRecord } from '../../model/records.ts';
+import type { TargetCalls } from '../../resources/elb/target-health.ts';
 import type { ExamineDeps } from '../../resources/health/examine.ts';
 import type { NodeChannel } from '../../resources/run-command/channel.ts';
 import type { ClusterSecrets } from '../../software/kit/secrets.ts';
@@ -22,6 +23,7 @@ import { excusedIn } from '../operation/unwell.ts';
 export interface NodeDeps extends NamingDeps, Pick<ExamineDeps, 'ssm' | 'transfers'> {
   readonly secrets: SecretStore;
   readonly ec2: Pick<Ec2, 'DescribeInstances' | 'DescribeVolumes' | 'RebootInstances' | 'DetachVolume'>;
+  readonly elb: TargetCalls;
   readonly references: ReferencedSecrets;
   readonly backupFiles: BackupFiles;
   readonly openChannel: (replyKey: ReplyKey) => NodeChannel;

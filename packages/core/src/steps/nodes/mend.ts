@@ -4,6 +4,8 @@ import type { Action } from '../../model/actions.ts';
 import type { Rung, UnitRemedy } from '../../model/health.ts';
 import { NotYet } from '../../model/progress.ts';
 import type { NodeProblem } from '../../plan/node-problems.ts';
+import { registerNodes } from '../../resources/elb/registrations.ts';
+import { withdrawNodes } from '../../resources/elb/withdraw.ts';
 import { examine, type Examination } from '../../resources/health/examine.ts';
 import { someOf } from '../../text.ts';
 import { linkTo, type NodeContext } from './context.ts';
@@ -79,6 +81,10 @@ export async function mend(
 ): Promise<Examination> {
   const { progress } = context;
   const on = (rung: Rung): NodeProblem[] => problems.filter(({ node }) => rungs.get(node.name) === rung);
+  const restarts = ({ faults = [] }: NodeProblem): boolean =>
+    faults.some(({ remedies }) => remedies?.some(({ verb }) => verb === 'restart'));
+  const disturbed = [...on('reboot'), ...on('start').filter(restarts)].map(({ node }) => node);
+  await withdrawNodes(context, disturbed, { returns: () => true });
   for (const [rung, verb, act] of [
     ['start', 'Starting what is down on', startUnits],
     ['reboot', 'Rebooting', reboot],
@@ -90,5 +96,12 @@ export async function mend(
     });
   }
   progress.checkTime();
-  return awaitOutcome(context, rungs);
+  const outcome = await awaitOutcome(context, rungs);
+  // A node that is still unwell may serve its port all the same, which the balancer's own check will tell.
+  const down = outcome.problems.filter(({ kind }) => kind === 'dead' || kind === 'doomed' || kind === 'stopped');
+  await registerNodes(
+    context,
+    disturbed.filter(({ name }) => !down.some(({ node }) => node.name === name)),
+  );
+  return outcome;
 }

@@ -1,6 +1,7 @@
 import type { Ec2 } from '../../aws/ec2.ts';
 import type { Aws } from '../../aws/services.ts';
 import type { PhaseOf } from '../../model/phases.ts';
+import type { TargetCalls } from '../../resources/elb/target-health.ts';
 import type { Runtime } from '../../runtime.ts';
 import { openStore } from '../../state/open-store.ts';
 import { runSteps, type RunStep, type Step } from '../../workflow/worker.ts';
@@ -20,7 +21,7 @@ import { snapshotVolumes } from '../snapshot-volumes.ts';
 import { swapVolume } from '../swap-volume.ts';
 import { terminateInstances } from '../terminate-instances.ts';
 
-export const STEPS: Record<PhaseOf<'machines'>, Step<{ ec2: Ec2 }>> = {
+export const STEPS: Record<PhaseOf<'machines'>, Step<{ ec2: Ec2; elb: TargetCalls }>> = {
   'Inspect machines': inspectMachines,
   'Retire instances': retireInstances,
   'Launch instances': launchInstances,
@@ -38,6 +39,6 @@ export const STEPS: Record<PhaseOf<'machines'>, Step<{ ec2: Ec2 }>> = {
   'Examine instances': examineInstances,
 };
 
-export function machinesWorker(runtime: Runtime, aws: Aws<'dynamodb' | 's3' | 'ec2'>): RunStep {
-  return runSteps({ ...runtime, store: openStore(runtime, aws), ec2: aws.ec2 }, STEPS);
+export function machinesWorker(runtime: Runtime, aws: Aws<'dynamodb' | 's3' | 'ec2' | 'elb'>): RunStep {
+  return runSteps({ ...runtime, store: openStore(runtime, aws), ec2: aws.ec2, elb: aws.elb }, STEPS);
 }

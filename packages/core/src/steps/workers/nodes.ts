@@ -68,7 +68,7 @@ export const STEPS: Record<PhaseOf<'nodes'>, Step<NodeDeps>> = {
 
 export function nodesWorker(
   runtime: Runtime,
-  aws: Aws<'dynamodb' | 's3' | 'presigningS3' | 'ec2' | 'ec2Once' | 'kms' | 'secretsManager' | 'ssm'>,
+  aws: Aws<'dynamodb' | 's3' | 'presigningS3' | 'ec2' | 'ec2Once' | 'elb' | 'kms' | 'secretsManager' | 'ssm'>,
 ): RunStep {
   const { settings, clock } = runtime;
   const transfers = s3Transfers(aws.presigningS3, settings);
@@ -78,6 +78,7 @@ export function nodesWorker(
     secrets: parameterSecrets(aws, settings),
     references: referencedSecrets(aws),
     ec2: aws.ec2,
+    elb: aws.elb,
     ssm: aws.ssm,
     transfers,
     tagging: aws.ec2Once,

@@ -1,0 +1,56 @@
+import { byName } from '../../model/health.ts';
+import { WORKFLOWS } from '../../model/phases.ts';
+import type { NodeRecord } from '../../model/records.ts';
+import { membershipsOf } from '../../plan/target-groups.ts';
+import { awaitTargets, awaitTargetsBeside } from '../../resources/elb/await-targets.ts';
+import { registerNodes } from '../../resources/elb/registrations.ts';
+import { pruneTargets, withdrawNodes } from '../../resources/elb/withdraw.ts';
+import { absentIn, situationOf, workIn } from '../operation/situation.ts';
+import { excusedIn, ownNodes } from '../operation/unwell.ts';
+import type { NodeContext } from './context.ts';
+import { isEnding } from './departures.ts';
+
+/** A spot instance has two minutes, and its jobs need the rest of them to move. */
+const SPOT_DRAIN_SECONDS = 45;
+
+/** Takes the nodes that a round disturbs out of their target groups. */
+export function stopTraffic(context: NodeContext, nodes: readonly NodeRecord[]): Promise<void> {
+  const problems = byName(context.inventory.health?.data.problems);
+  const isDoomed =
+    context.operation.kind === 'repair' && nodes.some(({ name }) => problems.get(name)?.kind === 'doomed');
+  const waitSeconds = isDoomed ? SPOT_DRAIN_SECONDS : undefined;
+  return withdrawNodes(context, nodes, { returns: (node) => !isEnding(node), waitSeconds });
+}
+
+function inService(context: NodeContext): NodeRecord[] {
+  const down = new Set([...absentIn(context), ...excusedIn(context)]);
+  return context.inventory.nodes.filter(
+    ({ name, phase, leaving, broken, condemned }) =>
+      phase === 'ready' && !(leaving ?? broken ?? condemned) && !down.has(name),
+  );
+}
+
+/** Registers the nodes that have passed the health gate. No further node is disturbed until the new ones take traffic. */
+export async function startTraffic(context: NodeContext): Promise<void> {
+  const { spec, pins, operation, progress } = context;
+  if (membershipsOf(spec, pins).length === 0) return;
+  const absent = absentIn(context);
+  const fresh = ownNodes(context).filter(({ name, phase }) => phase !== 'ready' && !absent.includes(name));
+  await progress.once('registered', () => registerNodes(context, [...inService(context), ...fresh]));
+  const isLast = workIn(context, await situationOf(context)).every(({ node }) =>
+    fresh.some(({ name }) => name === node.name),
+  );
+  // The last round's nodes may be there for jobs that are yet to be submitted, and are awaited after those.
+  if (isLast && WORKFLOWS[operation.kind].some(({ name }) => name === 'Run workloads')) return;
+  const others = context.inventory.nodes.filter((node) => !fresh.includes(node));
+  await awaitTargetsBeside(context, fresh, others);
+}
+
+/** Waits until every node takes traffic, and only then leaves the ports and target groups that the file has dropped. */
+export async function settleTraffic(context: NodeContext): Promise<void> {
+  const { operation, inventory } = context;
+  const isAwaited = ({ launchedAt = '' }: NodeRecord): boolean =>
+    !operation.options?.replace || launchedAt >= operation.startedAt;
+  await awaitTargets(context, inService(context).filter(isAwaited));
+  await pruneTargets(context, inventory.nodes);
+}
