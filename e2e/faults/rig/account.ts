@@ -87,10 +87,10 @@ export async function createAccount() {
   const instances = new Map();
   const aws = accountWithDefaults();
   const { topology, zones, refresh } = viewOfNetwork(aws);
-  const base = { instances, zones, topology, hosts: () => hosts };
+  const base = { instances, zones, loadBalancers: new Map(), topology, hosts: () => hosts };
   const ec2 = {
     ...base,
-    ...{ volumes: new Map(), snapshots: new Map(), loadBalancers: new Map(), latency: { ...BRISK } },
+    ...{ volumes: new Map(), snapshots: new Map(), latency: { ...BRISK } },
     syncNetwork: networkSync(base),
     background: startBackground(() => undefined),
     faults: createFaults(),

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { isIPv4 } from 'node:net';
 import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
@@ -70,6 +71,22 @@ async function exec(node: string, argv: string[]): Promise<void> {
   process.exitCode = signal === null ? status : 128 + constants.signals[signal];
 }
 
+function parseUrl(given: string): URL {
+  const url = URL.parse(given);
+  if (!url?.hostname) throw new InvalidArgumentError('Give a URL as "drover status" lists it.');
+  return url;
+}
+
+function parseAddress(given: string): string {
+  if (!isIPv4(given)) throw new InvalidArgumentError('Give an IPv4 address.');
+  return given;
+}
+
+async function forward({ protocol, hostname, port }: URL, { from }: { from?: string }): Promise<void> {
+  const listener = Number(port) || (protocol === 'https:' ? 443 : 80);
+  console.log(`${protocol}//127.0.0.1:${await remoteControl(runningSandbox()).forward(hostname, listener, from)}`);
+}
+
 const program = new Command('drover sandbox')
   .description('Runs the stack on this machine. Its state is kept in DROVER_SANDBOX_DIR.')
   .enablePositionalOptions()
@@ -98,6 +115,12 @@ program
   .argument('<command...>')
   .passThroughOptions()
   .action(exec);
+program
+  .command('forward')
+  .description('print a loopback URL that leads to a load balancer')
+  .argument('<url>', 'an endpoint, as "drover status" lists it', parseUrl)
+  .option('--from <address>', "the caller's address, as the balancer's security groups see it", parseAddress)
+  .action(forward);
 program
   .command('check')
   .description('run the scheduled check now, and return once its result is recorded')

@@ -19,6 +19,8 @@ export interface Control {
   commandLine(node: string, argv: readonly string[]): Promise<string[]>;
   /** Makes a port of this machine's loopback address answer at that of every container host. */
   expose(port: number): Promise<void>;
+  /** Opens a port of 127.0.0.1 that leads to a load balancer, as if from the address `from`. Returns that port. */
+  forward(host: string, port: number, from?: string): Promise<number>;
   calls(): readonly CallRecord[];
   denials(): readonly Denial[];
   commands(): readonly CommandRecord[];
@@ -73,6 +75,7 @@ export function remoteControl({ controlUrl, controlToken }: Serving): RemoteCont
     reload: remote('reload'),
     commandLine: remote('commandLine'),
     expose: remote('expose'),
+    forward: remote('forward'),
     calls: remote('calls'),
     denials: remote('denials'),
     commands: remote('commands'),

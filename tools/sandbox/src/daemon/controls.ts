@@ -39,6 +39,7 @@ export function controlsOf({ gateway, cloud, mirror, realHosts }: Parts, log: Lo
       return realHosts.commandLine(await instanceOf(gateway.url, node), argv);
     },
     expose: async (port) => realHosts?.expose(port),
+    forward: gateway.forwardToBalancer,
     calls: () => gateway.calls,
     denials: () => gateway.denials,
     commands: () => gateway.commands,

@@ -20,6 +20,7 @@ import { startMoto } from './moto.ts';
 import { rateLimiter } from './rate-limits.ts';
 import { route53Service } from './route53/service.ts';
 import { requestListener } from './server.ts';
+import { acmService, type Certificates } from './services/acm.ts';
 import { cloudWatchLogsService } from './services/cloudwatch-logs.ts';
 import { dynamodbService } from './services/dynamodb.ts';
 import { ecrService } from './services/ecr.ts';
@@ -38,12 +39,17 @@ const BRIEF: Latency = { instanceRunning: 0.1, ssmRegistration: 0, volumeCreate:
 const KEEP_ALIVE_MS = 3_600_000;
 
 function createEc2(options: GatewayOptions, backend: Backend): Ec2 {
-  const base = { instances: new Map(), zones: new Map(), topology: motoTopology(backend), hosts: options.hosts };
+  const base = {
+    instances: new Map(),
+    zones: new Map(),
+    loadBalancers: new Map(),
+    topology: motoTopology(backend),
+    hosts: options.hosts,
+  };
   return {
     ...base,
     volumes: new Map(),
     snapshots: new Map(),
-    loadBalancers: new Map(),
     syncNetwork: networkSync(base),
     background: startBackground(options.log),
     faults: createFaults(),
@@ -67,7 +73,6 @@ function createServices(
   return new Map([
     ['dynamodb', dynamodbService(deps)],
     ['ec2', ec2Service(ec2, deps)],
-    ['elasticloadbalancing', elbService(ec2, deps)],
     ['iam', iamService(deps)],
     ['kms', kmsService(deps)],
     ['logs', cloudWatchLogsService(deps)],
@@ -109,6 +114,9 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     const services = createServices(ec2, backend, guard, commands, { server, defaultTier });
     const ecr = ecrService({ guard });
     services.set('ecr', ecr.handler);
+    const certificates: Certificates = new Map();
+    const elb = elbService(ec2, { backend, guard, certificates });
+    services.set('elasticloadbalancing', elb.handler).set('acm', acmService(certificates, { guard }));
     if (ec2.lag) makeHostile(services, ec2, ec2.lag, backend);
     const throttle = options.rateLimits ? rateLimiter(Date.now) : undefined;
     server.on('request', requestListener({ services, keyring, faults, throttle, calls, log }));
@@ -123,9 +131,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       authorizeKey: (principal, actions, keyId, via) =>
         guard.check({ principal, action: via }, () => ec2.keys.needs(keyId, actions, { via })),
       ecrAdmits: ecr.admits,
+      forwardToBalancer: elb.forward,
       addService: (signingName, handler) => void services.set(signingName, handler),
       async close() {
         await ec2.background.close();
+        await elb.close();
         await stopServers();
       },
     };

@@ -171,6 +171,8 @@ export interface Gateway {
   authorizeKey(principal: Principal, actions: readonly string[], keyId: string, via: string): Promise<void>;
   /** Says whether a login that ECR has given out, as `user:password`, may pull a repository's `manifests` or `blobs`. */
   readonly ecrAdmits: (login: string, repository: string, part: string) => Promise<boolean>;
+  /** Opens a port of 127.0.0.1 that leads to a load balancer, as if from the address `from`. Returns that port. */
+  readonly forwardToBalancer: (host: string, port: number, from?: string) => Promise<number>;
   addService(signingName: string, handler: ServiceHandler): void;
   readonly calls: readonly CallRecord[];
   readonly denials: readonly Denial[];

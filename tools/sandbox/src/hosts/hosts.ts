@@ -1,3 +1,4 @@
+import type { Server, Socket } from 'node:net';
 import type { HostKind } from '../programs/host-kinds.ts';
 
 export interface HostSpec {
@@ -37,7 +38,7 @@ export interface HostNetwork {
   readonly egress: readonly FirewallRule[];
   /** Whether it has a public address or NAT, and so reaches the mirror that stands in for the internet. */
   readonly internet: boolean;
-  /** The private Route 53 zones of its VPC. */
+  /** The names that its VPC's resolver knows. */
   readonly zones?: readonly PrivateZone[];
 }
 
@@ -54,6 +55,13 @@ export interface CommandResult {
   readonly stdout: string;
   readonly stderr: string;
   readonly timedOut: boolean;
+}
+
+/** An address in a VPC that is no host's, such as a load balancer's. */
+export interface NetworkInterface {
+  listen(port: number): Promise<Server>;
+  connect(address: string, port: number): Promise<Socket>;
+  close(): Promise<void>;
 }
 
 /** What stands behind the gateway's instances and volumes. */
@@ -76,6 +84,8 @@ export interface Hosts {
   setCredentials?(instanceId: string, credentials: HostSpec['credentials']): void;
   /** The whole state, by instance id. Called before `launch` and after every change. */
   setNetwork(networks: ReadonlyMap<string, HostNetwork>): Promise<void>;
+  /** Only for hosts that share a real network. */
+  addInterface?(place: Pick<HostSpec, 'vpcId' | 'privateIp'>): Promise<NetworkInterface>;
 
   createDisk(volumeId: string, sizeGiB: number, snapshotId?: string): Promise<void>;
   resizeDisk(volumeId: string, sizeGiB: number): Promise<void>;

@@ -23,6 +23,7 @@ function addressesFor(ec2: Ec2, request: LaunchRequest, others: readonly string[
   const inSubnet = ({ subnetId }: Instance) => subnetId === subnet.subnetId;
   const taken = new Set([
     ...others,
+    ...[...ec2.loadBalancers.values()].flatMap(({ vpcId, privateIp }) => (vpcId === subnet.vpcId ? privateIp : [])),
     ...liveInstances(ec2)
       .filter(inSubnet)
       .map((instance) => instance.privateIp),

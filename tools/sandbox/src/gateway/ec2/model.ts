@@ -90,13 +90,23 @@ export interface Snapshot {
   tags: Tags;
 }
 
+/** A load balancer's place in the network. It has one address, however many subnets it holds. */
+export interface LoadBalancer {
+  readonly dnsName: string;
+  readonly isPublic: boolean;
+  readonly vpcId: string;
+  readonly privateIp: string;
+  readonly subnetIds: readonly string[];
+  readonly groupIds: readonly string[];
+}
+
 /** Instances, volumes and snapshots live here; networks live in moto, seen through `topology`. */
 export interface Ec2 {
   readonly instances: Map<string, Instance>;
   readonly volumes: Map<string, Volume>;
   readonly snapshots: Map<string, Snapshot>;
-  /** By a load balancer's ARN, the subnets and security groups that it holds on to. */
-  readonly loadBalancers: Map<string, readonly string[]>;
+  /** By ARN. */
+  readonly loadBalancers: Map<string, LoadBalancer>;
   /** Route 53's, by id. */
   readonly zones: Map<string, Zone>;
   readonly topology: Topology;

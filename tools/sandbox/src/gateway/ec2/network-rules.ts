@@ -34,7 +34,7 @@ async function heldByInterfaces(ec2: Ec2): Promise<string[]> {
     ...liveInstances(ec2).flatMap(({ subnetId, groupIds }) => [subnetId, ...groupIds]),
     ...(await otherInterfaces(ec2)).flatMap((card) => [card.subnetId, ...valuesAt(card, 'groupSet.groupId')]),
     ...endpoints.flatMap((endpoint) => valuesAt(endpoint, 'groupSet.groupId')),
-    ...[...ec2.loadBalancers.values()].flat(),
+    ...[...ec2.loadBalancers.values()].flatMap(({ subnetIds, groupIds }) => [...subnetIds, ...groupIds]),
   ];
 }
 

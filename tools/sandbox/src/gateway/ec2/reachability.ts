@@ -1,6 +1,6 @@
 import type { FirewallRule, HostNetwork } from '../../hosts/hosts.ts';
 import { REGION } from '../account.ts';
-import { privateZones } from '../hosted-zones.ts';
+import { zonesSeenFrom } from '../hosted-zones.ts';
 import { contains } from './cidr.ts';
 import { liveInstances, type Ec2, type Instance } from './model.ts';
 import type { Permission, Topology } from './topology.ts';
@@ -60,12 +60,15 @@ function firewallRules(
   });
 }
 
+type Networked = Pick<Ec2, 'instances' | 'topology' | 'zones' | 'loadBalancers'>;
+
 /** Each instance's security groups and routes, as the hosts enforce them. */
-async function hostNetworks(ec2: Pick<Ec2, 'instances' | 'topology' | 'zones'>): Promise<Map<string, HostNetwork>> {
+async function hostNetworks(ec2: Networked): Promise<Map<string, HostNetwork>> {
   const [groups, routes] = await Promise.all([ec2.topology.list('security-group'), wayOut(ec2.topology)]);
   const instances = liveInstances(ec2);
   const members = new Map(groups.map(({ groupId }): [string, string[]] => [groupId, []]));
-  for (const { groupIds, privateIp } of instances) for (const id of groupIds) members.get(id)?.push(`${privateIp}/32`);
+  for (const { groupIds, privateIp } of [...instances, ...ec2.loadBalancers.values()])
+    for (const id of groupIds) members.get(id)?.push(`${privateIp}/32`);
   const rules = (direction: 'ipPermissions' | 'ipPermissionsEgress') =>
     new Map(groups.map((group) => [group.groupId, firewallRules(group[direction], members)]));
   const [ingress, egress] = [rules('ipPermissions'), rules('ipPermissionsEgress')];
@@ -76,14 +79,14 @@ async function hostNetworks(ec2: Pick<Ec2, 'instances' | 'topology' | 'zones'>):
         ingress: instance.groupIds.flatMap((id) => ingress.get(id) ?? []),
         egress: instance.groupIds.flatMap((id) => egress.get(id) ?? []),
         internet: routes.reachesInternet(instance),
-        zones: privateZones(ec2.zones.values(), instance.vpcId),
+        zones: zonesSeenFrom(ec2, instance.vpcId),
       },
     ]),
   );
 }
 
 /** Callers that come while the hosts are busy share the next round. */
-export function networkSync(ec2: Pick<Ec2, 'instances' | 'topology' | 'zones' | 'hosts'>): () => Promise<void> {
+export function networkSync(ec2: Networked & Pick<Ec2, 'hosts'>): () => Promise<void> {
   let current: Promise<unknown> = Promise.resolve();
   let next: Promise<void> | undefined;
   return () => {
@@ -101,14 +104,31 @@ function admits({ ipProtocol, fromPort, toPort }: Permission, port: number): boo
   return protocol === 'all' || (protocol === 'tcp' && Number(fromPort) <= port && port <= Number(toPort));
 }
 
+export type Caller = Pick<Instance, 'privateIp' | 'groupIds'>;
+
+/** Whether these security groups let a TCP connection in. */
+export async function letsIn(
+  topology: Topology,
+  groupIds: readonly string[],
+  port: number,
+  from: Caller,
+): Promise<boolean> {
+  return (await topology.list('security-group'))
+    .flatMap((group) => (groupIds.includes(group.groupId) ? (group.ipPermissions ?? []) : []))
+    .filter((rule) => admits(rule, port))
+    .some(
+      ({ ipRanges, groups }) =>
+        ipRanges?.some(({ cidrIp }) => contains(cidrIp, from.privateIp)) ||
+        groups?.some(({ groupId }) => from.groupIds.includes(groupId)),
+    );
+}
+
 /** Whether the agent can open its connections: through the proxy if it has one, else to endpoints or the internet. */
 export async function reachesSsm(ec2: Pick<Ec2, 'topology'>, instance: Instance, proxyPort?: number): Promise<boolean> {
   const groups = await ec2.topology.list('security-group');
-  const rules = (ids: readonly string[], direction: 'ipPermissions' | 'ipPermissionsEgress', port: number) =>
-    groups
-      .flatMap((group) => (ids.includes(group.groupId) ? (group[direction] ?? []) : []))
-      .filter((rule) => admits(rule, port));
-  const egress = rules(instance.groupIds, 'ipPermissionsEgress', proxyPort ?? HTTPS);
+  const egress = groups
+    .flatMap((group) => (instance.groupIds.includes(group.groupId) ? (group.ipPermissionsEgress ?? []) : []))
+    .filter((rule) => admits(rule, proxyPort ?? HTTPS));
   if (egress.length === 0 || proxyPort !== undefined) return egress.length > 0;
 
   const endpoints = (await ec2.topology.list('vpc-endpoint')).filter(
@@ -117,18 +137,16 @@ export async function reachesSsm(ec2: Pick<Ec2, 'topology'>, instance: Instance,
   );
   const toAnywhere = egress.some(({ ipRanges }) => ipRanges?.some(({ cidrIp }) => cidrIp === '0.0.0.0/0'));
   const internet = toAnywhere && (await wayOut(ec2.topology)).reachesInternet(instance);
-  return ['ssm', 'ssmmessages'].every((service) => {
+  const reached = ['ssm', 'ssmmessages'].map(async (service) => {
     // Private DNS sends the agent to an endpoint even where it has another way out.
     const endpoint = endpoints.find(({ serviceName }) => serviceName === `com.amazonaws.${REGION}.${service}`);
     if (!endpoint) return internet;
-    return rules(
+    return letsIn(
+      ec2.topology,
       (endpoint.groupSet ?? []).map(({ groupId }) => groupId),
-      'ipPermissions',
       HTTPS,
-    ).some(
-      (rule) =>
-        rule.ipRanges?.some(({ cidrIp }) => contains(cidrIp, instance.privateIp)) ||
-        rule.groups?.some(({ groupId }) => instance.groupIds.includes(groupId)),
+      instance,
     );
   });
+  return (await Promise.all(reached)).every(Boolean);
 }

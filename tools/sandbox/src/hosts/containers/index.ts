@@ -129,6 +129,7 @@ export async function containerHosts({ mirrorUrl, log }: { mirrorUrl: string; lo
       if (machine) writeKeys(machine.folder, { ...machine.spec, credentials });
     },
     setNetwork: (networks) => network.setRules(networks),
+    addInterface: (place) => network.addInterface(place),
     expose: (port) => network.expose(port),
     useGateway(port) {
       writeEndpoints(settings, `http://127.0.0.1:${port}`);

@@ -3,13 +3,16 @@ import { join } from 'node:path';
 import { MIRROR_ADDRESS } from '../../mirror/site.ts';
 import { execute } from '../../programs/execute.ts';
 import { RESOLVER_ADDRESS } from '../../programs/host-kinds.ts';
-import type { HostNetwork, HostSpec } from '../hosts.ts';
+import type { HostNetwork, HostSpec, NetworkInterface } from '../hosts.ts';
 import { NO_GATEWAY } from './common-settings.ts';
 import { CLOSED, localRanges, ruleset } from './firewall.ts';
 import { forward } from './forward.ts';
+import { socketsIn } from './interface.ts';
 import { createQueue } from './queue.ts';
 import { serveNames } from './resolver.ts';
 import type { Run } from './runs.ts';
+
+type Place = Pick<HostSpec, 'vpcId' | 'privateIp'>;
 
 interface Connection {
   readonly privateIp: string;
@@ -24,6 +27,7 @@ export interface Network {
   disconnect(instanceId: string): Promise<void>;
   setRules(networks: ReadonlyMap<string, HostNetwork>): Promise<void>;
   expose(port: number): Promise<void>;
+  addInterface(place: Place): Promise<NetworkInterface>;
   /** Stops listening. The namespaces go with the run. */
   close(): Promise<void>;
 }
@@ -36,6 +40,16 @@ async function createNamespace(path: string): Promise<void> {
   await writeFile(path, '');
   await execute(['unshare', `--net=${path}`, 'true']);
 }
+
+const bringUp = (namespace: string, privateIp: string) =>
+  ip(namespace, [
+    'link set lo up',
+    `address add ${privateIp}/16 dev eth0`,
+    'link set eth0 up',
+    // Docker gives its bridge no block that overlaps a route with the link's scope.
+    ...localRanges(privateIp).map((range) => `route replace ${range} dev eth0 scope global`),
+    `route add default via ${NO_GATEWAY} dev eth0 onlink`,
+  ]);
 
 /** A bridge for each VPC, in a namespace that has no link to the machine's own network. */
 export async function createNetwork(run: Run, mirrorPort: number): Promise<Network> {
@@ -63,26 +77,40 @@ export async function createNetwork(run: Run, mirrorPort: number): Promise<Netwo
     connection.rules = input;
   }
 
-  async function plugIn({ instanceId, vpcId, privateIp }: HostSpec): Promise<Connection> {
-    const namespace = pathOf(instanceId);
-    const connection: Connection = { privateIp, link: `host${links++}`, forwards: [] };
+  /** Makes a namespace whose eth0 is on the VPC's bridge, and still down. Returns the name of the link's other end. */
+  async function addLink(namespace: string, { vpcId, privateIp }: Place): Promise<string> {
+    const link = `host${links++}`;
     // A replacement that takes over an address must match what its neighbours remember.
     const mac = ['02', '00', ...privateIp.split('.').map((part) => Number(part).toString(16).padStart(2, '0'))];
     await createNamespace(namespace);
     await ip(fabric, [
-      `link add ${connection.link} type veth peer name eth0 address ${mac.join(':')} netns ${namespace}`,
-      `link set ${connection.link} master ${await bridgeOf(vpcId)} up`,
+      `link add ${link} type veth peer name eth0 address ${mac.join(':')} netns ${namespace}`,
+      `link set ${link} master ${await bridgeOf(vpcId)} up`,
     ]);
+    return link;
+  }
+
+  async function removeLink(namespace: string, link: string): Promise<void> {
+    await ip(fabric, [`link delete ${link}`]);
+    await execute(['umount', '--lazy', namespace]);
+    await rm(namespace);
+  }
+
+  async function addInterface(place: Place): Promise<NetworkInterface> {
+    const namespace = pathOf(`interface${links++}`);
+    const link = await addLink(namespace, place);
+    await bringUp(namespace, place.privateIp);
+    const sockets = socketsIn(namespace, place.privateIp);
+    return { ...sockets, close: () => inTurn(() => sockets.close().then(() => removeLink(namespace, link))) };
+  }
+
+  async function plugIn(host: HostSpec): Promise<Connection> {
+    const { instanceId, privateIp } = host;
+    const namespace = pathOf(instanceId);
+    const connection: Connection = { privateIp, link: await addLink(namespace, host), forwards: [] };
     connections.set(instanceId, connection);
     await applyRules(instanceId, connection);
-    await ip(namespace, [
-      'link set lo up',
-      `address add ${privateIp}/16 dev eth0`,
-      'link set eth0 up',
-      // Docker gives its bridge no block that overlaps a route with the link's scope.
-      ...localRanges(privateIp).map((range) => `route replace ${range} dev eth0 scope global`),
-      `route add default via ${NO_GATEWAY} dev eth0 onlink`,
-    ]);
+    await bringUp(namespace, privateIp);
     const zones = () => wanted.get(instanceId)?.zones ?? [];
     const listeners = [...endpoints, `${RESOLVER_ADDRESS}:53`];
     connection.forwards.push(await forward(namespace, listeners, (socket) => serveNames(socket, zones)));
@@ -101,10 +129,9 @@ export async function createNetwork(run: Run, mirrorPort: number): Promise<Netwo
         const connection = connections.get(instanceId);
         if (!connection) return;
         stopForwarding(instanceId);
-        await ip(fabric, [`link delete ${connection.link}`]);
-        await execute(['umount', '--lazy', pathOf(instanceId)]);
-        await rm(pathOf(instanceId));
+        await removeLink(pathOf(instanceId), connection.link);
       }),
+    addInterface: (place) => inTurn(() => addInterface(place)),
     setRules: (networks) =>
       inTurn(async () => {
         wanted = networks;

@@ -2,6 +2,7 @@ import { gatePath, stagePath, unitName } from '@drover/core/model';
 import type { KeyObject } from 'node:crypto';
 import { VERSIONS } from '../../programs/hashicorp.ts';
 import type { CommandResult, HostSpec } from '../hosts.ts';
+import { addressesOf } from '../names.ts';
 import { Files, type Disk } from './files.ts';
 import { ask } from './http-client.ts';
 import type { HostView } from './program.ts';
@@ -109,8 +110,7 @@ const viewOf = (host: Host): HostView => ({
   versionOf: (program) => host.releases.get(program),
   isActive: (unit) => host.units.isActive(unitName(unit)),
   canReach: (ip, port, protocol = 'tcp') => host.world.reach(host, ip, port, protocol) !== undefined,
-  resolve: (name) =>
-    host.world.networks.get(host.spec.instanceId)?.zones?.flatMap(({ addresses }) => addresses[`${name}.`] ?? []) ?? [],
+  resolve: (name) => addressesOf(host.world.networks.get(host.spec.instanceId)?.zones ?? [], name) ?? [],
   send: (request) => ask(host, { ...request, from: host.view }),
   enable(unit) {
     host.units.enabled.add(unitName(unit));
