@@ -36,7 +36,9 @@ export async function checkReleases(
   versions: Readonly<Record<string, string>>,
 ): Promise<{ problems: Problem[]; notes: string[] }> {
   const [problems, notes]: [Problem[], string[]] = [[], []];
-  const checks = softwareIn(spec).map(async (software) => {
+  // Verifying a package means downloading it whole, and its version is the stack's choice, not the file's.
+  const listed = softwareIn(spec).filter(({ release }) => !release?.packages);
+  const checks = listed.map(async (software) => {
     const { name } = software;
     const [version, pinned] = [versions[name], releases[name]];
     const used = architecturesOf(spec, placements, (group) => software.runsOn(group, spec));
