@@ -160,6 +160,11 @@ export class Drover extends Construct {
     return this.#api.grant(grantee, 'Joining', options);
   }
 
+  /** Allows fetching what a scraper of clusters' metrics needs: the CAs, and a token that reads Consul's agents. */
+  grantMetrics(grantee: IGrantable, options: GrantOptions = {}): Grant {
+    return this.#api.grant(grantee, 'Metrics', options);
+  }
+
   /** Allows fetching clusters' management tokens, and tokens of any role. */
   grantCredentials(grantee: IGrantable, options: GrantOptions = {}): Grant {
     return this.#api.grant(grantee, 'Credentials', options);

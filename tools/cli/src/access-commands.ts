@@ -18,6 +18,7 @@ export function defineAccessCommands({ context, onCluster, options }: Kit): void
     .option(...LIFETIME_FLAG)
     .option('--dir <folder>', 'where to write the files')
     .option('--joining', "write the keys and tokens with which another stack's cluster can join this one")
+    .addOption(new Option('--metrics', 'only what a scraper of its metrics needs').conflicts(['joining', 'role']))
     .option(...JSON_FLAG)
     .action(async (name: string, given: Options) =>
       (await import('./commands/credentials.ts')).credentials(context, name, options(given)),

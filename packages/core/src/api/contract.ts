@@ -67,6 +67,8 @@ export const ROUTES = {
   'GET /v1/credentials/{name}': 'credentials',
   /** 200 Credentials. What a cluster under another stack needs to join this one, the CA's key among it. */
   'GET /v1/joining/{name}': 'credentials',
+  /** 200 Credentials. Gives what a scraper of the cluster's metrics needs. */
+  'GET /v1/metrics-credentials/{name}': 'credentials',
   /** 200 CaView */
   'GET /v1/clusters/{name}/ca': 'credentials',
   /** 200 RoleView. What a tunnel needs. Not under /v1/clusters, where a reader's `*` would match. */

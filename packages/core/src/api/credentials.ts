@@ -14,6 +14,7 @@ import { loadCluster } from './load-cluster.ts';
 import { Refusal } from './problems.ts';
 import { flagIn, nameIn, type Api } from './request.ts';
 import { showRole, showRoleTokens } from './role-credentials.ts';
+import { scraperCredentials } from './scraper-credentials.ts';
 
 type CredentialsAws = Aws<'dynamodb' | 's3' | 'presigningS3' | 'kms' | 'sfn' | 'ssm'>;
 
@@ -71,6 +72,11 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
         message,
         'Ask for the secrets of the cluster that has the first servers.',
       );
+    },
+
+    async 'GET /v1/metrics-credentials/{name}'(request) {
+      const { cluster, derived } = await open(request);
+      return { status: 200, body: scraperCredentials(cluster, derived) };
     },
 
     async 'GET /v1/clusters/{name}/ca'(request) {

@@ -1,7 +1,7 @@
 import { ROUTES, type Route } from './contract.ts';
 
 /** The stack's managed policies for callers, each by the name that its output `<name>PolicyArn` starts with. */
-export type CallerPolicy = 'Read' | 'Plan' | 'Operate' | 'Credentials' | 'Joining' | 'Role';
+export type CallerPolicy = 'Read' | 'Plan' | 'Operate' | 'Credentials' | 'Joining' | 'Metrics' | 'Role';
 
 const BY_FUNCTION = { read: 'Read', write: 'Operate', credentials: 'Credentials' } as const;
 
@@ -15,6 +15,7 @@ const BY_ROUTE: Partial<Record<Route, CallerPolicy>> = {
   'POST /v1/prefixes/{prefix}/clusters/{name}/restore/plan': 'Plan',
   'GET /v1/clusters/{name}/ca': 'Read',
   'GET /v1/joining/{name}': 'Joining',
+  'GET /v1/metrics-credentials/{name}': 'Metrics',
   'GET /v1/roles/{name}/{role}': 'Role',
   'POST /v1/roles/{name}/{role}/tokens': 'Role',
   'GET /v1/roles/{name}/{role}/tokens/{id}': 'Role',
@@ -22,7 +23,7 @@ const BY_ROUTE: Partial<Record<Route, CallerPolicy>> = {
 
 const INCLUDED: Partial<Record<CallerPolicy, readonly CallerPolicy[]>> = {
   Operate: ['Read', 'Plan'],
-  Credentials: ['Role'],
+  Credentials: ['Role', 'Metrics'],
 };
 
 /** The narrowest policy that allows a route. */

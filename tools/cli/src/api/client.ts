@@ -50,6 +50,7 @@ export interface Client {
   latestOperation(name: string): Promise<OperationView | undefined>;
   operation(name: string, id: string, afterEvent?: string): Promise<OperationDetail>;
   credentials(name: string, joining?: boolean): Promise<Credentials>;
+  metricsCredentials(name: string): Promise<Credentials>;
   ca(name: string): Promise<CaView>;
   role(name: string, role: string): Promise<RoleView>;
   issueTokens(name: string, role: string, lifetime?: string): Promise<OperationView>;
@@ -119,6 +120,7 @@ export async function createClient(
     },
     operation: (name, id, after) => get(`${clusterPath(name)}/operations/${encodeURIComponent(id)}`, after),
     credentials: (name, joining) => (joining ? get(`/v1/joining/${name}`) : get(credentialsPath(name))),
+    metricsCredentials: (name) => get(`/v1/metrics-credentials/${encodeURIComponent(name)}`),
     ca: (name) => get(`${clusterPath(name)}/ca`),
     role: (name, role) => get(rolePath(name, role)),
     issueTokens: (name, role, lifetime) =>

@@ -7,14 +7,17 @@ import { quote } from '../shell.ts';
 export async function credentials(
   context: Context,
   name: string,
-  options: Options & RoleOptions & { readonly dir?: string; readonly joining?: boolean },
+  options: Options & RoleOptions & { readonly dir?: string; readonly joining?: boolean; readonly metrics?: boolean },
 ): Promise<void> {
   checkRoleOptions(options);
   const { role, lifetime } = options;
   const client = await createClient(context, options);
   const given =
     role === undefined
-      ? { ...(await client.credentials(name, options.joining)), expiresAt: undefined }
+      ? {
+          ...(await (options.metrics ? client.metricsCredentials(name) : client.credentials(name, options.joining))),
+          expiresAt: undefined,
+        }
       : await roleCredentials(context, client, name, { role, lifetime });
   const env = credentialVariables(context, client, name, given, options.dir);
   const lines = Object.entries(env).map(([variable, value]) => `export ${variable}=${quote(value)}`);
