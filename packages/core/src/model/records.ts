@@ -86,6 +86,8 @@ export interface NodeRecord {
   readonly group: string;
   readonly index: number;
   readonly phase: NodePhase;
+  /** It was added only for the time of a roll. */
+  readonly surge?: boolean;
   /** Counts the launches tried under this name, so that each gets a client token of its own. */
   readonly generation: number;
   /** The spec that the instance was launched from. */

@@ -95,9 +95,3 @@ export function unwantedVolumes(
     .filter((volume) => !wanted.some((one) => stillFits(volume, one)))
     .map((volume) => (!volume.retain && group?.volumes[volume.name]?.retain ? { ...volume, retain: true } : volume));
 }
-
-declare module '../model/records.ts' {
-  interface NodeRecord {
-    readonly surge?: boolean;
-  }
-}
