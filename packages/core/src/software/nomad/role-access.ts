@@ -13,9 +13,11 @@ const roleStubs = tokens.listOrNull(named.extend({ ID: z.string() }));
 const tokenStub = z.object({
   AccessorID: z.string(),
   Name: z.string(),
-  Roles: tokens.listOrNull(z.object({ Name: z.string().default('') })).default([]),
+  Roles: tokens.listOrNull(z.object({ ID: z.string() })).default([]),
   ExpirationTime: z.string().nullish(),
 });
+
+const listing = (kind: string): Request => ({ what: `list its ${kind}`, path: `/v1/acl/${kind}` });
 
 function roleChanges(
   roles: readonly DeclaredRole[],
@@ -48,20 +50,19 @@ function roleChanges(
   ];
 }
 
-function held({
-  AccessorID: accessor,
-  Name,
-  Roles,
-  ExpirationTime: expiresAt,
-}: z.output<typeof tokenStub>): HeldToken[] {
+/** The token of a sign-in is listed with only the ids of its roles. */
+function held(token: z.output<typeof tokenStub>, known: z.output<typeof roleStubs>): HeldToken[] {
+  const { AccessorID: accessor, Name, Roles, ExpirationTime: expiresAt } = token;
   if (!Name.startsWith(SIGNED_IN) || !expiresAt) return tokens.tokenNamed(Name, accessor, expiresAt);
-  const roles = Roles.map((role) => role.Name.replace(tokens.ROLE_PREFIX, ''));
+  const roles = known
+    .filter(({ ID }) => Roles.some((link) => link.ID === ID))
+    .map((role) => role.Name.replace(tokens.ROLE_PREFIX, ''));
   return [
     { accessor, id: tokens.signInId(accessor), roles, holder: Name.slice(SIGNED_IN.length), source: 'oidc', expiresAt },
   ];
 }
 
-/** A token links to an ACL role by id, but to a policy by name, so only a policy that came back would revive it. */
+/** Tokens get an ACL role, to which they link by id. A link to a policy goes by name, and would revive with it. */
 export const nomadRoleAccess: RoleAccess = {
   policyOf: (role) => role.nomad,
   ownsAcls: (spec) => tokens.ownsAcls(NOMAD, spec),
@@ -71,10 +72,7 @@ export const nomadRoleAccess: RoleAccess = {
     const api = new ServerApi(session, NOMAD);
     const [policies, present, methods, rules] = await api.sendWithRetry(
       'list roles',
-      ['policies', 'roles', 'auth-methods', 'binding-rules'].map((kind) => ({
-        what: `list its ${kind}`,
-        path: `/v1/acl/${kind}`,
-      })),
+      ['policies', 'roles', 'auth-methods', 'binding-rules'].map(listing),
     );
     await tokens.writeAcls(api, 'write roles', [
       ...roleChanges(roles, api.read(policies, policyStubs), api.read(present, roleStubs)),
@@ -93,8 +91,9 @@ export const nomadRoleAccess: RoleAccess = {
 
   async list(session) {
     const api = new ServerApi(session, NOMAD);
-    const [listed] = await api.sendWithRetry('list tokens', [{ what: 'list its tokens', path: '/v1/acl/tokens' }]);
-    return api.read(listed, tokens.listOrNull(tokenStub)).flatMap(held);
+    const [listed, roles] = await api.sendWithRetry('list tokens', ['tokens', 'roles'].map(listing));
+    const known = api.read(roles, roleStubs);
+    return api.read(listed, tokens.listOrNull(tokenStub)).flatMap((token) => held(token, known));
   },
 
   revoke: (session, accessors) => tokens.revokeTokens(NOMAD, session, accessors),

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { refuse } from './agent.ts';
+import { expirationOf, hasExpired } from './expiry.ts';
 import { parseHcl } from './hcl.ts';
 
 const ANONYMOUS = '00000000-0000-0000-0000-000000000002';
@@ -24,6 +25,8 @@ export interface AclItem {
   Rules?: string;
   Policies?: { ID?: string; Name?: string }[];
   NodeIdentities?: { NodeName: string }[];
+  ExpirationTTL?: string;
+  ExpirationTime?: string;
   AuthMethod?: string;
   BindType?: string;
   Config?: { JWKSURL?: string; JWKSCACert?: string; JWTValidationPubKeys?: string[]; BoundAudiences?: string[] };
@@ -106,7 +109,8 @@ export class ConsulAcls {
   }
 
   token(secret: string | undefined): AclItem | undefined {
-    return this.items.token.get(this.#bySecret.get(secret || 'anonymous') ?? '');
+    const token = this.items.token.get(this.#bySecret.get(secret || 'anonymous') ?? '');
+    return hasExpired(token?.ExpirationTime) ? undefined : token;
   }
 
   /** The exact rule wins, then the longest prefix. */
@@ -152,7 +156,12 @@ export class ConsulAcls {
     } catch (error) {
       refuse(500, `Failed to parse ACL rules: ${(error as Error).message}`);
     }
-    const stored = { ...item, ...(Policies && { Policies }), [ID_FIELD[kind]]: key };
+    const stored = {
+      ...item,
+      ExpirationTime: expirationOf(item.ExpirationTTL),
+      ...(Policies && { Policies }),
+      [ID_FIELD[kind]]: key,
+    };
     if (kind === 'token') this.#bySecret.set((stored.SecretID ??= items.get(key)?.SecretID ?? randomUUID()), key);
     items.set(key, stored);
     return stored;

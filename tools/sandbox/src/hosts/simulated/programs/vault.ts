@@ -1,6 +1,7 @@
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type { HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
 import { Identity, json, loadConfig, refuse, resolveName, route, type Route } from './agent.ts';
+import { callerOf, rootToken, tokenRoutes, type TokenStore } from './vault-tokens.ts';
 
 interface Listener {
   readonly tcp: { tls_cert_file: string; tls_key_file: string };
@@ -24,12 +25,9 @@ interface Server {
 }
 
 /** What a snapshot holds. */
-interface Data {
+interface Data extends TokenStore {
   readonly key: string;
-  /** All have the root policy. */
-  tokens: readonly string[];
   readonly raftKey: string;
-  readonly entries: Record<string, object>;
 }
 
 interface Log {
@@ -40,7 +38,6 @@ interface Log {
   leader?: string;
 }
 
-const newToken = (): string => `hvs.${randomUUID()}`;
 const storageFile = ({ settings }: Server): string => `${settings.storage.raft.path}/vault.db`;
 const keyOf = ({ settings }: Server): string => settings.seal.awskms.kms_key_id;
 const nameOf = ({ settings }: Server): string => new URL(settings.cluster_addr).hostname;
@@ -108,12 +105,12 @@ export class Vault implements Program {
       return log ? json({ errors: ['Vault is already initialized'] }, 400) : this.#initialise(server);
     if (!log || !leader || !this.#peersOf(log).includes(server))
       return json({ errors: ['Vault is sealed, or has no active node'] }, 503);
-    if (!log.data.tokens.includes(request.headers['x-vault-token'] ?? ''))
-      return json({ errors: ['permission denied'] }, 403);
+    const caller = callerOf(log.data, request);
+    if (!caller) return json({ errors: ['permission denied'] }, 403);
     if (path.endsWith('/snapshot') && leader !== server) return { status: 307, body: '' };
     return route(request, [
       ...this.#raftRoutes(log, server, request),
-      ...tokenRoutes(log.data, request),
+      ...tokenRoutes(log.data, caller, request),
       ...storeRoutes(log.data, request),
     ]);
   }
@@ -169,12 +166,12 @@ export class Vault implements Program {
   }
 
   #initialise(server: Server): HttpResponse {
-    const data = { key: keyOf(server), tokens: [newToken()], raftKey: randomUUID(), entries: {} };
+    const data = { key: keyOf(server), tokens: [rootToken('auth/token/root')], raftKey: randomUUID(), entries: {} };
     const log: Log = { id: randomUUID(), data, voters: new Map() };
     this.#logs.set(log.id, log);
     this.#enlist(log, server);
     return json({
-      root_token: data.tokens[0],
+      root_token: data.tokens[0]?.secret,
       recovery_keys_base64: Array.from({ length: 5 }, () => btoa(randomUUID())),
     });
   }
@@ -208,30 +205,8 @@ export class Vault implements Program {
   }
 }
 
-const accessorOf = (token = ''): string => hash('sha1', token);
-
-function tokenRoutes(data: Data, { headers, body }: HttpRequest): Route[] {
-  const create = (): object => {
-    data.tokens = [...data.tokens, newToken()];
-    return { auth: { client_token: data.tokens.at(-1), accessor: accessorOf(data.tokens.at(-1)) } };
-  };
-  const named = (): string =>
-    data.tokens.find((token) => accessorOf(token) === (JSON.parse(body) as { accessor: string }).accessor) ??
-    refuse(403, 'invalid accessor');
-  const shown = (token?: string): object => ({ data: { accessor: accessorOf(token), policies: ['root'] } });
-  const revoke = (gone?: string): void => void (data.tokens = data.tokens.filter((token) => token !== gone));
-  return [
-    ['GET /v1/auth/token/lookup-self', () => shown(headers['x-vault-token'])],
-    ['GET /v1/auth/token/accessors', () => ({ data: { keys: data.tokens.map((token) => accessorOf(token)) } })],
-    ['POST /v1/auth/token/create-orphan', create],
-    ['POST /v1/auth/token/lookup-accessor', () => shown(named())],
-    ['POST /v1/auth/token/revoke-accessor', () => revoke(named())],
-    ['POST,PUT /v1/auth/token/revoke-self', () => revoke(headers['x-vault-token'])],
-  ];
-}
-
 /** Mounts, and whatever is written under one. No login is modelled. */
-function storeRoutes({ entries }: Data, { body }: HttpRequest): Route[] {
+function storeRoutes({ entries }: Data, { body, url }: HttpRequest): Route[] {
   const list = (table: string): object => {
     const prefix = `sys/${table}/`;
     const found = Object.entries(entries).filter(([path]) => path.startsWith(prefix));
@@ -242,15 +217,35 @@ function storeRoutes({ entries }: Data, { body }: HttpRequest): Route[] {
     entries[path] = { ...(JSON.parse(body) as object), accessor: randomUUID() };
   };
   const write = (path: string, mount: string): void => {
-    if (mount !== 'sys/policies' && !entries[mount.startsWith('auth/') ? `sys/${mount}` : `sys/mounts/${mount}`]) {
+    if (
+      !['sys/policies', 'auth/token'].includes(mount) &&
+      !entries[mount.startsWith('auth/') ? `sys/${mount}` : `sys/mounts/${mount}`]
+    ) {
       refuse(404, `no handler for route "${path}"`);
     }
     entries[path] = JSON.parse(body) as object;
   };
+  const under = (path: string): string[] => Object.keys(entries).filter((key) => key.startsWith(`${path}/`));
+  const keysOf = (path: string): object | undefined => {
+    const keys = under(path).map((key) => key.slice(path.length + 1));
+    // Vault always has its own two policies.
+    if (path === 'sys/policies/acl') keys.push('default', 'root');
+    return keys.length > 0 ? { keys } : undefined;
+  };
+  const remove = (path: string): void => {
+    for (const key of [path, ...(path.startsWith('sys/auth/') ? under(path.slice('sys/'.length)) : [])])
+      delete entries[key];
+  };
   return [
+    ['DELETE /v1/(.+)', remove],
     ['GET /v1/sys/(audit|auth|mounts)', list],
     ['POST /v1/(sys/(?:audit|auth|mounts)/[^/]+)', enable],
     ['POST,PUT /v1/((sys/policies|auth/[^/]+|[^/]+)/.+)', write],
-    ['GET /v1/(.+)', (path) => ({ data: entries[path] ?? refuse(404, '{"errors":[]}') })],
+    [
+      'GET /v1/(.+)',
+      (path) => ({
+        data: (url.searchParams.has('list') ? keysOf(path) : entries[path]) ?? refuse(404, '{"errors":[]}'),
+      }),
+    ],
   ];
 }
