@@ -10,7 +10,7 @@ import { createCorpVpcs } from './testing/corp-vpc.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 
 /** Each list is built in its order, and deleted from its end. */
-const ALONE = [['csi'], ['node-groups'], ['nomad-alone', 'user-data'], ['rancher', 'vault']];
+const ALONE = [['csi'], ['node-groups', 'ingress'], ['nomad-alone', 'user-data'], ['rancher', 'vault']];
 const JOINED = ['starter', 'join-cluster', 'federation'];
 const FOREIGN = ['join-consul', 'join-nomad', 'federation-foreign'];
 

@@ -6,6 +6,7 @@ import { startGateway } from '../gateway/gateway.ts';
 import type { Gateway } from '../gateway/types.ts';
 import type { Hosts, RealHosts } from '../hosts/hosts.ts';
 import { startMirror, type Mirror } from '../mirror/mirror.ts';
+import { TRAEFIK_IMAGE, traefikImage } from '../mirror/traefik.ts';
 import type { Log } from '../programs/execute.ts';
 import { pathsIn, type DaemonOptions } from './directory.ts';
 
@@ -78,6 +79,7 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
   mirror.requireLogin(ECR_HOST, gateway.ecrAdmits);
   await realHosts?.useGateway(gateway.port);
   if (kind === 'containers') {
+    mirror.addImage(TRAEFIK_IMAGE, () => traefikImage(log));
     mirror.addImage(CSI_DRIVER, async () => {
       const { csiDriverImage } = await import('../csi/image.ts');
       return csiDriverImage(`http://127.0.0.1:${gateway.port}`, log);
