@@ -209,7 +209,8 @@ test('deregisterOnIdChange decides whether the old jobs stop', async () => {
 test("status lists a user's volume, and delete keeps it, releases it from the user's job and removes the rest by their rule", async () => {
   nomad.showLogsOnFailure(CLIENT);
   const volume = `id = "own"\nname = "own"\ntype = "csi"\nplugin_id = "${ebs.pluginId}"\ncapacity_min = "1GiB"
-    capability {\naccess_mode = "single-node-writer"\nattachment_mode = "file-system"\n}`;
+    capability {\naccess_mode = "single-node-writer"\nattachment_mode = "file-system"\n}
+    parameters {\nencrypted = "true"\n}`;
   await ok(nomad.run('nomad volume create -', volume));
   await nomad.submit(inPool(journalJob('holder', 'own')));
   await nomad.serviceOf('holder');

@@ -52,6 +52,7 @@ const CSI = {
     ]),
   ),
   pluginId: sends('other-ebs'),
+  allowOnServers: later(true),
   detach: later(true),
   healthTimeout: later(200),
   policyOverride: later(true),

@@ -2,8 +2,9 @@ import { secretsPath, TAG } from '@drover/core';
 import { ROUTES } from '@drover/core/contract';
 import { KEY_PART } from '@drover/core/state';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import type { BoundaryScope } from './scope.ts';
+import { iamArn, type BoundaryScope } from './scope.ts';
 
+const CSI_NAME = 'CSIVolumeName';
 const API_ROOTS = [...new Set(Object.keys(ROUTES).map((route) => route.split('/')[2]))];
 
 const deny = (actions: string[], resources: string[] = ['*'], conditions?: Record<string, unknown>): PolicyStatement =>
@@ -12,7 +13,6 @@ const deny = (actions: string[], resources: string[] = ['*'], conditions?: Recor
 /** Ways to take on another identity, or to have code run under one. */
 const OTHER_IDENTITIES = [
   'iam:*',
-  'sts:*',
   'account:*',
   'organizations:*',
   'sso:*',
@@ -85,7 +85,7 @@ const otherClusters = (): PolicyStatement[] => [
     ['ec2:CreateTags', 'ec2:DeleteTags', 'kms:TagResource', 'ssm:AddTagsToResource', 'secretsmanager:TagResource'],
     ['*'],
     {
-      'ForAnyValue:StringLike': { 'aws:TagKeys': 'drover:*' },
+      'ForAnyValue:StringLike': { 'aws:TagKeys': ['drover:*', CSI_NAME] },
       Null: { 'ec2:CreateAction': 'true' },
     },
   ),
@@ -93,9 +93,27 @@ const otherClusters = (): PolicyStatement[] => [
   deny(['ec2:DeleteTags'], ['*'], { Null: { 'aws:TagKeys': 'true' } }),
 ];
 
+/** A node may assume only a role of its own cluster's, as the CSI controller does. Those are under this boundary too. */
+const otherRoles = (scope: BoundaryScope): PolicyStatement =>
+  new PolicyStatement({
+    effect: Effect.DENY,
+    actions: ['sts:*'],
+    notResources: [iamArn(scope, `role${scope.nodeRolePath}\${aws:PrincipalTag/${TAG.cluster}}/*`)],
+  });
+
+/** Only Drover deletes the volumes that a file declares: the nodes' own, and the CSI volumes, which it names thus. */
+const declaredVolumes = (): PolicyStatement[] => [
+  deny(['ec2:DeleteVolume'], ['*'], { Null: { [`aws:ResourceTag/${TAG.node}`]: 'false' } }),
+  deny(['ec2:DeleteVolume'], ['*'], {
+    StringLike: { [`aws:ResourceTag/${CSI_NAME}`]: `*.\${aws:PrincipalTag/${TAG.clusterId}}.*` },
+  }),
+];
+
 export const denials = (scope: BoundaryScope): PolicyStatement[] => [
   deny(OTHER_IDENTITIES),
+  otherRoles(scope),
   deny(REMOTE_COMMANDS),
+  ...declaredVolumes(),
   ...droversOwn(scope),
   ...otherClusters(),
 ];

@@ -25,8 +25,9 @@ export const nodesStatements = (scope: PolicyScope): PolicyStatement[] => [
     resources: [ec2Arn(scope, 'instance')],
     conditions: ownedByStack(scope),
   }),
+  // An apply also deletes the CSI volumes that have left the file, which the plugin may not.
   new PolicyStatement({
-    actions: ['ec2:DetachVolume'],
+    actions: ['ec2:DetachVolume', 'ec2:DeleteVolume'],
     resources: [ec2Arn(scope, 'volume')],
     conditions: {
       StringEquals: {

@@ -51,8 +51,11 @@ async function checkJoined(store: Store, wish: Wish, software: Software, name: s
   }
   const others = (await guestsOf(store, name)).filter((guest) => guest.name !== spec.name);
   const specs = await Promise.all(others.map((guest) => currentSpec(store, guest, [])));
-  const problems = software.joining?.check(spec, await currentSpec(store, host, []), specs) ?? [];
-  const [ours, theirs] = [versions[software.name], (await store.pins(host.id)).releases[software.name]?.version];
+  const other = { spec: await currentSpec(store, host, []), pins: await store.pins(host.id) };
+  const problems = software.joining?.check(spec, other.spec, specs) ?? [];
+  const [ours, theirs] = [versions[software.name], other.pins.releases[software.name]?.version];
+  const refused = ours && path.includes('join') && software.joining?.refusesVersion?.(ours, other);
+  if (refused) return [...problems, { path: [software.name, 'version'], ...refused }];
   if (!ours || !theirs || compareVersions(ours, theirs) <= 0) return problems;
   const message = `would be ${ours}, which is newer than the ${theirs} of ${name}`;
   return [

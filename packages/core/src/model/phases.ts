@@ -96,6 +96,7 @@ export const WORKFLOWS = {
   ],
   renew: [
     { name: 'Renew certificates', worker: 'nodes' },
+    { name: 'Renew roles', worker: 'network' },
     { name: 'Renew secrets', worker: 'nodes' },
     { name: 'Record success', worker: 'records' },
   ],

@@ -96,6 +96,8 @@ export interface Pins {
   readonly exposed?: Readonly<Partial<Record<Scheme, LoadBalancerRecord>>>;
   /** By software: the addresses that its `serverTag` last led to. */
   readonly taggedServers?: Readonly<Record<string, readonly string[]>>;
+  /** The roles of `AwsNeeds.workloadRoles`. An external id is of use only together with a node's own credentials. */
+  readonly workloadRoles?: Readonly<Record<string, { readonly arn: string; readonly externalId: string }>>;
   /** What software has asked for, recorded before it is made. */
   readonly resources?: Readonly<Record<string, { readonly wanted: Resource; readonly id?: string }>>;
 }

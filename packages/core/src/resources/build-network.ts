@@ -136,11 +136,18 @@ async function buildParts(context: ClusterNetworkContext): Promise<Access> {
 }
 
 /** Brings about all that nodes need before they launch. It reads what is there first, and changes only what differs. */
-export async function buildNetwork(deps: NetworkDeps, cluster: Cluster, progress: Progress): Promise<Access> {
+export async function buildNetwork(
+  deps: NetworkDeps,
+  cluster: Cluster,
+  progress: Progress,
+): Promise<Access & Pick<Pins, 'workloadRoles'>> {
   const context = networkContext(deps, cluster, progress);
-  const [{ networks, ...balancers }, profiles] = await together([buildParts(context), buildRoles(context)]);
+  const [{ networks, ...balancers }, { profiles, workloadRoles }] = await together([
+    buildParts(context),
+    buildRoles(context),
+  ]);
   const withProfiles = Object.entries(networks).map(
     ([name, network]) => [name, { ...network, instanceProfileArn: profiles.get(name) }] as const,
   );
-  return { networks: Object.fromEntries(withProfiles), ...balancers };
+  return { networks: Object.fromEntries(withProfiles), ...balancers, workloadRoles };
 }

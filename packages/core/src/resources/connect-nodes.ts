@@ -5,6 +5,7 @@ import { connectElasticIps } from './ec2/elastic-ips.ts';
 import { securityGroupsOf, updateInstances } from './ec2/instances.ts';
 import { connectBalancers } from './elb/targets.ts';
 import { ownRoles, removeRoles, roleName } from './iam/role-inventory.ts';
+import { workloadRolesOf } from './iam/workload-roles.ts';
 import { networkContext, type ClusterNetworkContext, type NetworkDeps } from './network-context.ts';
 import { ownSecurityGroups } from './vpc/inventory.ts';
 import { wantedSecurityGroups } from './vpc/rules.ts';
@@ -29,6 +30,7 @@ async function moveNodesAndPrune(context: ClusterNetworkContext): Promise<void> 
   );
   const kept = new Set([
     ...Object.keys(spec.groups).map((group) => roleName(context, group)),
+    ...workloadRolesOf(context.cluster).map(([name]) => roleName(context, name)),
     ...others.map((instance) => instance.IamInstanceProfile?.Arn?.split('/').at(-1)),
   ]);
   const roles = iam.roles.filter((name) => !kept.has(name));

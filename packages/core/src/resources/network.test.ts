@@ -100,8 +100,19 @@ describe('roles', () => {
   it("carry what the group's software needs", async () => {
     const world = createWorld();
     await world.apply(file({ server: SERVER, client: CLIENT }, { nomad: { csi: { ebs: {} } } }));
+    expect(world.store.of('role')).toHaveLength(2);
+    const controller = world.part('role', 'workloads/nomad.csi');
+    expect(controller.inline[0].PolicyDocument).toContain('ec2:AttachVolume');
+    expect(
+      world.part('role', 'groups/client').inline.flatMap((one) => JSON.parse(one.PolicyDocument).Statement),
+    ).toEqual([
+      { Effect: 'Allow', Action: ['sts:AssumeRole'], Resource: [expect.stringContaining(controller.RoleName)] },
+    ]);
+    const [trust] = JSON.parse(controller.AssumeRolePolicyDocument).Statement;
+    expect(trust.Condition.StringEquals['sts:ExternalId']).toMatch(/^[0-9a-f]{48}$/);
+
+    await world.apply(file({ server: SERVER, client: CLIENT }));
     expect(world.store.of('role')).toHaveLength(1);
-    expect(world.part('role', 'groups/client').inline[0].PolicyDocument).toContain('ec2:AttachVolume');
   });
 
   it('reach running nodes, and are emptied rather than deleted under them', async () => {

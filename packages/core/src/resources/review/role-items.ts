@@ -1,6 +1,7 @@
 import { canonicalJson, same } from '../../digest.ts';
 import type { Cluster, PolicyStatement } from '../../model/cluster.ts';
 import { softwareOn } from '../../software/registry.ts';
+import { assumeRights, workloadRolesOf } from '../iam/workload-roles.ts';
 import type { Item } from './item.ts';
 
 interface Role {
@@ -10,12 +11,19 @@ interface Role {
 }
 
 function rolesOf(cluster: Cluster): Map<string, Role> {
+  const ofWorkloads = workloadRolesOf(cluster).map(([name, { title, rights }]): [string, Role] => [
+    `workloads/${name}`,
+    { holder: title, managed: [], statements: rights },
+  ]);
   const ofGroups = Object.entries(cluster.spec.groups).map(([name, group]): [string, Role] => {
     const rights = softwareOn(group, cluster.spec).flatMap((software) => software.aws.rights?.(cluster, group) ?? []);
-    const statements = [...rights, ...group.iam.statements];
+    const assumes = assumeRights(cluster, name, (role) => `workloads/${role}`);
+    const statements = [...rights, ...assumes, ...group.iam.statements];
     return [`groups/${name}`, { holder: "the group's nodes", managed: group.iam.managedPolicies, statements }];
   });
-  return new Map(ofGroups.filter(([, { managed, statements }]) => managed.length + statements.length > 0));
+  return new Map(
+    [...ofGroups, ...ofWorkloads].filter(([, { managed, statements }]) => managed.length + statements.length > 0),
+  );
 }
 
 /** A pattern with a wildcard elsewhere than at its end covers only itself, so a doubt counts as widening. */

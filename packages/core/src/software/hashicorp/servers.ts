@@ -55,19 +55,20 @@ export function apiNodes(agent: Agent, cluster: Cluster): Member[] {
 export const startsEarly = (agent: Agent, cluster: Cluster, node: Member): boolean =>
   hasJoined(agent, cluster.spec) && !hasServed(node) && apiNodes(agent, cluster).includes(node);
 
+export const awaitLeader = (agent: Agent): Action => ({
+  do: 'http',
+  method: 'GET',
+  url: `${localUrl(agent)}/v1/status/leader`,
+  caFile: tlsFiles(agent).ca_file,
+  until: { status: [200], contains: { text: `:${agent.rpcPort}` }, seconds: 45 },
+});
+
 /** For some seconds after a restart the servers still report the old process's health, so the agent itself is asked. */
 export function startAgent(agent: Agent, cluster: Cluster, node: Member): Action[] {
   // An earlier attempt may have left a guest's agent looking for servers at a wrong address.
   const isNewGuest = !hasServed(node) && remoteOf(agent, cluster.spec) !== undefined;
   const state = isNewGuest || isStranded(agent, cluster, node) ? 'restarted' : 'started';
-  const rejoined: Action = {
-    do: 'http',
-    method: 'GET',
-    url: `${localUrl(agent)}/v1/status/leader`,
-    caFile: tlsFiles(agent).ca_file,
-    until: { status: [200], contains: { text: `:${agent.rpcPort}` }, seconds: 45 },
-  };
-  return [{ do: 'unit', name: unitOf(agent), state }, ...(hasServed(node) ? [rejoined] : [])];
+  return [{ do: 'unit', name: unitOf(agent), state }, ...(hasServed(node) ? [awaitLeader(agent)] : [])];
 }
 
 export const rejoin = (agent: Agent, cluster: Cluster, node: Member): Action[] =>

@@ -45,6 +45,17 @@ export interface DelegatedGroup {
   readonly tags: Readonly<Record<string, string>>;
 }
 
+/**
+ * An IAM role for one workload. The nodes of `groups` may assume it, but only with the external id in
+ * `Pins.workloadRoles`, which the software gives to that workload alone.
+ */
+export interface WorkloadRole {
+  /** The workload, in words that can follow "for". */
+  readonly title: string;
+  readonly groups: readonly string[];
+  readonly rights: readonly PolicyStatement[];
+}
+
 /** What the software needs from AWS. It only declares these; the steps make and remove them. */
 export interface AwsNeeds {
   ports(spec: ClusterSpec): PortRule[];
@@ -61,6 +72,8 @@ export interface AwsNeeds {
   innerBlocks?(spec: ClusterSpec, group: GroupSpec): InnerBlock[];
   /** Lists the IAM statements that a group's nodes need. */
   rights?(cluster: Cluster, group: GroupSpec): PolicyStatement[];
-  /** Says from the file alone whether `rights` will give any. Such a group cannot bring its own instance profile. */
+  /** Lists roles by a name with a dot, which no group's has. */
+  workloadRoles?(cluster: Cluster): Record<string, WorkloadRole>;
+  /** Says from the file alone whether either will give any. Such a group cannot bring its own instance profile. */
   needsRights?(spec: ClusterSpec, group: GroupSpec): boolean;
 }

@@ -1,5 +1,6 @@
 import type { Authority } from '../../crypto/authority.ts';
 import type { Problem } from '../../errors.ts';
+import type { Refused } from '../../model/change-rules.ts';
 import type { Cluster, Member } from '../../model/cluster.ts';
 import type { ClusterSpec } from '../../model/spec.ts';
 import type { Credentials } from './access.ts';
@@ -22,6 +23,8 @@ export interface Joining {
   clusters(spec: ClusterSpec): JoinedCluster[];
   /** Checks that the host can be joined as the file says. `others` are the clusters that have joined it already. */
   check(spec: ClusterSpec, host: ClusterSpec, others: readonly ClusterSpec[]): Problem[];
+  /** Says why the host would not admit agents of this release. */
+  refusesVersion?(version: string, host: Pick<Cluster, 'spec' | 'pins'>): Refused;
   /** Gives the EC2 tag of servers outside this stack. Their addresses are kept in `pins.taggedServers`. */
   serverTag(spec: ClusterSpec): { readonly key: string; readonly value: string } | undefined;
   /** Lists the ports to open to a host, to a guest, or to another guest of the same host. */

@@ -3,6 +3,7 @@ import type { Cluster, Member } from '../../model/cluster.ts';
 import type { ClusterSpec, GroupSpec } from '../../model/spec.ts';
 import type { Revision } from './revisions.ts';
 import type { ClusterSecrets } from './secrets.ts';
+import type { Session } from './session.ts';
 
 /** What the software puts on each of its nodes. */
 export interface NodeSetup {
@@ -14,6 +15,8 @@ export interface NodeSetup {
   safeguards?(cluster: Cluster, node: Member): Action[];
   /** Lists the changes to `install` and `configure` that the nodes of older clusters get by a restart. */
   readonly revisions?: readonly Revision[];
+  /** Asks the servers for what lets these nodes join, just before they start. The actions run ahead of `configure`. */
+  admit?(session: Session, nodes: readonly Member[]): Promise<(node: Member) => Action[]>;
   /** Writes the node's settings and starts its units. Servers get this before `bootstrap`, other nodes after it. */
   configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[];
   /** Tells a running node that the servers have changed, and restarts only what must be restarted. */

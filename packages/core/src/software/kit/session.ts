@@ -43,6 +43,8 @@ export interface Session extends Cluster, Progress, Records {
   attachedVolumes(): Promise<Map<string, Member>>;
   /** Starts to detach a volume that a CSI plugin has attached, and never forces it. */
   detachVolume(volumeId: string, node: Member): Promise<void>;
+  /** Deletes a volume that a CSI plugin has made for this cluster. Returns false while it is attached. */
+  deleteVolume(volumeId: string): Promise<boolean>;
   /** Runs tasks on the nodes of a joined cluster. */
   within(cluster: string): Pick<Session, 'run' | 'reachable'>;
   issued(): Promise<IssuedSecrets>;

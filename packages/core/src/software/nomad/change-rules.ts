@@ -2,6 +2,7 @@ import { NO_NODE, RESTART, set, unordered, UPGRADE, type Rules } from '../../mod
 import { REMOTE, TOKEN_FILE } from '../hashicorp/change-rules.ts';
 import type { FieldRules } from '../kit/changes.ts';
 import { hostVolumes } from './config.ts';
+import { runsPlugin } from './csi/check.ts';
 import type { CsiVolume, EbsSettings } from './csi/settings.ts';
 import { effectOfLogins } from './images/logins.ts';
 import { isNomadClient, runsNomad } from './roles.ts';
@@ -28,7 +29,11 @@ const EBS: Rules<EbsSettings> = {
   mountDir: NO_NODE,
   image: NO_NODE,
   version: NO_NODE,
-  datacenters: set('cluster'),
+  // Docker may run privileged containers only where the plugin runs.
+  datacenters: set(({ was, is, files: { wanted, ready = wanted } }) =>
+    runsPlugin(ready)(was) === runsPlugin(wanted)(is) ? 'cluster' : 'restart',
+  ),
+  allowOnServers: { ...NO_NODE, canonical: (allowed) => allowed ?? false },
   controller: pluginJob,
   node: pluginJob,
   detach: NO_NODE,

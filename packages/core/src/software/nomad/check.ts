@@ -43,9 +43,6 @@ const MANAGED = {
     ...['consul.verify_ssl', 'consul.ca_file', 'consul.grpc_ca_file', 'consul.service_identity.aud'],
     ...['consul.task_identity.aud', 'consul.service_auth_method', 'consul.task_auth_method'],
   ]),
-  ...managed("Remove it: Drover would have to bring each client's introduction token.", [
-    'server.client_introduction.enforcement',
-  ]),
 };
 
 const MANAGED_WITH_CSI = {

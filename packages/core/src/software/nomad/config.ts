@@ -14,9 +14,11 @@ import { mergeConfig, type Config } from '../kit/extra-config.ts';
 import { hasServerRole, membersWhere } from '../kit/groups.ts';
 import { hasRevision } from '../kit/revisions.ts';
 import type { ClusterSecrets } from '../kit/secrets.ts';
+import { introductionConfig } from './admission.ts';
 import { NOMAD } from './agent.ts';
 import { BRIDGE, bridgeConfig } from './bridge.ts';
 import { AUDIENCE, authMethodOf, isGuest } from './consul-access.ts';
+import { allowsPrivileged } from './csi/privileged.ts';
 import { DOCKER_DATA } from './docker.ts';
 import { loginsConfig } from './images/logins.ts';
 import { metricsConfig } from './metrics.ts';
@@ -47,7 +49,7 @@ function reserved({ pins }: Cluster, node: Member): Config {
 }
 
 function client(cluster: Cluster, node: Member): Config {
-  const { dynamicPorts, csi, join } = cluster.spec.nomad;
+  const { dynamicPorts, join } = cluster.spec.nomad;
   const { nodeClass, nodePool, meta } = node.spec;
   const volumes = Object.entries(hostVolumes(node.spec)).map(([name, path]) => [name, { path }] as const);
   return {
@@ -67,7 +69,7 @@ function client(cluster: Cluster, node: Member): Config {
       ...(hasRevision(cluster, BRIDGE.name) && { reserved: reserved(cluster, node) }),
       ...(volumes.length > 0 && { host_volume: Object.fromEntries(volumes) }),
     },
-    ...(csi.ebs && { plugin: { docker: { config: { allow_privileged: true } } } }),
+    ...(allowsPrivileged(cluster, node) && { plugin: { docker: { config: { allow_privileged: true } } } }),
   };
 }
 
@@ -107,6 +109,7 @@ function server(cluster: Cluster, secrets: ClusterSecrets): Config {
     server: {
       enabled: true,
       encrypt: gossipKey(NOMAD, spec, secrets),
+      ...introductionConfig(cluster),
       ...(secondary && { authoritative_region: homeRealm(NOMAD, cluster) }),
       // A joined Consul holds the public keys themselves, so Nomad must not change them by itself.
       ...(hasJoined(CONSUL, spec) && { root_key_rotation_threshold: '175200h' }),

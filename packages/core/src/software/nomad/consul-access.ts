@@ -13,6 +13,7 @@ import { hasServed, serversOf } from '../hashicorp/servers.ts';
 import { membersWhere } from '../kit/groups.ts';
 import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
+import { keyRules } from './consul-keys.ts';
 import { isNomadServer, runsNomad } from './roles.ts';
 import { signingKeys } from './signing-keys.ts';
 
@@ -78,12 +79,6 @@ async function workloadLogin(session: Session): Promise<WantedLogin> {
   };
 }
 
-/** In a joined Consul, tasks read only under the cluster's name, as the other keys belong to other people. */
-function defaultKeys(cluster: Cluster, namespace: string): string[] {
-  const root = hasJoined(CONSUL, cluster.spec) ? `${cluster.name}/` : '';
-  return [namespace === 'default' ? root : `${root}${namespace}/`];
-}
-
 /** What Nomad's agents and workloads need in Consul. */
 async function nomadAcls(session: Session): Promise<WantedAcls> {
   const agents = membersWhere(session, runsNomad);
@@ -101,12 +96,9 @@ async function nomadAcls(session: Session): Promise<WantedAcls> {
     rules[`${policy}-nomad-tasks`] = { node_prefix: READ_ALL, service_prefix: READ_ALL };
     // Tasks of every namespace get this role, so identities also work in one that the file does not declare.
     roles[`${role}-tasks`] = [`${policy}-nomad-tasks`];
-    const { namespaces } = session.spec.nomad;
-    for (const name of new Set(['default', ...Object.keys(namespaces)])) {
-      const prefixes = namespaces[name]?.consulKeys ?? defaultKeys(session, name);
-      if (prefixes.length === 0) continue;
-      const readable = prefixes.map((key) => [key, { policy: 'read' }] as const);
-      rules[`${policy}-keys-${name}`] = { key_prefix: Object.fromEntries(readable) };
+    for (const [name, key_prefix] of Object.entries(keyRules(session))) {
+      if (Object.keys(key_prefix).length === 0) continue;
+      rules[`${policy}-keys-${name}`] = { key_prefix };
       roles[`${role}-${name}-tasks`] = [`${policy}-keys-${name}`];
     }
   }

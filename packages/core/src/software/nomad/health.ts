@@ -6,6 +6,7 @@ import { membersWhere } from '../kit/groups.ts';
 import { succeeded } from '../kit/http.ts';
 import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
+import { introduceAgain } from './introduction.ts';
 import { isNomadClient } from './roles.ts';
 
 const driver = z.object({ Healthy: z.boolean(), HealthDescription: z.string() });
@@ -33,6 +34,8 @@ export async function awaitNomad(session: Session): Promise<void> {
     if (waiting) return waiting;
     if (listed && !succeeded(listed)) return api.notYet(listed);
     const known = new Map(api.read(listed, clientList).map((node) => [node.ID, node]));
+    const unknown = clients.filter((client) => !known.has(clientId(session, client)));
+    if (unknown.length > 0) await introduceAgain(api, unknown);
     for (const client of clients) {
       const node = known.get(clientId(session, client));
       if (node?.Status !== 'ready') {

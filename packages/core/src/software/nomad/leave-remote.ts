@@ -1,12 +1,9 @@
-import { isIP } from 'node:net';
 import { DroverError } from '../../errors.ts';
-import type { Action } from '../../model/actions.ts';
 import type { Member } from '../../model/cluster.ts';
-import { httpAction, ServerApi } from '../hashicorp/api.ts';
+import { ServerApi } from '../hashicorp/api.ts';
 import { leaveRemote, whileAgentsRun } from '../hashicorp/joining/contact.ts';
 import { hostServers } from '../hashicorp/joining/finding.ts';
-import { hasJoined, ownRealm, realmOf, remoteOf } from '../hashicorp/joining/remote.ts';
-import { managementToken } from '../hashicorp/joining/trust.ts';
+import { hasJoined, ownRealm } from '../hashicorp/joining/remote.ts';
 import { leaveGracefully } from '../hashicorp/leaving.ts';
 import { unitOf } from '../hashicorp/product.ts';
 import { membersWhere } from '../kit/groups.ts';
@@ -14,7 +11,9 @@ import { succeeded, type Request } from '../kit/http.ts';
 import type { Departure } from '../kit/rounds.ts';
 import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
+import { forgetRole } from './csi/controller-access.ts';
 import { drainClients, purgeClients, purgeRequest } from './drain.ts';
+import { askForeignServers } from './foreign-api.ts';
 import { clientId } from './health.ts';
 import { stopJobs } from './jobs/submit.ts';
 import { openLedger, pathOf } from './ledger.ts';
@@ -30,20 +29,10 @@ const removal = (nodes: readonly Member[]): Departure[] =>
 
 /** A client that forwards its own purge registers again at once, so the last one asks the servers' API, if that is open. */
 async function purgeLast(session: Session, node: Member): Promise<void> {
-  const addresses = remoteOf(NOMAD, session.spec)?.addresses ?? session.pins.taggedServers?.['nomad'] ?? [];
-  const name = `server.${realmOf(NOMAD, session)}.nomad`;
-  const entries = addresses.filter((one) => isIP(one)).map((ip) => ({ ip, name }));
-  const request = purgeRequest(clientId(session, node));
-  const call = httpAction(NOMAD, managementToken(NOMAD, session.spec, session.secrets), request);
-  const calls = [...new Set(addresses.map((one) => (isIP(one) ? name : one)))].map((host) => ({
-    ...call,
-    url: `https://${host}:${NOMAD.httpsPort}${request.path}`,
-  }));
   await leaveGracefully(session, removal([node]), () => [STOP], 'last goodbye');
-  const actions: Action[] = [{ do: 'hosts', block: 'nomad', entries }, ...calls];
   try {
-    const [results = []] = await session.run('purge last', [{ node, actions }]);
-    if (results.some((result) => succeeded(result) || result.output.includes('node not found'))) return;
+    const [answer] = await askForeignServers(session, 'purge last', node, [purgeRequest(clientId(session, node))]);
+    if (answer && (succeeded(answer) || answer.output.includes('node not found'))) return;
   } catch (error) {
     // Once the agent has stopped, a second delete could get no further than this one.
     if (!(error instanceof DroverError)) throw error;
@@ -79,6 +68,7 @@ async function cleanRegion(api: ServerApi): Promise<Member[]> {
     await api.send('volumes', ledger.volumes.filter(({ made }) => made).map(deregister));
   });
   await stopJobs(api, ledger, 'plugin', ledger.jobs, true);
+  if (ledger.plugin) await session.once('role', () => forgetRole(api));
   await session.once('tokens', () => revokeTokenFiles(api));
   await revokeLostLogins(
     api,

@@ -38,11 +38,19 @@ const volume = z.object({
   stopped: z.array(stoppedJob).optional(),
 });
 
+const plugin = z.object({
+  id: z.string(),
+  defaultVersion: z.string(),
+  deregisterOnDestroy: z.boolean(),
+  /** This is false for as long as a controller of release 0.1 may run, which relies on its node's role. */
+  hasRole: z.boolean().default(false),
+});
+
 const schema = z.object({
   jobs: z.array(job).default([]),
   volumes: z.array(volume).default([]),
-  plugin: z.object({ id: z.string(), defaultVersion: z.string(), deregisterOnDestroy: z.boolean() }).optional(),
-  /** A digest of the namespaces and node pools. */
+  plugin: plugin.optional(),
+  /** A digest of the Consul keys that each namespace may read. */
   scopes: z.string().optional(),
 });
 

@@ -20,9 +20,8 @@ import {
   joinFile,
   unitOf,
 } from '../hashicorp/product.ts';
-import { hasServed, rejoin, serverHosts, startAgent, startsEarly } from '../hashicorp/servers.ts';
+import { hasServed, rejoin, serverHosts, startAgent } from '../hashicorp/servers.ts';
 import { unitFile } from '../hashicorp/unit.ts';
-import { hasServerRole } from '../kit/groups.ts';
 import type { ClusterSecrets } from '../kit/secrets.ts';
 import { NOMAD } from './agent.ts';
 import { installBridge } from './bridge.ts';
@@ -31,6 +30,7 @@ import { DOCKER, installDocker } from './docker.ts';
 import { installEcrHelper } from './images/ecr.ts';
 import { loginsFile } from './images/logins.ts';
 import { scraperVolume } from './metrics.ts';
+import { dropIntroduction, startsBeforeTokens } from './introduction.ts';
 import { isNomadClient, isNomadServer } from './roles.ts';
 
 export const LEAVE_DROP_IN = '/etc/systemd/system/nomad.service.d/drover-leave.conf';
@@ -77,9 +77,7 @@ function nodeIds(node: Member, secrets: ClusterSecrets): Action[] {
 function awaitDependencies(cluster: Cluster, node: Member, secrets: ClusterSecrets): Action[] {
   if (!isNomadClient(node.spec)) return [];
   const docker: Action = { do: 'unit', name: DOCKER, state: 'started' };
-  // Servers are started before any token exists.
-  const isEarly = hasServerRole(node.spec) || [CONSUL, NOMAD].some((agent) => startsEarly(agent, cluster, node));
-  if (isEarly || !usesConsul(cluster.spec)) return [docker];
+  if (startsBeforeTokens(cluster, node) || !usesConsul(cluster.spec)) return [docker];
   return [
     docker,
     httpAction(CONSUL, nodeToken(secrets, 'nomad', node).secret, {
@@ -112,6 +110,7 @@ export function configureNomad(cluster: Cluster, node: Member, secrets: ClusterS
     ...(isNomadServer(node.spec) && hasServed(node) ? [{ do: 'remove', path: LEAVE_DROP_IN } as const] : []),
     { do: 'directory', path: dataDirectory(NOMAD, node.spec), mode: '0700' },
     ...nodeIds(node, secrets),
+    ...(isNomadClient(node.spec) && hasServed(node) ? [dropIntroduction(node)] : []),
     ...movedPeers(NOMAD, cluster, node, secrets),
     ...dropStoredKeys(NOMAD, cluster, node),
     ...certificateFiles(NOMAD, trustedCas(NOMAD, cluster.spec, secrets), certificate),

@@ -14,11 +14,12 @@ import { pluginJobs } from './csi/plugin-jobs.ts';
 import { nomad } from './nomad.ts';
 
 const withClient = (fields: object) => ({ groups: { ...GROUPS, client: { ...GROUPS.client, ...fields } } });
+const controllerRights = (cluster) => nomad.aws.workloadRoles(cluster)['nomad.csi'].rights;
 const withEbs = (ebs: object) => ({ nomad: { csi: { ebs } } });
 
 it("the EBS driver's role allows the dry run from which it learns the most IOPS, and no real volume by that", () => {
   const cluster = clusterOf(withEbs({}));
-  const conditions = nomad.aws.rights(cluster, cluster.spec.groups.client).map(({ Condition }) => Condition);
+  const conditions = controllerRights(cluster).map(({ Condition }) => Condition);
   expect(conditions).toContainEqual({
     StringEquals: { 'aws:RequestTag/CSIVolumeName': 'IopsLimitDryRun' },
     NumericEquals: { 'ec2:VolumeIops': '2147483647' },
@@ -116,18 +117,15 @@ describe('the EBS plugin', () => {
     expect(jobsFor({ ...withEbs({}), ...withClient({ count: 1 }) })[0].TaskGroups[0].Count).toBe(1);
   });
 
-  it("lets clients, and only them, touch only the volumes that this cluster's driver made", () => {
+  it("lets the controller, and no node, touch only the volumes that this cluster's driver made, and make only encrypted ones", () => {
     const cluster = clusterOf(withEbs({}));
-    expect(nomad.aws.rights(cluster, cluster.spec.groups.server)).toEqual([]);
-    expect(nomad.aws.rights(clusterOf(), cluster.spec.groups.client)).toEqual([]);
-    const onVolumes = nomad.aws
-      .rights(cluster, cluster.spec.groups.client)
-      .filter(
-        ({ Resource, Action }) =>
-          Resource.some((arn) => arn.endsWith(':volume/*')) && !Action.includes('ec2:CreateTags'),
-      );
+    expect(JSON.stringify(nomad.aws.rights(cluster, cluster.spec.groups.client))).not.toContain('ec2:');
+    expect(nomad.aws.workloadRoles(clusterOf())).toEqual({});
+    const onVolumes = controllerRights(cluster).filter(
+      ({ Resource, Action }) => Resource.some((arn) => arn.endsWith(':volume/*')) && !Action.includes('ec2:CreateTags'),
+    );
     const real = onVolumes.filter(({ Condition }) => Condition.NumericEquals?.['ec2:VolumeIops'] !== '2147483647');
-    expect(real).toHaveLength(2);
+    expect(real.map(({ Condition }) => Condition.Bool)).toEqual([{ 'ec2:Encrypted': 'true' }, undefined]);
     for (const { Condition } of real) {
       const tags = Object.keys(Condition.StringEquals).map((key) => key.replace(/^aws:\w+Tag\//, ''));
       expect(tags).toEqual(['drover:cluster', 'drover:cluster-id', 'ebs.csi.aws.com/cluster']);

@@ -15,17 +15,22 @@ import { groupsWhere, membersWhere } from '../kit/groups.ts';
 import { scraperPorts } from '../kit/metrics.ts';
 import type { Software } from '../kit/software.ts';
 import { nomadAdminTokens } from './admin-tokens.ts';
+import { INTRODUCTIONS, tooOldToJoin } from './admission.ts';
 import { NOMAD } from './agent.ts';
 import { bootstrapAcls } from './bootstrap.ts';
 import { BRIDGE } from './bridge.ts';
 import { nomadChanges } from './changes.ts';
 import { checkNomad } from './check.ts';
-import { csiRights, needsCsiRights } from './csi/rights.ts';
+import { runsPlugin } from './csi/check.ts';
+import { moveControllerToRole } from './csi/plugin.ts';
+import { UNPRIVILEGED } from './csi/privileged.ts';
 import { csiVolumes } from './csi/provider.ts';
+import { csiRoles } from './csi/rights.ts';
 import { endDrains } from './drain.ts';
 import { awaitNomad } from './health.ts';
 import { ecrRights, pullsFromEcr } from './images/ecr.ts';
 import { registryPasswords } from './images/logins.ts';
+import { introduceClients, introduceEarlyClients } from './introduction.ts';
 import { leaveRemoteNomad } from './leave-remote.ts';
 import { revokeLostLogins } from './lost-logins.ts';
 import { nomadMetrics } from './metrics.ts';
@@ -40,7 +45,7 @@ import { nomadRounds } from './rounds.ts';
 import { nomadGroupFields, nomadSection } from './settings.ts';
 import { NOMAD_STARTER } from './starter.ts';
 import { deliverTokenFiles } from './token-files.ts';
-import { runWorkloads, stopWorkloads } from './workloads.ts';
+import { renewWorkloads, runWorkloads, stopWorkloads } from './workloads.ts';
 
 function ports(spec: ClusterSpec): PortRule[] {
   const servers = groupsWhere(spec, isNomadServer);
@@ -105,13 +110,10 @@ export const nomad: Software<'nomad'> = {
     listeners: (spec) => [
       { port: NOMAD.httpsPort, groups: groupsWhere(spec, isNomadServer), healthPath: '/v1/agent/health?type=server' },
     ],
-    rights: (cluster, group) => [
-      ...csiRights(cluster, group),
-      ...ecrRights(cluster, group),
-      ...lookupRights(NOMAD, cluster.spec, group),
-    ],
+    rights: (cluster, group) => [...ecrRights(cluster, group), ...lookupRights(NOMAD, cluster.spec, group)],
     needsRights: (spec, group) =>
-      needsCsiRights(spec, group) || pullsFromEcr(spec, group) || looksUpServers(NOMAD, spec, group),
+      runsPlugin(spec)(group) || pullsFromEcr(spec, group) || looksUpServers(NOMAD, spec, group),
+    workloadRoles: csiRoles,
   },
   node: {
     environment: (cluster) => ({
@@ -120,7 +122,8 @@ export const nomad: Software<'nomad'> = {
     }),
     install: installNomad,
     safeguards: nomadSafeguards,
-    revisions: [BRIDGE],
+    revisions: [BRIDGE, INTRODUCTIONS, UNPRIVILEGED],
+    admit: introduceClients,
     configure: configureNomad,
     refresh: refreshNomad,
     releaseMount: stopContainersUsing,
@@ -131,9 +134,11 @@ export const nomad: Software<'nomad'> = {
     await session.once('management tokens', () => settleTokens(session, nomadAdminTokens));
     await endDrains(new ServerApi(session, NOMAD));
     await session.once('nomad: token files', () => deliverTokenFiles(session).then(() => true));
+    await session.once('nomad: early clients', () => introduceEarlyClients(session).then(() => true));
   },
   async awaitHealthy(session) {
     await session.once('nomad: healthy', () => awaitNomad(session).then(() => true));
+    await moveControllerToRole(new ServerApi(session, NOMAD));
   },
   monitoring: nomadMonitoring,
   access: {
@@ -159,13 +164,16 @@ export const nomad: Software<'nomad'> = {
     stop: async (session) => (hasJoined(NOMAD, session.spec) ? undefined : stopWorkloads(session)),
     volumes: csiVolumes,
   },
-  joining: joining(NOMAD, leaveRemoteNomad),
   metrics: nomadMetrics,
+  joining: { ...joining(NOMAD, leaveRemoteNomad), refusesVersion: tooOldToJoin },
   snapshots: nomadSnapshots,
   rotation: {
     sharedKeys: gossipKeys(NOMAD),
     tokens: managementTokens(nomadAdminTokens),
-    renew: (session) => revokeLostLogins(new ServerApi(session, NOMAD)),
-    revision: 1,
+    async renew(session) {
+      await session.once('nomad: workloads', () => renewWorkloads(session).then(() => true));
+      await revokeLostLogins(new ServerApi(session, NOMAD));
+    },
+    revision: 2,
   },
 };

@@ -12,6 +12,7 @@ import type { Request } from '../kit/http.ts';
 import type { Departure, Rounds } from '../kit/rounds.ts';
 import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
+import { moveControllerToRole } from './csi/plugin.ts';
 import { drainClients, purgeClients } from './drain.ts';
 import { clientId } from './health.ts';
 import { loadOfClients } from './load.ts';
@@ -42,6 +43,7 @@ async function drain(api: ServerApi, departures: readonly Departure[]): Promise<
   // A client that never became ready may have taken jobs all the same.
   const clients = nodesOf(among(departures, isNomadClient).filter(isEnding));
   try {
+    if (clients.length > 0) await moveControllerToRole(api);
     await drainClients(
       api,
       clients.filter(({ standing }) => standing !== 'dead'),

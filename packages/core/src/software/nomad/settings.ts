@@ -47,7 +47,9 @@ const namespace = section({
   meta: meta.default({}).describe("The namespace's metadata."),
   consulKeys: listOf(text)
     .optional()
-    .describe('Prefixes of the Consul keys that its tasks may read. Default: `<name>/`, and all keys for `default`.'),
+    .describe(
+      'Prefixes of the Consul keys that its tasks may read. Default: `<name>/`, and for `default` those of no other namespace.',
+    ),
 });
 
 const nodePool = section({

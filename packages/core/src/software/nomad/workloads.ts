@@ -7,9 +7,10 @@ import { succeeded, type Request } from '../kit/http.ts';
 import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
 import { nomadInConsul } from './consul-access.ts';
+import { keyRules } from './consul-keys.ts';
 import { awaitReleaseBy, releaseVolumes } from './csi/claims.ts';
 import { createVolumes } from './csi/create-volumes.ts';
-import { retirePluginJobs, startPlugin } from './csi/plugin.ts';
+import { moveControllerToRole, retirePluginJobs, startPlugin } from './csi/plugin.ts';
 import { checkVolumesCanMove, deleteDroppedVolumes } from './csi/volumes.ts';
 import { parseJobs } from './jobs/parse.ts';
 import { awaitRollouts } from './jobs/rollout.ts';
@@ -37,11 +38,22 @@ async function declareScopes(api: ServerApi, ledger: Ledger): Promise<void> {
   const due = requests.filter((_, index) => present[index]?.status !== 200);
   const refused = (await api.sendWithRetry('declare', due)).find((answer) => !succeeded(answer));
   if (refused) throw api.refusal(refused);
-  const scopes = Object.keys(namespaces).length > 0 ? digest(namespaces) : undefined;
+  await grantKeys(api.session, ledger);
+}
+
+async function grantKeys(session: Session, ledger: Ledger): Promise<void> {
+  const scopes = Object.keys(session.spec.nomad.namespaces).length > 0 ? digest(keyRules(session)) : undefined;
   if (scopes === ledger.scopes) return;
-  if (usesConsul(api.session.spec)) await reconcileAcls(api.session, nomadInConsul);
+  if (usesConsul(session.spec)) await reconcileAcls(session, nomadInConsul);
   ledger.scopes = scopes;
   await ledger.save();
+}
+
+/** Narrows what an earlier Drover let jobs do, and restarts none but the CSI controller. */
+export async function renewWorkloads(session: Session): Promise<void> {
+  const pluginHealthy = await moveControllerToRole(new ServerApi(session, NOMAD));
+  await pluginHealthy?.();
+  await grantKeys(session, await openLedger(session));
 }
 
 export async function runWorkloads(session: Session): Promise<void> {

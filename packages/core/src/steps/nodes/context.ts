@@ -22,7 +22,10 @@ import { excusedIn } from '../operation/unwell.ts';
 
 export interface NodeDeps extends NamingDeps, Pick<ExamineDeps, 'ssm' | 'transfers'> {
   readonly secrets: SecretStore;
-  readonly ec2: Pick<Ec2, 'DescribeInstances' | 'DescribeVolumes' | 'RebootInstances' | 'DetachVolume'>;
+  readonly ec2: Pick<
+    Ec2,
+    'DescribeInstances' | 'DescribeVolumes' | 'RebootInstances' | 'DetachVolume' | 'DeleteVolume'
+  >;
   readonly elb: TargetCalls;
   readonly references: ReferencedSecrets;
   readonly backupFiles: BackupFiles;

@@ -1,4 +1,4 @@
-import { findInstances } from '../../aws/ec2-listings.ts';
+import { findInstances, findVolumes } from '../../aws/ec2-listings.ts';
 import { tolerate } from '../../aws/errors.ts';
 import { unseal } from '../../crypto/envelope.ts';
 import { loadReplyKey } from '../../crypto/reply-key.ts';
@@ -70,6 +70,16 @@ export function sessionFor(link: Link, software: Software, turn?: string): Sessi
 
     async detachVolume(VolumeId, { instanceId }) {
       await tolerate(link.ec2.DetachVolume({ VolumeId, InstanceId: instanceId }), 'busy', 'not-found');
+    },
+
+    async deleteVolume(VolumeId) {
+      const [found] = await findVolumes(link.ec2, [
+        ...ownerFilters(link.owner),
+        { Name: 'volume-id', Values: [VolumeId] },
+      ]);
+      if (found?.State === 'in-use') return false;
+      if (found && !found.State?.startsWith('delet')) await tolerate(link.ec2.DeleteVolume({ VolumeId }), 'not-found');
+      return true;
     },
 
     within: (cluster) => sessionFor(required(link.joined[cluster], `the joined cluster ${cluster}`), software, turn),

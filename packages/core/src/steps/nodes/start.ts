@@ -1,17 +1,19 @@
 import { batchesOf } from '../../batches.ts';
 import { isSignedBy, issueCertificate } from '../../crypto/authority.ts';
 import { digest, same } from '../../digest.ts';
+import type { Action } from '../../model/actions.ts';
 import type { Cluster, Member } from '../../model/cluster.ts';
 import { millisecondsIn } from '../../model/fields/upkeep.ts';
 import type { NodeRecord } from '../../model/records.ts';
 import { groupIn } from '../../plan/wanted.ts';
-import { isServer, softwareOn, softwareUsedBy } from '../../software/registry.ts';
+import { isServer, softwareIn, softwareOn, softwareUsedBy } from '../../software/registry.ts';
 import { counted } from '../../text.ts';
 import type { BackgroundTask } from '../../workflow/beside.ts';
 import { ownNodes } from '../operation/unwell.ts';
 import { authorityFor, linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './context.ts';
 import { afterFailure, endsBootAtStart, lastBootActions } from './enroll-actions.ts';
 import { roundTrip } from './round-trip.ts';
+import { sessionFor } from './session.ts';
 
 /** One write to the table, and so little work that whatever runs beside it is hardly held up. */
 const CERTIFIED_AT_ONCE = 25;
@@ -86,11 +88,16 @@ export async function start(context: NodeContext, servers: boolean): Promise<voi
 
   const message = `Starting ${counted(members.length, servers && nodes.length > 0 ? 'server' : 'client')}`;
   await progress.once('announce', () => progress.report(message));
+  const admissions: ((node: Member) => Action[])[] = [];
+  for (const software of softwareIn(spec)) {
+    if (software.node.admit) admissions.push(await software.node.admit(sessionFor(link, software), members));
+  }
   await roundTrip(link, {
     label: 'configure',
     tasks: members.map((node) => ({
       node,
       actions: [
+        ...admissions.flatMap((actionsFor) => actionsFor(node)),
         ...softwareUsedBy(node.spec, spec).flatMap(
           ({ dependents }) => dependents?.configure(link.data, node, link.derived) ?? [],
         ),

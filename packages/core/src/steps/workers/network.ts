@@ -7,12 +7,14 @@ import { runSteps, type RunStep, type Step } from '../../workflow/worker.ts';
 import { buildNetworkStep } from '../build-network.ts';
 import { connectNodesStep } from '../connect-nodes.ts';
 import { removeNetworkStep } from '../remove-network.ts';
+import { renewRoles } from '../renew-roles.ts';
 import { updateNetwork } from '../update-network.ts';
 
 const STEPS: Record<PhaseOf<'network'>, Step<{ aws: NetworkAws }>> = {
   'Build network': buildNetworkStep,
   'Update network': updateNetwork,
   'Connect nodes': connectNodesStep,
+  'Renew roles': renewRoles,
   'Remove network': removeNetworkStep,
 };
 

@@ -52,6 +52,14 @@ const CAUSES: readonly Cause[] = [
     ],
   },
   {
+    code: 'JOIN_TOKEN_REFUSED',
+    sign: /error registering.*permission denied/i,
+    says: (field) => [
+      'its servers ask for an introduction token, and Drover could get none from their API',
+      `Open their port 4646 to the cluster, store a management token where ${field}.token refers to, set nomad.version to their release, and apply again.`,
+    ],
+  },
+  {
     code: 'JOIN_UNREACHABLE',
     sign: /(dial tcp (?!127\.)|lookup ).*(i\/o timeout|connection refused|no route to host|unreachable|no such host|misbehaving)/i,
     says: (field) => [

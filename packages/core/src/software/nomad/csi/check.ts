@@ -1,6 +1,6 @@
 import type { Problem } from '../../../errors.ts';
 import type { ClusterSpec } from '../../../model/spec.ts';
-import { countWhere, type GroupTest } from '../../kit/groups.ts';
+import { countWhere, groupsWhere, hasServerRole, type GroupTest } from '../../kit/groups.ts';
 import { isNomadClient } from '../roles.ts';
 import { datacenterOf } from '../settings.ts';
 import { pluginJobName, type CsiVolume } from './settings.ts';
@@ -33,6 +33,15 @@ export function checkEbs(spec: ClusterSpec): Problem[] {
     add([], 'has no client to run on', 'Add a group with the role nomad-client and at least one node.');
   } else if (countWhere(spec, runsPlugin(spec)) === 0) {
     add(['datacenters'], 'names no datacenter that has a client', "Name a client group's datacenter, or leave it out.");
+  }
+  for (const name of csi.ebs.allowOnServers
+    ? []
+    : groupsWhere(spec, (one) => hasServerRole(one) && runsPlugin(spec)(one))) {
+    add(
+      ['datacenters'],
+      `covers the servers of the group ${name}. The plugin needs privileged containers, so any job there could read their management tokens`,
+      `Give ${name} a \`datacenter\` of its own and list only the others here, or set \`allowOnServers: true\` if you trust every job.`,
+    );
   }
   if (spec.nomad.join && csi.ebs.pluginId === 'aws-ebs') {
     const message = "must be this cluster's own in a joined Nomad, as each plugin can use only its cluster's volumes";

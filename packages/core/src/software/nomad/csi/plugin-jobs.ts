@@ -3,6 +3,7 @@ import { guestName } from '../../hashicorp/joining/remote.ts';
 import { countWhere } from '../../kit/groups.ts';
 import type { WantedJob } from '../jobs/submit.ts';
 import { runsPlugin } from './check.ts';
+import { AWS_CONFIG_FILE, awsConfigTemplate } from './controller-access.ts';
 import { pluginJobName, type EbsSettings, type PluginMode } from './settings.ts';
 import { withoutReserved } from './tags.ts';
 
@@ -33,7 +34,8 @@ function task(cluster: Cluster, ebs: EbsSettings, mode: PluginMode, tag: string)
       network_mode: 'host',
       ...(mode === 'node' && { privileged: true }),
     },
-    Env: environment(cluster),
+    Env: { ...environment(cluster), ...(mode === 'controller' && { AWS_CONFIG_FILE }) },
+    ...(mode === 'controller' && { Templates: [awsConfigTemplate(cluster)] }),
     CSIPluginConfig: { ID: ebs.pluginId, Type: mode, MountDir: ebs.mountDir, HealthTimeout: 120 * SECOND },
     Resources: { CPU: ebs[mode].cpu, MemoryMB: ebs[mode].memory },
   };

@@ -13,6 +13,7 @@ function nomadWith(ebs: object, answers: Record<string, unknown>) {
   const answer = ({ url }) => Object.entries(answers).find(([end]) => new URL(url).pathname.endsWith(end))?.[1] ?? [];
   const session = {
     ...{ ...cluster, secrets, report: async () => undefined, reachable: async (nodes) => nodes },
+    pins: { ...cluster.pins, workloadRoles: { 'nomad.csi': { arn: 'arn', externalId: 'id' } } },
     once: (_label, work) => work(),
     run: async (_label, [{ actions }]) => [
       actions.map((one) => ({ status: 200, output: JSON.stringify(answer(one)) })),

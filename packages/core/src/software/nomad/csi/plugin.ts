@@ -6,9 +6,11 @@ import { membersWhere } from '../../kit/groups.ts';
 import { clientId } from '../health.ts';
 import { observation, takeObserved, whyUnplaced, withTaskLog, type Allocation } from '../jobs/observe.ts';
 import { forgetJobs, settle, stopJobs, submitJobs, type Submitted } from '../jobs/submit.ts';
-import { same, type Ledger, type Scoped } from '../ledger.ts';
+import { openLedger, same, type Ledger, type Scoped } from '../ledger.ts';
 import { runsPlugin } from './check.ts';
+import { admitController, dismissControllers, forgetRole } from './controller-access.ts';
 import { pluginJobs } from './plugin-jobs.ts';
+import { CONTROLLER_ROLE } from './rights.ts';
 import { pluginJobName, type EbsSettings, type PluginMode } from './settings.ts';
 
 const DEFAULT_VERSION = 'v1.64.0';
@@ -53,14 +55,16 @@ async function checkPlugin(api: ServerApi, ebs: EbsSettings, submitted: readonly
     const failure = {
       code: 'CSI_PLUGIN_UNHEALTHY',
       message: `The CSI plugin ${ebs.pluginId} has no healthy ${where}${reason ? `: ${reason}` : ''}`,
-      hint: 'Check that the clients can pull its image and reach the EC2 API, and apply again.',
+      hint: 'Check that the clients can pull its image and reach the APIs of EC2 and STS, and apply again.',
     };
     return new NotYet(() => withTaskLog(api, jobOf(ebs, mode), failure, suspect), failure.message);
   };
 
   if (healthyOn('controller').size === 0) return waitFor('controller', 'controller', current('controller')[0]);
   const served = new Set([...healthyOn('node'), ...resting.map(({ ID }) => ID)]);
-  const missing = membersWhere(session, runsPlugin(session.spec)).find((node) => !served.has(clientId(session, node)));
+  const missing = membersWhere(session, runsPlugin(session.spec)).find(
+    (node) => !served.has(clientId(session, node)) && !session.absent?.includes(node),
+  );
   if (!missing) return true;
   return waitFor(
     'node',
@@ -72,12 +76,23 @@ async function checkPlugin(api: ServerApi, ebs: EbsSettings, submitted: readonly
 /** Returns the wait for the plugin's health, which `detach` puts off until something needs it. */
 export async function startPlugin(api: ServerApi, ledger: Ledger, ebs: EbsSettings): Promise<() => Promise<void>> {
   const { session } = api;
+  const finish = async (jobs: readonly Submitted[]): Promise<void> => {
+    if (ledger.plugin?.hasRole === false) {
+      ledger.plugin.hasRole = true;
+      await ledger.save();
+    }
+    await settle(ledger, jobs, 'done');
+  };
   const submitted = await session.once('nomad: submit plugin', async () => {
     const defaultVersion = ledger.plugin?.defaultVersion ?? DEFAULT_VERSION;
-    ledger.plugin = { id: ebs.pluginId, defaultVersion, deregisterOnDestroy: ebs.deregisterOnDestroy };
+    const hasRole = ledger.plugin?.hasRole ?? true;
+    ledger.plugin = { id: ebs.pluginId, defaultVersion, deregisterOnDestroy: ebs.deregisterOnDestroy, hasRole };
     await ledger.save();
+    await session.once('nomad: admit controller', () =>
+      admitController(api, jobOf(ebs, 'controller')).then(() => true),
+    );
     const jobs = await submitJobs(api, ledger, 'plugin', pluginJobs(session, ebs, ebs.version ?? defaultVersion));
-    if (ebs.detach) await settle(ledger, jobs, 'done');
+    if (ebs.detach) await finish(jobs);
     return jobs;
   });
   return async () => {
@@ -89,10 +104,22 @@ export async function startPlugin(api: ServerApi, ledger: Ledger, ebs: EbsSettin
         if (error instanceof DroverError) await settle(ledger, submitted, 'failed');
         throw error;
       }
-      await settle(ledger, submitted, 'done');
+      await finish(submitted);
       return true;
     });
   };
+}
+
+/**
+ * A controller of release 0.1 loses its rights when the nodes' roles are next built, and so is replaced before anything
+ * waits for it. Returns the wait for its successor, if there is one.
+ */
+export async function moveControllerToRole(api: ServerApi): Promise<(() => Promise<void>) | undefined> {
+  const { spec, pins, readOnly } = api.session;
+  const { ebs } = spec.nomad.csi;
+  if (!ebs || readOnly || !pins.workloadRoles?.[CONTROLLER_ROLE]) return undefined;
+  const ledger = await openLedger(api.session);
+  return ledger.plugin?.id === ebs.pluginId && !ledger.plugin.hasRole ? startPlugin(api, ledger, ebs) : undefined;
 }
 
 /** Stops or forgets the plugin's jobs that the file has renamed or, if it has no `ebs`, removed. */
@@ -100,5 +127,12 @@ export async function retirePluginJobs(api: ServerApi, ledger: Ledger, ebs: EbsS
   const wanted = ebs ? MODES.map((mode) => jobOf(ebs, mode)) : [];
   const old = ledger.jobs.filter((job) => job.role !== 'job' && !wanted.some(same(job)));
   const stop = ebs ? ebs.deregisterOnIdChange : (ledger.plugin?.deregisterOnDestroy ?? true);
+  if (stop && old.length > 0) {
+    await dismissControllers(
+      api,
+      old.filter(({ role }) => role === 'controller'),
+    );
+    if (!ebs) await forgetRole(api);
+  }
   await (stop ? stopJobs(api, ledger, 'old plugin', old) : forgetJobs(ledger, old));
 }

@@ -1,7 +1,8 @@
 import type { Cluster, PolicyStatement } from '../../../model/cluster.ts';
-import type { ClusterSpec, GroupSpec } from '../../../model/spec.ts';
 import { TAG } from '../../../tags.ts';
-import { isNomadClient } from '../roles.ts';
+import type { WorkloadRole } from '../../kit/aws-needs.ts';
+import { groupsWhere } from '../../kit/groups.ts';
+import { runsPlugin } from './check.ts';
 
 /** The driver adds this tag itself. Requiring it keeps the nodes' own disks, such as the servers' state, out of reach. */
 export const DRIVER_TAG = { 'ebs.csi.aws.com/cluster': 'true' };
@@ -38,11 +39,9 @@ const tagged = (kind: 'RequestTag' | 'ResourceTag', tags: Record<string, string>
   StringEquals: Object.fromEntries(Object.entries(tags).map(([key, value]) => [`aws:${kind}/${key}`, value])),
 });
 
-export const needsCsiRights = (spec: ClusterSpec, group: GroupSpec): boolean =>
-  spec.nomad.csi.ebs !== undefined && isNomadClient(group);
+export const CONTROLLER_ROLE = 'nomad.csi';
 
-export function csiRights(cluster: Cluster, group: GroupSpec): PolicyStatement[] {
-  if (!needsCsiRights(cluster.spec, group)) return [];
+function controllerRights(cluster: Cluster): PolicyStatement[] {
   const { partition, region, account } = cluster.aws;
   const volumes = `arn:${partition}:ec2:${region}:${account}:volume/*`;
   const instances = `arn:${partition}:ec2:${region}:${account}:instance/*`;
@@ -59,12 +58,14 @@ export function csiRights(cluster: Cluster, group: GroupSpec): PolicyStatement[]
       DESCRIBED.map((kind) => `ec2:Describe${kind}`),
       ['*'],
     ),
-    allow(['ec2:CreateVolume'], [volumes], created),
+    // The driver has no setting that would make it encrypt by default.
+    allow(['ec2:CreateVolume'], [volumes], { ...created, Bool: { 'ec2:Encrypted': 'true' } }),
     allow(['ec2:CreateVolume'], [volumes], LIMITS_PROBE),
     allow(['ec2:CreateSnapshot'], [snapshots], created),
     allow(['ec2:CreateTags'], [volumes, snapshots], {
       StringEquals: { 'ec2:CreateAction': ['CreateVolume', 'CreateSnapshot'] },
     }),
+    // The nodes' boundary keeps the file's own volumes from being deleted.
     allow(
       ['ec2:AttachVolume', 'ec2:DetachVolume', 'ec2:ModifyVolume', 'ec2:DeleteVolume', 'ec2:CreateSnapshot'],
       [volumes],
@@ -75,4 +76,11 @@ export function csiRights(cluster: Cluster, group: GroupSpec): PolicyStatement[]
     allow(KEY_USE, [keys], { ...tagged('ResourceTag', { [TAG.allow]: cluster.name }), ...throughEc2 }),
     ...(cluster.company?.keyArn ? [allow(KEY_USE, [cluster.company.keyArn], throughEc2)] : []),
   ];
+}
+
+export function csiRoles(cluster: Cluster): Record<string, WorkloadRole> {
+  const { spec } = cluster;
+  if (!spec.nomad.csi.ebs) return {};
+  const groups = groupsWhere(spec, runsPlugin(spec));
+  return { [CONTROLLER_ROLE]: { title: 'the CSI controller', groups, rights: controllerRights(cluster) } };
 }

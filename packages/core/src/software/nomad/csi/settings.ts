@@ -60,6 +60,9 @@ const ebsFields = {
     .optional()
     .describe("The image's tag. Default: v1.64.0, pinned when the plugin is first run."),
   datacenters: listOf(datacenterName, 1).optional().describe('Where the plugin runs. Default: everywhere.'),
+  allowOnServers: boolean
+    .optional()
+    .describe("Lets it run on clients that are also servers, where any job can then read the cluster's secrets."),
   controller: pluginJob.describe('The service job that creates and attaches volumes.'),
   node: pluginJob.describe('The system job that mounts them.'),
   detach: boolean

@@ -97,8 +97,11 @@ export async function deleteDroppedVolumes(
       const hint = 'Stop the jobs that use it, and apply again.';
       if (found?.claimed) return new NotYet(refusal(volume, 'cannot be deleted while it is in use', hint).failure);
       if (!found) return true;
-      const path = pathOf('volume/csi', volume, '/delete');
-      const [answer] = await api.send('delete volume', [{ what: 'delete a volume', method: 'DELETE', path }]);
+      // The controller may delete none of the file's volumes, as it cannot know which of them the file retains.
+      if (!(await api.session.deleteVolume(volume.made?.volumeId ?? found.volumeId)))
+        return new NotYet(refusal(volume, 'cannot be deleted while it is attached', hint).failure);
+      const path = pathOf('volume/csi', volume);
+      const [answer] = await api.send('delete volume', [{ what: 'deregister a volume', method: 'DELETE', path }]);
       if (!answer || succeeded(answer)) return true;
       return new NotYet(refusal(volume, `could not be deleted: ${reasonIn(answer)}`, hint).failure);
     });

@@ -27,6 +27,10 @@ export class Introduction {
     this.#hasIdentity = host.readFile(this.#identityPath) !== undefined;
   }
 
+  get hasIdentity(): boolean {
+    return this.#hasIdentity;
+  }
+
   /** `unasked` is true if the servers know the client or are not strict. */
   registers(pool: string, unasked: boolean): boolean {
     if (this.#hasIdentity) return true;

@@ -164,6 +164,9 @@ export class Nomad implements Program {
     const denied = (): never => refuse(403, 'Permission denied');
     const clients = this.#clients(region);
     this.#settle(region, clients);
+    // A client holds every call back until it is registered.
+    if (!agent.server && !agent.introduction.hasIdentity && request.url.pathname !== '/v1/agent/health')
+      return { status: 0, body: '' };
     const response = route(request, [
       ['GET /.well-known/jwks.json', () => ({ keys: [{ kid: region.id, alg: 'RS256', ...signingKey(region) }] })],
       ['GET /v1/status/leader', () => `${region.servers[0]?.host.privateIp}:4647`],
