@@ -103,9 +103,7 @@ test('rotate --ca locks out every earlier token and certificate, while a job ans
   await ok(withOldCertificate());
   const loop = `CONSUL_HTTP_TOKEN=${writer}; n=0; until [ -e /run/stop ]; do n=$((n+1)); curl -fs -m 10 ${url} >/dev/null || echo outage; ${CONSUL}/v1/kv/written/$n -X PUT -d x >/dev/null 2>&1 && echo written/$n; sleep 1; done`;
   const writing = on(CLIENT, loop);
-  await mustWork('starter/rotate?ca=true&allowDowntime=true').finally(() =>
-    user.sandbox.exec(CLIENT, 'touch /run/stop'),
-  );
+  await mustWork('starter/rotate?ca=true').finally(() => user.sandbox.exec(CLIENT, 'touch /run/stop'));
 
   const acknowledged = (await ok(writing)).trim().split('\n');
   expect(acknowledged).not.toContain('outage');

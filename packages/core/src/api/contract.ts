@@ -41,7 +41,7 @@ export const ROUTES = {
   'POST /v1/clusters/{name}/recover': 'write',
   /** 200 PlanView. What a recovery would change. */
   'POST /v1/clusters/{name}/recover/plan': 'write',
-  /** 202 OperationView. A lone server needs `?allowDowntime=true`. */
+  /** 202 OperationView. `?ca=true` replaces the CA too. A lone server needs `?allowDowntime=true`. */
   'POST /v1/clusters/{name}/rotate': 'write',
   /** 202 OperationView. `?node=` looks at one node. The operation ends with its findings. */
   'POST /v1/clusters/{name}/diagnose': 'write',

@@ -9,7 +9,7 @@ import { updateCluster } from '../state/update-cluster.ts';
 import type { ApiRequest } from './contract.ts';
 import type { WriteDeps } from './planning.ts';
 import { busy, noSuchCluster, noSuchNode, notReady, Refusal } from './problems.ts';
-import { flagIn, nameIn } from './request.ts';
+import { flagIn, nameIn, optionsIn } from './request.ts';
 import { checkRotation } from './rotating.ts';
 
 export type Started = Promise<OperationRecord | undefined>;
@@ -53,7 +53,7 @@ export const backUp = (deps: WriteDeps, request: ApiRequest): Started =>
   });
 
 export function rotate(deps: WriteDeps, request: ApiRequest): Started {
-  const options = flagIn(request, 'ca') ? { ca: true } : undefined;
+  const options = flagIn(request, 'ca') ? { ca: true, consents: optionsIn(request).consents } : undefined;
   return start(deps, request, 'rotate', (cluster, spec) => checkRotation(deps, request, cluster, spec), options);
 }
 

@@ -80,6 +80,22 @@ test('the old CA stays trusted while a node cannot be given a new certificate, a
   expect(tlsOn(client)[0]).not.toContain(old);
 });
 
+test('a new CA needs consent if it would cut off an agent that the stack does not manage', async () => {
+  const { nodes, attempt, succeed, status } = await deployWith(consulCluster());
+  const members = [
+    { Name: 'shop-server-1', Status: 1 },
+    { Name: 'by-hand', Status: 1 },
+    { Name: 'long-gone', Status: 3 },
+  ];
+  nodes.on(/GET \/v1\/agent\/members$/, { status: 200, output: JSON.stringify(members) });
+  expect((await attempt('POST /v1/clusters/shop/rotate?ca=true')).failure).toMatchObject({
+    code: 'CONSENT_NEEDED',
+    message: expect.stringContaining('cut off by-hand, which'),
+  });
+  expect((await status()).state).toBe('ready');
+  await succeed(`${ROTATE}&ca=true`);
+});
+
 test('an apply finishes a rotation that was broken off', async () => {
   const file = consulCluster({ count: 1 });
   const { consul, nodes, attempt, apply } = await deployWith(file);

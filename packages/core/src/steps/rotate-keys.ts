@@ -8,6 +8,7 @@ import { isReplacingCa, withSeedFrom } from '../state/secrets/next-root.ts';
 import type { RootSecrets } from '../state/secrets/secret-store.ts';
 import { updateCluster } from '../state/update-cluster.ts';
 import { linkTo, type Link, type NodeContext } from './nodes/context.ts';
+import { requireNoOutsiders } from './nodes/outsiders.ts';
 import { sessionFor } from './nodes/session.ts';
 import { settleKeys, settleTokens } from './nodes/settle-keys.ts';
 
@@ -19,13 +20,18 @@ const replacesCa = ({ operation: { options }, cluster, root }: Link): boolean =>
 async function admit(link: Link, next: RootSecrets): Promise<void> {
   const { progress, spec, derived, operation } = link;
   const secrets = { ...derived, ...deriveSecrets(next, derived.referenced) };
-  for (const one of softwareIn(spec)) {
-    const { tokens, sharedKeys } = one.rotation ?? {};
-    if (tokens && !operation.options?.forHost)
-      await progress.once(`token of ${one.name}`, () => tokens.admit(sessionFor(link, one), secrets));
-    // The next token is used from here on, as the present one may have been deleted.
-    const session = sessionFor({ ...link, derived: secrets }, one);
-    if (sharedKeys?.areOwn(spec)) await progress.once(`admit ${one.name}`, () => sharedKeys.admit(session, secrets));
+  for (const one of operation.options?.forHost ? [] : softwareIn(spec)) {
+    await progress.once(`token of ${one.name}`, async () =>
+      one.rotation?.tokens?.admit(sessionFor(link, one), secrets),
+    );
+  }
+  // The next tokens are used from here on, as the present ones may have been deleted.
+  const ahead = { ...link, derived: secrets };
+  if (replacesCa(link) && !isReplacingCa(next)) await requireNoOutsiders(ahead);
+  for (const one of softwareIn(spec).filter(({ rotation }) => rotation?.sharedKeys?.areOwn(spec))) {
+    await progress.once(`admit ${one.name}`, async () =>
+      one.rotation?.sharedKeys?.admit(sessionFor(ahead, one), secrets),
+    );
   }
 }
 

@@ -7,6 +7,7 @@ import { reachRemote } from '../hashicorp/joining/contact.ts';
 import { credentialsFor, joining } from '../hashicorp/joining/guest.ts';
 import { foreignPorts } from '../hashicorp/joining/ports.ts';
 import { isSecondary, looksUpServers, lookupRights, realmOf, remoteSecrets } from '../hashicorp/joining/remote.ts';
+import { runningMembers } from '../hashicorp/members.ts';
 import { addressesOf } from '../hashicorp/product.ts';
 import { managementTokens, settleTokens } from '../hashicorp/settle-tokens.ts';
 import { agentTls } from '../hashicorp/tls.ts';
@@ -124,5 +125,9 @@ export const consulFor = (consumer: ConsulConsumer): Software<'consul'> => ({
   joining: joining(CONSUL, leaveRemoteConsul),
   metrics: consulMetrics,
   snapshots: consulSnapshots,
-  rotation: { sharedKeys: gossipKeys(CONSUL), tokens: managementTokens(consulAdminTokens) },
+  rotation: {
+    sharedKeys: gossipKeys(CONSUL),
+    tokens: managementTokens(consulAdminTokens),
+    members: (session) => runningMembers(session, CONSUL, ['/v1/agent/members', '/v1/agent/members?wan=1']),
+  },
 });

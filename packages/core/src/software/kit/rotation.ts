@@ -32,6 +32,10 @@ export interface Rotation {
   /** With this, `drover rotate` also restarts the nodes in turn, each with a new `Member.rotation` to derive tokens from. */
   readonly sharedKeys?: SharedKeys;
   readonly tokens?: ManagementTokens;
+  /** Names the running members that rely on the cluster's CA, whoever manages them. */
+  members?(session: Session): Promise<string[]>;
+  /** Restarts what reads the CAs only as it starts. It runs once all nodes trust the next CA, and before that one signs. */
+  trustChanged?(session: Session): Promise<void>;
   /** Says why the cluster's CA cannot be replaced without an outage, if it cannot. */
   pinsCa?(spec: ClusterSpec): string | undefined;
 }

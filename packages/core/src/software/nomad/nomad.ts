@@ -7,6 +7,7 @@ import { gossipKeys } from '../hashicorp/gossip.ts';
 import { credentialsFor, joining } from '../hashicorp/joining/guest.ts';
 import { foreignPorts } from '../hashicorp/joining/ports.ts';
 import { hasJoined, looksUpServers, lookupRights, realmOf, remoteSecrets } from '../hashicorp/joining/remote.ts';
+import { runningMembers } from '../hashicorp/members.ts';
 import { addressesOf, localEnvironment, unitOf } from '../hashicorp/product.ts';
 import { managementTokens, settleTokens } from '../hashicorp/settle-tokens.ts';
 import { agentTls } from '../hashicorp/tls.ts';
@@ -43,6 +44,7 @@ import { nomadRoleAccess } from './role-access.ts';
 import { isNomadClient, isNomadServer, runsNomad } from './roles.ts';
 import { nomadRounds } from './rounds.ts';
 import { nomadGroupFields, nomadSection } from './settings.ts';
+import { restartSidecars } from './sidecars.ts';
 import { NOMAD_STARTER } from './starter.ts';
 import { deliverTokenFiles } from './token-files.ts';
 import { renewWorkloads, runWorkloads, stopWorkloads } from './workloads.ts';
@@ -170,6 +172,8 @@ export const nomad: Software<'nomad'> = {
   rotation: {
     sharedKeys: gossipKeys(NOMAD),
     tokens: managementTokens(nomadAdminTokens),
+    trustChanged: restartSidecars,
+    members: (session) => runningMembers(session, NOMAD, ['/v1/agent/members', '/v1/nodes']),
     async renew(session) {
       await session.once('nomad: workloads', () => renewWorkloads(session).then(() => true));
       await revokeLostLogins(new ServerApi(session, NOMAD));

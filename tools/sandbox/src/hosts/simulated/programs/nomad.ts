@@ -187,6 +187,14 @@ export class Nomad implements Program {
             request.body,
           ),
       ],
+      [
+        'GET /v1/agent/members',
+        () => ({
+          Members: federation.flatMap(({ servers }) =>
+            servers.map(({ name, config }) => ({ Name: `${name}.${config.region}`, Status: 'alive' })),
+          ),
+        }),
+      ],
       ['PUT|POST /v1/agent/join', () => ({})],
       introductionRoute(request),
       ['PUT|DELETE /v1/var/drover/csi/[^/]+', () => ({})],
