@@ -270,6 +270,19 @@ describe('a node whose cluster file grants it everything', () => {
     expect(await may(action, resource)).toBe(false);
   });
 
+  test("can assume only a role of its own cluster's", async () => {
+    expect(await may('sts:AssumeRole', `${role}/0123/drover-web-nomad.csi`)).toBe(true);
+    expect(await may('sts:AssumeRole', `${role}2/0123/drover-web2-nomad.csi`)).toBe(false);
+  });
+
+  test('cannot delete a volume that the file declares, nor pass it off as another', async () => {
+    const named = (name) => ({ 'aws:ResourceTag/CSIVolumeName': name });
+    expect(await may('ec2:DeleteVolume', volume, named('scratch'))).toBe(true);
+    expect(await may('ec2:DeleteVolume', volume, named('web.web-id.default.orders'))).toBe(false);
+    expect(await may('ec2:DeleteVolume', volume, { 'aws:ResourceTag/drover:node': 'web-db-1' })).toBe(false);
+    expect(await may('ec2:DeleteTags', volume, { 'aws:TagKeys': ['CSIVolumeName'] })).toBe(false);
+  });
+
   test('is under a boundary that no Lambda can lift, swap or edit', async () => {
     const lax = { 'iam:PermissionsBoundary': `arn:aws:iam::${ACCOUNT}:policy/lax` };
     expect(await who('iam:DeleteRolePermissionsBoundary', role, {}, LAMBDAS)).toEqual([]);
