@@ -9,6 +9,7 @@ test.each([
   ['mishaps', 'upkeep goes on around a slow key, a server that is down, and an operation that broke off'],
   ['restored', 'a restore and a repair end only when the jobs really run, whatever has become of the clients'],
   ['recovery', 'a lost quorum is recovered from the servers and state volumes that are left'],
+  ['roles', 'the tokens of roles outlive neither their time, their role, a rotation nor a restore'],
   ['quirks', "the EBS driver's reserved tags and spent names, and a revoked root token, stop nothing"],
   ['rolls', 'a roll surges when its jobs need that, and leaves no surge node behind'],
   ['fields', 'an edit to each field of the schema takes effect or is refused'],

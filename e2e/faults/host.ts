@@ -29,7 +29,7 @@ export function askerOf({ programs }: Drover, program: string, instanceId: strin
 
 /** Stores the host's secrets as a user would, for a file that treats it as foreign. Returns their names. */
 export async function shareSecrets({ request, parameters }: Drover, host: string): Promise<string[]> {
-  const { files } = (await request('GET /v1/joining/{name}', { path: { name: host } })).body;
+  const { files } = (await request('POST /v1/credentials/{name}/joining', { path: { name: host } })).body;
   return Object.values(files).map(({ name, content }) => {
     const parameter = `/${NAME}/${name.replace('-', '/').replace('-key', 'Key')}`;
     parameters.values.set(parameter, content);

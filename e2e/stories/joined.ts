@@ -111,7 +111,7 @@ export async function startParts() {
     async 'what was joined can neither be deleted nor exchanged'() {
       assert.match(JSON.stringify(await ask('DELETE', 'core')), /joined by extra, shop, west/);
       assert.match(await refusal('shop', { consul: false }), /no longer joins core/);
-      const passedOn = await request('GET /v1/joining/{name}', { path: { name: 'west' } });
+      const passedOn = await request('POST /v1/credentials/{name}/joining', { path: { name: 'west' } });
       assert.equal(passedOn.body.code, 'NOTHING_TO_JOIN');
     },
 

@@ -135,7 +135,7 @@ export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
     'POST /v1/clusters/{name}/rotate': (request) => accepted(() => rotate(deps, request)),
     'POST /v1/clusters/{name}/tokens/list': (request) => accepted(() => listTokens(deps, request)),
     'POST /v1/clusters/{name}/tokens/revoke': (request) => accepted(() => revokeTokens(deps, request)),
-    'POST /v1/roles/{name}/{role}/tokens': (request) => accepted(() => issueTokens(deps, request)),
+    'POST /v1/credentials/{name}/roles/{role}/tokens': (request) => accepted(() => issueTokens(deps, request)),
     'POST /v1/clusters/{name}/diagnose': (request) => accepted(() => diagnose(deps, request)),
     'POST /v1/clusters/{name}/pause': async (request) => ({
       status: 200,

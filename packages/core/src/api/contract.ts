@@ -65,18 +65,18 @@ export const ROUTES = {
   'GET /v1/clusters/{name}/operations/{id}': 'read',
   /** 200 Credentials */
   'GET /v1/credentials/{name}': 'credentials',
-  /** 200 Credentials. What a cluster under another stack needs to join this one, the CA's key among it. */
-  'GET /v1/joining/{name}': 'credentials',
+  /** 200 Credentials. What a cluster under another stack needs to join this one, the CA's key among it. A GET would match the Credentials policy's `*`. */
+  'POST /v1/credentials/{name}/joining': 'credentials',
   /** 200 Credentials. Gives what a scraper of the cluster's metrics needs. */
   'GET /v1/metrics-credentials/{name}': 'credentials',
   /** 200 CaView */
   'GET /v1/clusters/{name}/ca': 'credentials',
-  /** 200 RoleView. What a tunnel needs. Not under /v1/clusters, where a reader's `*` would match. */
-  'GET /v1/roles/{name}/{role}': 'credentials',
+  /** 200 RoleView. What a tunnel needs. */
+  'GET /v1/credentials/{name}/roles/{role}': 'credentials',
   /** 202 OperationView. Issues tokens of the role to the caller. `?lifetime=` asks for less than the role's longest. */
-  'POST /v1/roles/{name}/{role}/tokens': 'write',
+  'POST /v1/credentials/{name}/roles/{role}/tokens': 'write',
   /** 200 RoleTokens. How far that operation has come, and in the end its tokens. Only for who started it. */
-  'GET /v1/roles/{name}/{role}/tokens/{id}': 'credentials',
+  'GET /v1/credentials/{name}/roles/{role}/tokens/{id}': 'credentials',
   /** 202 OperationView. The operation ends with the tokens of roles, or those that fit `?id=`, `?role=` and `?holder=`. */
   'POST /v1/clusters/{name}/tokens/list': 'write',
   /** 202 OperationView. Revokes the tokens that fit `?id=`, `?role=` and `?holder=`, or with `?all=true` all of roles. */

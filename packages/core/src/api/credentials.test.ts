@@ -10,7 +10,7 @@ test('the credentials are a token that the servers accept, and their CA', async 
   const server = nodes.named('shop-server-1');
   expect([...consul.tokens.values()].map(({ SecretID }) => SecretID)).toContain(env.CONSUL_HTTP_TOKEN);
   expect(files.CONSUL_CACERT.content).toBe(server.files.get('/etc/consul.d/tls/ca.pem'));
-  const forGuests = Object.values((await get('/v1/joining/shop')).files);
+  const forGuests = Object.values((await request('POST /v1/credentials/shop/joining')).body.files);
   expect(forGuests.map(({ content }) => content)).toContain(
     JSON.parse(server.files.get('/etc/consul.d/drover.json')).encrypt,
   );
@@ -23,6 +23,6 @@ test('a cluster has no credentials before it has nodes', async () => {
 });
 
 test('plain machines have nothing to join', async () => {
-  const { get } = await deployWith(database());
-  expect((await get('/v1/joining/shop')).code).toBe('NOTHING_TO_JOIN');
+  const { request } = await deployWith(database());
+  expect((await request('POST /v1/credentials/shop/joining')).body.code).toBe('NOTHING_TO_JOIN');
 });

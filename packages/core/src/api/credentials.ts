@@ -52,13 +52,13 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
   return {
     async 'GET /v1/credentials/{name}'(request) {
       if (flagIn(request, 'joining')) {
-        const hint = 'Use GET /v1/joining/{name}, or upgrade the CLI. That needs the Joining policy.';
+        const hint = 'Use POST /v1/credentials/{name}/joining, or upgrade the CLI. That needs the Joining policy.';
         throw new Refusal(400, 'BAD_REQUEST', "This route does not give the CA's key.", hint);
       }
       return { status: 200, body: await operatorCredentials(await open(request)) };
     },
 
-    async 'GET /v1/joining/{name}'(request) {
+    async 'POST /v1/credentials/{name}/joining'(request) {
       const { record, cluster, root, software, derived } = await open(request);
       const issued = await secrets.issued(ownerOf(settings, record));
       const files = software.flatMap((one) =>
@@ -90,11 +90,11 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
       return { status: 200, body: { certificate: `${[...new Set(all)].join('\n')}\n` } satisfies CaView };
     },
 
-    'GET /v1/roles/{name}/{role}': async (request) => ({
+    'GET /v1/credentials/{name}/roles/{role}': async (request) => ({
       status: 200,
       body: await showRole(deps, await open(request), request),
     }),
-    'GET /v1/roles/{name}/{role}/tokens/{id}': async (request) => ({
+    'GET /v1/credentials/{name}/roles/{role}/tokens/{id}': async (request) => ({
       status: 200,
       body: await showRoleTokens(deps, await open(request), request),
     }),

@@ -14,11 +14,11 @@ const BY_ROUTE: Partial<Record<Route, CallerPolicy>> = {
   'POST /v1/clusters/{name}/recover/plan': 'Plan',
   'POST /v1/prefixes/{prefix}/clusters/{name}/restore/plan': 'Plan',
   'GET /v1/clusters/{name}/ca': 'Read',
-  'GET /v1/joining/{name}': 'Joining',
+  'POST /v1/credentials/{name}/joining': 'Joining',
   'GET /v1/metrics-credentials/{name}': 'Metrics',
-  'GET /v1/roles/{name}/{role}': 'Role',
-  'POST /v1/roles/{name}/{role}/tokens': 'Role',
-  'GET /v1/roles/{name}/{role}/tokens/{id}': 'Role',
+  'GET /v1/credentials/{name}/roles/{role}': 'Role',
+  'POST /v1/credentials/{name}/roles/{role}/tokens': 'Role',
+  'GET /v1/credentials/{name}/roles/{role}/tokens/{id}': 'Role',
 };
 
 const INCLUDED: Partial<Record<CallerPolicy, readonly CallerPolicy[]>> = {

@@ -60,7 +60,7 @@ export interface Client {
 
 const clusterPath = (name: string): string => `/v1/clusters/${encodeURIComponent(name)}`;
 const credentialsPath = (name: string): string => `/v1/credentials/${encodeURIComponent(name)}`;
-const rolePath = (name: string, role: string): string => `/v1/roles/${name}/${encodeURIComponent(role)}`;
+const rolePath = (name: string, role: string): string => `${credentialsPath(name)}/roles/${encodeURIComponent(role)}`;
 
 export async function createClient(
   { env, clock, terminal }: Context,
@@ -119,7 +119,8 @@ export async function createClient(
       return latestIn((await pages<OperationList>(`${clusterPath(name)}/operations`, latestIn)).at(-1));
     },
     operation: (name, id, after) => get(`${clusterPath(name)}/operations/${encodeURIComponent(id)}`, after),
-    credentials: (name, joining) => (joining ? get(`/v1/joining/${name}`) : get(credentialsPath(name))),
+    credentials: (name, joining) =>
+      joining ? call({ method: 'POST', path: `${credentialsPath(name)}/joining` }) : get(credentialsPath(name)),
     metricsCredentials: (name) => get(`/v1/metrics-credentials/${encodeURIComponent(name)}`),
     ca: (name) => get(`${clusterPath(name)}/ca`),
     role: (name, role) => get(rolePath(name, role)),
