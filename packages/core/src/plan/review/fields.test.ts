@@ -57,8 +57,8 @@ test('a file that becomes readable to all does not give away its old text', () =
 });
 
 test('a hidden line that changes beside a plain one is marked', () => {
-  const [{ after }] = fieldsOf(conf('port=1\ntoken=a\nsecret=b\n'), conf('port=2\ntoken=c\nsecret=b\n'));
-  expect(after).toBe('port=2\ntoken=(hidden, new)\nsecret=(hidden)\n');
+  const [{ after }] = fieldsOf(conf('port=1\npassword = a\nsecret=b\n'), conf('port=2\npassword = c\nsecret=b\n'));
+  expect(after).toBe('port=2\npassword = (hidden, new)\nsecret=(hidden)\n');
 });
 
 test('the stored text is not given to who sends another in its place, or none', () => {

@@ -10,7 +10,7 @@ export const isSecretName = (name: string): boolean => SECRET_NAME.test(name);
 const BEFORE_VALUE = [
   new RegExp(String.raw`(?:${WORDS})[\w.-]{0,40}\\?["']?[ \t]{0,40}(?:=>|[:=>])`, 'i'),
   new RegExp(String.raw`(?<![\w-])--?[\w-]{0,40}(?:${WORDS})[\w-]{0,40}(?=[ \t])`, 'i'),
-  /(?:password|passwd|passphrase|requirepass|masterauth|secret_key|identified by|bearer)["']?,?(?=[ \t])/i,
+  /(?:password|passwd|passphrase|requirepass|masterauth|secret_key|identified by|bearer)["']?,?(?=[ \t]{1,40}[^\s:=])/i,
   /\b(?:mysql\w{0,9}|sshpass|login)\b.{0,200}? -p|\bcurl\b.{0,200}? (?:-u|--user)(?= )/,
 ];
 

@@ -51,7 +51,7 @@ function shown(value: unknown, schema: Schema, name: string, hides: boolean): un
     if (!hides || field === undefined || (known && PUBLIC.has(key))) return shown(field, child, key, false);
     if (known && key === 'vars' && isMap(field)) return mapValues(field, () => HIDDEN);
     if (known && key === 'content' && isSecretFile(value, name)) return HIDDEN;
-    const isFreeForm = !known && !(child && fieldsOf(child));
+    const isFreeForm = !known && !(child && (fieldsOf(child) ?? itemOf(child)));
     if (isFreeForm && isSecretName(key === 'value' ? (textOf(value.name) ?? '') : key)) return HIDDEN;
     return shown(field, child, key, true);
   });
