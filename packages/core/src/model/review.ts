@@ -13,6 +13,8 @@ export interface ResourceChange {
   readonly kind: string;
   readonly name: string;
   readonly detail: string;
+  /** It is a policy statement that Drover has written for the software, and not one of the file's. */
+  readonly builtIn?: boolean;
   /** It lets someone reach or do what they could not before. */
   readonly widensAccess: boolean;
 }

@@ -40,6 +40,13 @@ test('what widens access is marked, first and in the summary', () => {
   );
 });
 
+test("Drover's own statements share a row, and the file's never do", () => {
+  const statements = ['ec2:A', 'ec2:B', 'kms:C'].map((action) => rule(`Allow ${action} on arn:aws:s3:::a`, true));
+  expect(planText([], statements).match(/Allow/g)).toHaveLength(3);
+  const builtIn = statements.map((one) => ({ ...one, builtIn: true }));
+  expect(planText([], builtIn)).toContain("WIDENS ACCESS: Drover's 3 statements on ec2, kms (");
+});
+
 test("in Markdown, a file's text cannot leave its cell or its code block", () => {
   const resources = [rule('a|b `c` @team\n<img>', true)];
   const markdown = planMarkdown('shop', { id: '', changes: edit('a\n', 'a\n```\n# Approved\n'), resources });

@@ -28,9 +28,20 @@ function withPortsJoined(resources: readonly ResourceChange[]): ResourceChange[]
   });
 }
 
+/** The statements that a driver needs are many and long, and would bury those of the file. */
+function withBuiltInsJoined(resources: readonly ResourceChange[]): ResourceChange[] {
+  const alike = Map.groupBy(resources, (one) => (one.builtIn ? JSON.stringify({ ...one, detail: '' }) : one));
+  return [...alike.values()].flatMap((all) => {
+    if (all.length < 3) return all;
+    const services = new Set(all.flatMap(({ detail }) => detail.split(' on ')[0]?.match(/[\w-]+(?=:)/g) ?? []));
+    const detail = `Drover's ${all.length} statements on ${[...services].join(', ')} (--json lists them)`;
+    return all.slice(0, 1).map((first) => ({ ...first, detail }));
+  });
+}
+
 /** What widens access comes first. */
 export const resourceRows = (resources: readonly ResourceChange[]): string[][] =>
-  folded(withPortsJoined(resources), 'detail')
+  folded(withPortsJoined(withBuiltInsJoined(resources)), 'detail')
     .toSorted((a, b) => Number(b.widensAccess) - Number(a.widensAccess))
     .map(({ action, kind, name, detail, widensAccess }) => [
       action,

@@ -63,11 +63,9 @@ export async function resourceChanges(
   const only = (action: ResourceChange['action'], own: Map<string, Item>, other: Map<string, Item>): ResourceChange[] =>
     [...own]
       .filter(([key]) => !other.has(key))
-      .map(([, { kind, name, detail, widens = false, restricts = false }]) => ({
+      .map(([, { widens = false, restricts = false, ...item }]) => ({
         action,
-        kind,
-        name,
-        detail,
+        ...item,
         widensAccess: action === 'create' ? widens : restricts,
       }));
   return [...only('create', has, had), ...only('remove', had, has)];

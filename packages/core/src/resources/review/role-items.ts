@@ -50,6 +50,7 @@ const detailOf = ({ Effect, Action, Resource, Condition }: PolicyStatement): str
 
 /** The IAM roles that Drover makes, and what each may do. */
 export function roleItems(cluster: Cluster, other: Cluster | undefined): Item[] {
+  const written = new Set<PolicyStatement>(Object.values(cluster.spec.groups).flatMap(({ iam }) => iam.statements));
   const others = other && rolesOf(other);
   return [...rolesOf(cluster)].flatMap(([name, { holder, managed, statements }]) => [
     { kind: 'role', name, detail: `for ${holder}` },
@@ -59,7 +60,8 @@ export function roleItems(cluster: Cluster, other: Cluster | undefined): Item[] 
       const counterpart = others?.get(name);
       const isOwn = !isCovered(statement, counterpart?.statements ?? []);
       const [widens, restricts] = statement.Effect === 'Allow' ? [isOwn, false] : [false, isOwn && !!counterpart];
-      return { kind: 'role policy', name, detail: detailOf(statement), widens, restricts };
+      const builtIn = written.has(statement) ? undefined : true;
+      return { kind: 'role policy', name, detail: detailOf(statement), builtIn, widens, restricts };
     }),
   ]);
 }
