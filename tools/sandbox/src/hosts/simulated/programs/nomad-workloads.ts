@@ -49,7 +49,11 @@ const allocationStub = ({ job, version }: Registered, one: Allocation): Record<s
   TaskStates: Object.fromEntries(
     one.group.Tasks.map(({ Name }) => [
       Name,
-      { Events: [{ Type: one.failure ? 'Setup Failure' : 'Started', DisplayMessage: one.failure ?? '' }] },
+      {
+        State: one.failure || one.status !== 'running' ? 'dead' : 'running',
+        Restarts: 0,
+        Events: [{ Type: one.failure ? 'Setup Failure' : 'Started', DisplayMessage: one.failure ?? '' }],
+      },
     ]),
   ),
 });
