@@ -1,10 +1,19 @@
-import { later, refused, sends, under } from './samples.ts';
+import { later, refused, sends, someCertificate, under } from './samples.ts';
 
 const job = (id: string) =>
   `variable "tag" {\n default = "a"\n}\njob "${id}" {\n group "g" {\n task "t" {\n driver = "docker"\n meta {\n tag = var.tag\n }\n }\n }\n}`;
 const state = { size: 5, mount: '/state' };
 
 const file = {
+  access: {
+    roles: { dev: { nomad: 'node { policy = "read" }' } },
+    oidc: {
+      issuer: 'https://a.example.com',
+      clientId: 'a',
+      clientSecret: { parameter: '/sso/a' },
+      groups: { a: 'dev' },
+    },
+  },
   consul: { intentions: [{ source: 'web', destination: 'api' }] },
   nomad: {
     namespaces: { team: {} },
@@ -67,7 +76,28 @@ const token = (program: string, policy: string) =>
     owner: sends('ubuntu', `${program}.token \\S+ ubuntu`),
   });
 
+const ACCESS = {
+  ...under('roles[dev]', {
+    nomad: sends('agent { policy = "write" }', 'agent .{0,30}write'),
+    consul: sends('event_prefix "" { policy = "read" }', 'event_prefix'),
+    vault: sends('path "of-dev/*" { capabilities = ["read"] }', 'of-dev'),
+    maxLifetime: sends('3h', '10800s'),
+  }),
+  ...under('oidc', {
+    issuer: sends('https://b.example.com'),
+    clientId: sends('other-client'),
+    clientSecret: sends({ parameter: '/sso/b' }, 'secret-of-b'),
+    ca: sends(await someCertificate(), 'DiscoveryCaPem\\W+BEGIN'),
+    scopes: sends(['profile']),
+    userClaim: sends('preferred_username'),
+    groupsClaim: sends('teams'),
+    groups: sends({ builders: ['dev'] }, 'builders'),
+    redirectUris: sends(['https://nomad.example.com/ui/settings/tokens']),
+  }),
+};
+
 const samples = {
+  ...under('access', ACCESS),
   loadBalancer: sends('internal', 'CreateLoadBalancer'),
   'logs.keepDays': sends(7, 'retentionInDays":7[^]*drover-cloudwatch-agent install'),
   'logs.retain': later(false),
@@ -121,4 +151,7 @@ const samples = {
 };
 
 /** Consul, Nomad and Vault, with a job and a CSI volume. */
-export const hashicorp = () => ({ file, samples });
+export function hashicorp({ parameters }) {
+  for (const name of ['a', 'b']) parameters.values.set(`/sso/${name}`, `secret-of-${name}`);
+  return { file, samples };
+}
