@@ -68,9 +68,9 @@ describe('a real kernel', () => {
     expect(await shell(node, 'swapon --noheadings --show=TYPE | sort')).toBe('file\npartition\n');
   });
 
-  test('systemd knows a volume as an NVMe device, and waits for it before it mounts it', async () => {
+  test('a volume is an NVMe device, on whose unit its mount depends', async () => {
     const text = `findmnt -no SOURCE /original; systemctl show --value -p Requires original.mount`;
-    expect(await shell(node, text)).toMatch(/^\/dev\/nvme\d+n1\n.*dev-disk-by\\+x2duuid-\S+\.device/);
+    expect(await shell(node, text)).toMatch(/^\/dev\/(nvme\d+n1)\n.*\bdev-\1\.device/);
   });
 
   test('a copy of a mounted volume is refused, and a volume that is let go can be unplugged', async () => {
