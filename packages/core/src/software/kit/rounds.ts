@@ -15,6 +15,8 @@ export interface Departure {
 export interface Load {
   /** For each job, the nodes that run its copies. */
   readonly copies: readonly ReadonlySet<string>[];
+  /** Lists the nodes on which a job with a fixed number of copies has this port. */
+  holdersOf(port: number | undefined): string[];
   /** Gives those of these nodes whose jobs would not fit elsewhere, if all of them left at once. */
   crowded(leaving: readonly string[]): Promise<string[]>;
 }

@@ -28,6 +28,13 @@ export async function loadOfClients(api: ServerApi): Promise<Load> {
 
   return {
     copies: [...Map.groupBy(serving, copyOf).values()].map((all) => new Set(all.map(({ NodeID }) => nameOf(NodeID)))),
+    holdersOf: (port) =>
+      allocations
+        .filter(
+          (one) =>
+            one.JobType === 'service' && one.AllocatedResources?.Shared?.Ports?.some(({ Value }) => Value === port),
+        )
+        .map(({ NodeID }) => nameOf(NodeID)),
     async crowded(names) {
       const leaving = [...members.keys()].filter((id) => names.includes(nameOf(id)));
       const moving = allocations.filter(({ NodeID, JobType }) => JobType === 'service' && leaving.includes(NodeID));

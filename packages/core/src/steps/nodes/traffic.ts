@@ -2,13 +2,17 @@ import { byName } from '../../model/health.ts';
 import { WORKFLOWS } from '../../model/phases.ts';
 import type { NodeRecord } from '../../model/records.ts';
 import { membershipsOf } from '../../plan/target-groups.ts';
+import { groupIn } from '../../plan/wanted.ts';
 import { awaitTargets, awaitTargetsBeside } from '../../resources/elb/await-targets.ts';
 import { registerNodes } from '../../resources/elb/registrations.ts';
+import { targetsIn } from '../../resources/elb/target-health.ts';
 import { pruneTargets, withdrawNodes } from '../../resources/elb/withdraw.ts';
+import { poolOf } from '../../software/registry.ts';
 import { absentIn, situationOf, workIn } from '../operation/situation.ts';
 import { excusedIn, ownNodes } from '../operation/unwell.ts';
-import type { NodeContext } from './context.ts';
+import { linkTo, type NodeContext } from './context.ts';
 import { isEnding } from './departures.ts';
+import { loadOn } from './load.ts';
 
 /** A spot instance has two minutes, and its jobs need the rest of them to move. */
 const SPOT_DRAIN_SECONDS = 45;
@@ -30,6 +34,23 @@ function inService(context: NodeContext): NodeRecord[] {
   );
 }
 
+/** Beside surge nodes, a job with a fixed number of copies cannot be on every node. Those that have one are awaited. */
+async function awaitedAmong(context: NodeContext, fresh: readonly NodeRecord[]): Promise<string[]> {
+  const { spec, pins, inventory, elb } = context;
+  const surging = inventory.nodes.filter(({ surge, group }) => surge && poolOf(groupIn(spec, group)));
+  const memberships = membershipsOf(spec, pins).filter(({ groups }) =>
+    surging.some(({ group }) => groups.includes(group)),
+  );
+  const load = memberships.length > 0 ? await loadOn(await linkTo(context)) : undefined;
+  let awaited = [...fresh, ...surging];
+  for (const { arn, port, groups } of memberships) {
+    const holders = load?.holdersOf(port ?? (await targetsIn(elb, arn))?.[0]?.Port) ?? [];
+    if (holders.length === 0) continue;
+    awaited = awaited.filter(({ name, group }) => holders.includes(name) || !groups.includes(group));
+  }
+  return awaited.map(({ name }) => name);
+}
+
 /** Registers the nodes that have passed the health gate. No further node is disturbed until the new ones take traffic. */
 export async function startTraffic(context: NodeContext): Promise<void> {
   const { spec, pins, operation, progress } = context;
@@ -43,7 +64,9 @@ export async function startTraffic(context: NodeContext): Promise<void> {
   // The last round's nodes may be there for jobs that are yet to be submitted, and are awaited after those.
   if (isLast && WORKFLOWS[operation.kind].some(({ name }) => name === 'Run workloads')) return;
   const others = context.inventory.nodes.filter((node) => !fresh.includes(node));
-  await awaitTargetsBeside(context, fresh, others);
+  const names = await progress.once('awaited', () => awaitedAmong(context, fresh));
+  const awaited = context.inventory.nodes.filter(({ name }) => names.includes(name));
+  await awaitTargetsBeside(context, awaited, others);
 }
 
 /** Waits until every node takes traffic, and only then leaves the ports and target groups that the file has dropped. */

@@ -1,9 +1,9 @@
 import type { Jobs } from '../../plan/batches.ts';
 import { groupIn } from '../../plan/wanted.ts';
 import type { Work } from '../../plan/work.ts';
-import { poolOf, softwareIn } from '../../software/registry.ts';
+import { poolOf } from '../../software/registry.ts';
 import type { Link } from './context.ts';
-import { sessionFor } from './session.ts';
+import { loadOn } from './load.ts';
 
 /** Chooses a round again by what its nodes run, so that no job loses all its copies or is left without room. */
 export async function weighRound(link: Link, roundWith: (jobs: Jobs) => Work[]): Promise<Work[]> {
@@ -20,8 +20,7 @@ export async function weighRound(link: Link, roundWith: (jobs: Jobs) => Work[]):
 
   const first = roundWith({});
   if (drained(first).length < 2 && maySurge(first).length === 0) return first;
-  const software = softwareIn(spec).find(({ rounds }) => rounds?.load);
-  const load = software && (await software.rounds?.load?.(sessionFor(link, software)));
+  const load = await loadOn(link);
   if (!load) return first;
   const { copies } = load;
   return roundWith({ copies, crowded: await load.crowded(maySurge(roundWith({ copies }))) });
