@@ -88,7 +88,7 @@ test("the exports of `credentials` work with the stock commands, under the load 
   const { hostname } = new URL(/NOMAD_ADDR='?([^'\n]+)/.exec(exports)![1]);
   expect(hostname).toContain('.elb.');
 
-  // The sandbox's load balancers carry no traffic, so the name leads straight to a server.
+  // The balancer admits only the operators' blocks, so here its name leads straight to a server.
   const { privateIp } = (await statusOf(sandbox, 'depot')).nodes.find(({ group }) => group === 'server');
   const prepare = `echo '${privateIp} ${hostname}' >>/etc/hosts; mkdir -p '${dirname(caFile)}'; cat >'${caFile}'`;
   await ok(sandbox.exec('depot-server-1', prepare, { input: readFileSync(caFile) }));

@@ -1,6 +1,7 @@
 import { tagValue } from '@drover/core';
 import { liveInstances } from '@drover/sandbox/gateway/ec2/model';
 import assert from 'node:assert/strict';
+import { judgeTargets } from './exposed.ts';
 import type { Drover } from './rig/drover.ts';
 
 export const NAME = 'shop';
@@ -94,6 +95,7 @@ export function createJudge(drover: Drover) {
     noStrayBackupParts(drover);
     sameItems(ownParts(drover), [...new Set(ownParts(drover))], 'No twin in the network');
     assert.ok(ec2.zones.size <= 1, 'A zone has a twin');
+    judgeTargets(drover);
     sameItems(drover.keys.usable(), [...drover.keys.aliases.values()], 'No twin key');
     const { changes } = (await request('POST /v1/clusters/{name}/plan', { path, body: file })).body;
     assert.ok(changes?.length === 0, `A plan still has changes: ${JSON.stringify(changes)}`);
@@ -108,7 +110,9 @@ export function createJudge(drover: Drover) {
       assert.ok(retain || !idsOf(volumesIn(drover)).includes(volumeId), `${name} was kept, against the file`);
     noStrayBackupParts(drover);
     sameItems(ownParts(drover), [], 'No orphan in the network');
-    sameItems([...ec2.zones.keys()], [], 'No orphan zone');
+    const zones = [...ec2.zones].flatMap(([id, { vpcIds, records }]) => (vpcIds.length + records.length > 0 ? id : []));
+    sameItems(zones, [], 'No orphan zone or record');
+    judgeTargets(drover);
     sameItems([...drover.parameters.values.keys()], [], 'No orphan secret');
     sameItems([...drover.keys.usable(), ...drover.keys.aliases.keys()], [], 'No orphan key');
     const records = table.keys().filter((key) => /^(clusters |backups |inventory#|software#)/.test(key));

@@ -1,5 +1,9 @@
+import { EXPOSED } from './exposed.ts';
+
 export interface Kind {
   readonly name: string;
+  /** Makes what the file refers to. */
+  furnish?(account): void;
   /** The cluster file, without its name, before and after scaling. */
   file(scaled: boolean): { groups: Record<string, { count: number }> };
   /** The node to replace or repair, without the cluster's name. */
@@ -76,6 +80,7 @@ export const KINDS: readonly Kind[] = [
       return { defaults, backups: { every: 'never' }, groups };
     },
   },
+  EXPOSED,
   {
     name: 'consul-nomad',
     replaced: 'server-1',

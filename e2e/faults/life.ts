@@ -43,6 +43,7 @@ async function outcomeOf({ request, executions }: Drover, { status, body }: Repl
 export async function live(kind: Kind, stages: readonly string[], troubleIn: (stage: Stage) => Trouble) {
   let trouble: Trouble = {};
   const drover = await deployDrover((call, proceed) => trouble.intercept?.(call, proceed) ?? proceed());
+  kind.furnish?.(drover);
   const judge = createJudge(drover);
   const host = kind.host && (await startHost(drover, kind.host, (reply) => outcomeOf(drover, reply)));
   const { operations, file } = operationsOf(drover, kind, judge);

@@ -30,6 +30,13 @@ export const MUTANTS: Record<string, Mutant & { seed: string; caught: string }> 
     seed: 'machines/none/1',
     caught: 'told to format',
   },
+  'no-drain': {
+    file: 'resources/elb/withdraw.ts',
+    from: 'left.length === 0 ||',
+    to: 'true ||',
+    seed: 'exposed/none/1',
+    caught: 'before they had drained',
+  },
   // The model of the check that disks.sh makes on the node.
   'no-signature-check': {
     file: 'hosts/simulated/disk-actions.ts',

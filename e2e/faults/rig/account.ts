@@ -117,7 +117,14 @@ export async function createAccount() {
   const isUsed = (id: string) =>
     liveInstances(ec2).some(({ groupIds, subnetId }) => subnetId === id || groupIds.includes(id));
 
+  /** The instances that Drover has ended while a target group of the user's still sent them traffic. */
+  const cutOff: string[] = [];
+  const hasTraffic = (id: string) =>
+    instances.get(id)?.state === 'running' &&
+    aws.store.of('tg').some((group) => !group.Name && aws.elb.instancesIn(group.id).includes(id));
+
   async function route(action: string, input, service: string) {
+    if (action === 'TerminateInstances') cutOff.push(...input.InstanceIds.filter(hasTraffic));
     if (runCommand[action]) return runCommand[action](input, authorize);
     if (machines[action] && /^(i|vol|snap)-/.test(input.Resources?.[0] ?? 'i-'))
       return fromWire(await machines[action]({ params: Params.from(toForm(input)), authorize }));
@@ -140,7 +147,7 @@ export async function createAccount() {
     });
 
   const parts = { network: aws, table: aws.dynamodb, bucket: aws.s3, parameters: aws.ssm, keys: aws.kms };
-  return { answer, aws, ec2, hosts, programs, ...parts, disks: watchDisks() };
+  return { answer, aws, cutOff, ec2, hosts, programs, ...parts, disks: watchDisks() };
 }
 
 export const sdkError = (name: string, httpStatusCode = 400, message = 'Refused.') =>

@@ -1,3 +1,4 @@
+import { addCertificate, addTargetGroup, addZone } from '@drover/core/testing';
 import { boots, later, refused, sends, someCertificate, under } from './samples.ts';
 
 const [APP, DATA] = ['groups[app]', 'groups[app].volumes[data]'];
@@ -5,6 +6,7 @@ const [APP, DATA] = ['groups[app]', 'groups[app].volumes[data]'];
 const app = {
   iam: { statements: [{ Action: 's3:ListBucket', Resource: '*' }] },
   ingress: [{ ports: { from: 80, to: 80 }, cidrs: ['10.0.0.0/8'] }],
+  expose: { web: { port: 80 } },
   volumes: { data: { size: 10, mount: '/data' }, old: { size: 1 } },
   cloudInit: {
     configFiles: { '/etc/a': { content: '${DROVER_IP}' } },
@@ -50,7 +52,8 @@ const CLOUD_INIT = {
 };
 
 /** Plain machines. What a sample refers to is made in the account first. */
-export async function machines({ aws: { store }, answer }) {
+export async function machines({ aws, answer }) {
+  const { store } = aws;
   const [{ VpcId }, subnets] = [store.of('vpc')[0], store.of('subnet')];
   const { id: otherVpc } = store.add('vpc', { CidrBlock: '10.9.0.0/16' });
   const Routes = [{ DestinationCidrBlock: '0.0.0.0/0', NatGatewayId: 'nat-1', State: 'active' }];
@@ -149,6 +152,23 @@ export async function machines({ aws: { store }, answer }) {
         groups: sends(['app'], 'Authorize.*UserIdGroupPairs":\\[\\{'),
         description: sends('Visitors'),
       }),
+      ...under('expose[web]', {
+        port: sends(443, 'CreateListener.*"Port":443'),
+        targetPort: sends(8080, 'RegisterTargets.*"Port":8080'),
+        cidrs: sends(['198.51.100.0/24']),
+        scheme: sends('public', 'CreateLoadBalancer.*internet-facing'),
+        healthPath: sends('/alive'),
+        healthProtocol: sends('https', 'ModifyTargetGroup .*HTTPS'),
+        healthPort: sends(8081, '"HealthCheckPort":"8081"'),
+        healthTimeout: later(60),
+        drainTimeout: sends(17, 'timeout_seconds","Value":"17"'),
+        certificate: sends(addCertificate(aws, '*.example.com')),
+        hostedZone: sends(addZone(aws, 'example.com'), 'a.example.com', {
+          [`${APP}.expose[web].hostname`]: 'a.example.com',
+        }),
+        hostname: sends('b.example.com'),
+      }),
+      targetGroups: sends([addTargetGroup(aws)]),
       ssm: sends(false, '^(?![^]*\nidentity)[^]*RunInstances', { [`${APP}.cloudInit`]: {} }),
     }),
     'network.allowedInboundCidrs': sends(['203.0.113.0/24']),

@@ -23,9 +23,10 @@ function health({ health, paused }: ClusterView): string[] {
 function endpoints(cluster: ClusterView, target: Target): string[] {
   if (cluster.endpoints.length === 0) return [];
   const rows = cluster.endpoints.map(({ name, url, ui, access }) => [name, url, ui, access]);
+  const hasRoles = cluster.nodes.some(({ roles }) => roles.length > 0);
   return [
     table(['ENDPOINT', 'API', 'UI', 'ACCESS'], rows),
-    `For tokens and the CA: eval "$(${commandLine(target, 'credentials', cluster.name)})"`,
+    ...(hasRoles ? [`For tokens and the CA: eval "$(${commandLine(target, 'credentials', cluster.name)})"`] : []),
   ];
 }
 

@@ -1,5 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import type { Problem } from '../../errors.ts';
+import { exposuresOf } from '../../model/exposures.ts';
 import { isMap, quoted } from '../../model/fields/scalars.ts';
 import { problem, type Findings } from '../../model/findings.ts';
 import { childOf } from '../../model/paths.ts';
@@ -38,6 +39,8 @@ function* checkOwnServer(spec: ClusterSpec, groups: readonly string[]): Findings
       'is needed for a rancher-server group',
       'Give a name such as rancher.example.com.',
     );
+  for (const { path } of exposuresOf(spec).filter((exposure) => hostname && exposure.hostname === hostname))
+    yield problem([...path, 'hostname'], "is Rancher's own name", 'Choose another name.');
   if (version && !lineOf(version))
     yield problem(
       ['rancher', 'version'],

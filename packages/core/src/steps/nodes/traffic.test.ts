@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { SPOT_WARNING } from '../../model/ec2-events.ts';
 import { deploy, deployWith } from '../../testing/deploy.ts';
 import { addCertificate, addTargetGroup, addZone, WEB, webGroup } from '../../testing/exposed.ts';
 
 const NEW_TYPE = { instanceType: 'm5.large' };
+const spotWarning = (id: string) => ({ 'detail-type': SPOT_WARNING, detail: { 'instance-id': id } });
 
 /** Notes the calls that end or reboot an instance which a target group still lists, and each loss of all healthy targets. */
 function watchTraffic({ aws }) {
@@ -150,10 +152,39 @@ describe('traffic', () => {
     expect((await finish()).state).toBe('succeeded');
   });
 
+  test.each([
+    [2, ['DeregisterTargets', 'RebootInstances', 'RegisterTargets']],
+    [1, ['RebootInstances']],
+  ])('avoids a node during its reboot, unless it is the last (of %i)', async (count, calls) => {
+    const drover = await deployWith(webGroup({ count, cloudInit: { services: ['app'] } }));
+    const { aws, nodes, check, finish } = drover;
+    nodes.named('shop-web-1').failed.add('app.service');
+    nodes.on(/systemctl restart/, { status: 1 });
+    await check().then(finish);
+    drover.clock.advance(60_000);
+    aws.log.length = 0;
+    const harm = watchTraffic(drover);
+    await check().then(finish);
+    expect(aws.mutations().filter((action) => /Targets|Reboot/.test(action))).toEqual(calls);
+    expect([harm, targets(drover)]).toEqual([count === 1 ? ['RebootInstances of a target'] : [], running(drover)]);
+  });
+
+  test("gets 45 s to leave a spot instance, whose replacement then takes the node's place", async () => {
+    const drover = await deployWith(webGroup({ spot: true, repair: 'auto' }));
+    const { check, clock, nodes, runUntil, finish } = drover;
+    await check(spotWarning(nodes.named('shop-web-1').instanceId));
+    const warnedAt = clock.now();
+    await runUntil('Retire instances');
+    expect(clock.now() - warnedAt).toSatisfy((waited: number) => waited >= 45_000 && waited < 70_000);
+    expect((await finish()).state).toBe('succeeded');
+    clock.advance(60_000);
+    expect(targets(drover)).toEqual(running(drover));
+  });
+
   test('leaves a spot instance at its warning, also where nothing is repaired', async () => {
     const { aws, check, nodes } = await deployWith(webGroup({ spot: true, repair: 'manual' }));
     const { instanceId } = nodes.named('shop-web-1');
-    await check({ 'detail-type': 'EC2 Spot Instance Interruption Warning', detail: { 'instance-id': instanceId } });
+    await check(spotWarning(instanceId));
     expect(aws.inputsOf('DeregisterTargets')).toMatchObject([{ Targets: [{ Id: instanceId }] }]);
   });
 });
