@@ -1,7 +1,6 @@
 import { hclTextsIn } from '@drover/core/software';
 import type { InvalidSpecError } from '@drover/core';
 import type { ClusterSpec } from '@drover/core/model';
-import { setFlagsFromString } from 'node:v8';
 
 type Problem = InvalidSpecError['problems'][number];
 
@@ -13,16 +12,23 @@ export async function hclProblems(spec: ClusterSpec): Promise<Problem[]> {
   const texts = hclTextsIn(spec);
   if (texts.length === 0) return [];
   // Optimizing 7 MB of WebAssembly would take as long again as all the rest.
-  setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
+  (await import('node:v8')).setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
   const { parse } = await import('@cdktf/hcl2json');
   const problems: Problem[] = [];
   for (const { path, source, text } of texts) {
     // Any other error is about turning valid HCL into JSON.
-    const error = await parse('job', text).then(() => '', (thrown: Error) => thrown.message);
+    const error = await parse('job', text).then(
+      () => '',
+      (thrown: Error) => thrown.message,
+    );
     const [, line, summary, hint = ''] = FIRST_ERROR.exec(error) ?? [];
     if (!line) continue;
     const place = source ? `${source}:${line}` : `its own line ${line}`;
-    problems.push({ path, message: `is not valid HCL (${place}): ${summary}`, hint: hint.replace(/job:(\d+),[\d,-]+/g, 'line $1') });
+    problems.push({
+      path,
+      message: `is not valid HCL (${place}): ${summary}`,
+      hint: hint.replace(/job:(\d+),[\d,-]+/g, 'line $1'),
+    });
   }
   return problems;
 }
