@@ -13,6 +13,7 @@ export const RAW_EXEC = { plugin: { raw_exec: { config: { enabled: true } } } };
 const sidecar = (id: string, proxy: string) => `
     service {
       name = "${id}-socket"
+      port = "81"
       task = "${id}"
       connect {
         native = true

@@ -23,7 +23,9 @@ import { firstStart, restartOnOwnTokens, usesAutoEncrypt } from './auto-encrypt.
 import { consulChanges } from './changes.ts';
 import type { ConsulConsumer } from './consumer.ts';
 import { awaitConsul, awaitReplication } from './health.ts';
+import { consulWorkloads } from './intentions.ts';
 import { leaveRemoteConsul } from './leave-remote.ts';
+import { sidecarPorts } from './mesh.ts';
 import { consulMetrics } from './metrics.ts';
 import { consulMonitoring } from './monitoring.ts';
 import { consulNode } from './node-setup.ts';
@@ -50,6 +52,7 @@ function ports(spec: ClusterSpec): PortRule[] {
       groups: servers,
       sources: 'operators',
     },
+    ...sidecarPorts(spec),
     ...foreignPorts(CONSUL, spec),
     ...scraperPorts(spec, consulMetrics.port, runsConsul),
   ];
@@ -122,6 +125,7 @@ export const consulFor = (consumer: ConsulConsumer): Software<'consul'> => ({
   tls: agentTls(CONSUL, certificateNames),
   changes: consulChanges,
   rounds: consulRounds,
+  workloads: consulWorkloads,
   joining: joining(CONSUL, leaveRemoteConsul),
   metrics: consulMetrics,
   snapshots: consulSnapshots,

@@ -19,7 +19,7 @@ import { nomadAdminTokens } from './admin-tokens.ts';
 import { INTRODUCTIONS, tooOldToJoin } from './admission.ts';
 import { NOMAD } from './agent.ts';
 import { bootstrapAcls } from './bootstrap.ts';
-import { BRIDGE } from './bridge.ts';
+import { BRIDGE, chosenBridgeBlock } from './bridge.ts';
 import { nomadChanges } from './changes.ts';
 import { checkNomad } from './check.ts';
 import { runsPlugin } from './csi/check.ts';
@@ -45,6 +45,7 @@ import { isNomadClient, isNomadServer, runsNomad } from './roles.ts';
 import { nomadRounds } from './rounds.ts';
 import { nomadGroupFields, nomadSection } from './settings.ts';
 import { restartSidecars } from './sidecars.ts';
+import { JOBS_IN_MESH } from './sidecars.ts';
 import { NOMAD_STARTER } from './starter.ts';
 import { deliverTokenFiles } from './token-files.ts';
 import { renewWorkloads, runWorkloads, stopWorkloads } from './workloads.ts';
@@ -109,6 +110,7 @@ export const nomad: Software<'nomad'> = {
   runsOn: runsNomad,
   aws: {
     ports,
+    innerBlocks: chosenBridgeBlock,
     listeners: (spec) => [
       { port: NOMAD.httpsPort, groups: groupsWhere(spec, isNomadServer), healthPath: '/v1/agent/health?type=server' },
     ],
@@ -124,7 +126,7 @@ export const nomad: Software<'nomad'> = {
     }),
     install: installNomad,
     safeguards: nomadSafeguards,
-    revisions: [BRIDGE, INTRODUCTIONS, UNPRIVILEGED],
+    revisions: [BRIDGE, JOBS_IN_MESH, INTRODUCTIONS, UNPRIVILEGED],
     admit: introduceClients,
     configure: configureNomad,
     refresh: refreshNomad,

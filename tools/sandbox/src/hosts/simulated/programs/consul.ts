@@ -2,6 +2,7 @@ import { atLeast } from '@drover/core/software';
 import type { ExecRequest, ExecResponse, HostView, HttpRequest, HttpResponse, Program } from '../program.ts';
 import { Identity, loadConfig, refuse, route, validateOnly, type TlsFiles } from './agent.ts';
 import { ConsulAcls, type AclItem, type AclKind } from './consul-acl.ts';
+import { intentionRoutes, type Intention } from './consul-intentions.ts';
 import { Agents, autopilotHealth, resetIndexOf, type Peer, type Quorum } from './raft.ts';
 import { keyring, Snapshots } from './upkeep.ts';
 
@@ -38,6 +39,7 @@ export interface Service {
 interface State {
   readonly acls: ConsulAcls;
   readonly keys: Map<string, string>;
+  readonly intentions: Map<string, Intention>;
   /** By node: the services that a restore has brought back. An agent's token may not remove them. */
   readonly restored: Map<string, readonly Service[]>;
   readonly index: number;
@@ -65,7 +67,7 @@ export class Consul implements Program {
     gossipPort: 8301,
     wanPort: 8302,
     clientsGossip: true,
-    newState: () => ({ acls: new ConsulAcls(), keys: new Map(), restored: new Map(), index: 1 }),
+    newState: () => ({ acls: new ConsulAcls(), keys: new Map(), intentions: new Map(), restored: new Map(), index: 1 }),
   });
   readonly #snapshots = new Snapshots<State>(
     (log) => {
@@ -182,6 +184,11 @@ export class Consul implements Program {
         'GET|POST|PUT|DELETE /v1/operator/keyring',
         () => need('keyring', '', 'write') && [keyring(everyone(), KEYRING_VERBS[request.method], request.body)],
       ],
+      ...intentionRoutes(
+        request,
+        () => need('acl', '', 'write').intentions,
+        atLeast(agent.host.versionOf('consul') ?? '0.0.0', '1.9.0'),
+      ),
       ['GET /v1/catalog/nodes', () => members().map(({ name }) => ({ Node: name }))],
       ['GET /v1/health/state/passing', () => members().map(({ name }) => ({ Node: name, CheckID: 'serfHealth' }))],
       ['GET /v1/health/state/any', () => [...catalog().keys()].map((Node) => ({ Node, CheckID: 'serfHealth' }))],

@@ -67,6 +67,8 @@ function whyNot(client: Client, job: Registered['job'], group: Group, volumes: r
   const broken = [...(job.Constraints ?? []), ...(group.Constraints ?? [])].find((one) => violates(client, one));
   if (broken) return `${broken.LTarget} ${broken.Operand ?? '='} ${broken.RTarget}`;
   if (group.Tasks.some((task) => task.Driver !== 'docker') || !client.host.isActive('docker')) return 'missing drivers';
+  if (group.Networks?.some(({ Mode }) => Mode === 'bridge') && !client.host.readFile('/opt/cni/bin/bridge'))
+    return '${attr.plugins.cni.version.bridge} semver >= 0.4.0';
   for (const { Type, Source } of Object.values(group.Volumes ?? {})) {
     if (Type !== 'csi' && !client.hostVolumes.includes(Source)) return 'missing compatible host volumes';
     const exists = volumes.some(({ ID, Namespace }) => ID === Source && Namespace === job.Namespace);
