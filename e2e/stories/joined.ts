@@ -140,9 +140,10 @@ export async function startParts() {
       await guestsWork();
     },
 
-    async "a new CA waits for a guest that cannot follow, reaches all of them, and leaves their operators' tokens"() {
+    async 'a new CA waits for a guest that cannot follow, reaches all of them, and outlasts a restore'() {
       const [core, shop] = ['core', 'shop'].map((name) => accessOf(drover, name));
       const [leaver, { env }] = [await core.credentials(), await shop.credentials()];
+      const [backup, earlier] = [(await must(ask('POST', 'core', '/backups'))).id, await tokens(/^Added by/)];
       const rotate = () => ask('POST', 'core', '/rotate', { query: { ...ALL, ca: 'true' } });
       abortBefore = /its tokens are rotated.*extra-client-1|extra-client-1.*its tokens are rotated/;
       assert.equal((await ended(await rotate())).failure?.code, 'GUEST_NOT_ROTATED');
@@ -151,6 +152,13 @@ export async function startParts() {
       for (const name of Object.keys(FILES)) await accessOf(drover, 'core', name).expectNewCa(leaver);
       await accessOf(drover, 'core', 'west').expectLockedOut(leaver);
       assert.equal((await shop.credentials()).env.NOMAD_TOKEN, env.NOMAD_TOKEN);
+      await guestsWork();
+
+      const present = await tokens(/^Added by/);
+      assert.notDeepEqual(present, earlier);
+      await must(ask('POST', 'core', '/restore', { query: { ...ALL, backup } }));
+      assert.deepEqual((await tokens(/^Added by/)).sort(), present.sort());
+      await accessOf(drover, 'core', 'west').expectLockedOut(leaver);
       await guestsWork();
     },
 

@@ -69,7 +69,7 @@ export interface ApplyOptions {
   readonly part?: string;
   /** For a rotation: whether the CA is replaced too. Beside `forHost`, that is the host's CA. */
   readonly ca?: boolean;
-  /** The id of the rotation of a joined cluster, which has started this operation. The operators' tokens stay. */
+  /** The id of the rotation or restore of a joined cluster, which has started this operation. The operators' tokens stay. */
   readonly forHost?: string;
   readonly tokens?: TokenWork;
   /** For a diagnosis: the one node to look at. */

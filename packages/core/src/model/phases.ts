@@ -69,6 +69,7 @@ export const WORKFLOWS = {
     { name: 'Bring back volumes', worker: 'machines' },
     { name: 'Set servers aside', worker: 'machines' },
     ...ROUNDS,
+    { name: 'Reconcile guests', worker: 'records' },
     { name: 'Bring back CSI volumes', worker: 'machines' },
     { name: 'Run workloads', worker: 'nodes' },
     { name: 'Record success', worker: 'records' },

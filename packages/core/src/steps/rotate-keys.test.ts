@@ -80,6 +80,30 @@ test('the old CA stays trusted while a node cannot be given a new certificate, a
   expect(tlsOn(client)[0]).not.toContain(old);
 });
 
+test('a restore has each guest make its tokens anew, and names one that cannot', async () => {
+  const { consul, apply, start, finish, get, nodes, succeed } = await deployWith(
+    consulCluster({ count: 1 }, { count: 0 }),
+  );
+  await apply({
+    name: 'web',
+    consul: { join: { cluster: 'shop' } },
+    groups: { app: { count: 1, roles: ['consul-client'] } },
+  });
+  const restore = 'POST /v1/clusters/shop/restore?allowReplace=true&allowDowntime=true&deleteVolumes=true';
+  const { token } = secretsOn(nodes.named('web-app-1'));
+  const held = () => [...consul.tokens.values()].find(({ SecretID }) => SecretID === token);
+  consul.tokens.delete(held().AccessorID);
+  await succeed(restore);
+  expect(held()).toBeDefined();
+
+  consul.tokens.delete(held().AccessorID);
+  nodes.on(/PUT \/v1\/acl\/token$/, ({ body }) => (body.includes(token) ? { status: 400, output: 'no' } : undefined));
+  const { id } = await start(restore);
+  await finish();
+  const { state, events } = await get(`/v1/clusters/shop/operations/${id}`);
+  expect([state, JSON.stringify(events)]).toEqual(['succeeded', expect.stringContaining('drover rotate web')]);
+});
+
 test('a new CA needs consent if it would cut off an agent that the stack does not manage', async () => {
   const { nodes, attempt, succeed, status } = await deployWith(consulCluster());
   const members = [

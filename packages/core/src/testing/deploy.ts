@@ -70,8 +70,11 @@ export function deploy(options: Partial<Settings> = {}) {
   async function runTo(phase?: string, waiting?: object) {
     for (const execution of aws.sfn.executions.values()) {
       if (execution === waiting) continue;
-      // A rotation waits for the operations that it starts on its guests.
-      const meanwhile = execution.stateMachine === 'rotate' && !waiting ? () => runTo(undefined, execution) : undefined;
+      // A rotation or a restore waits for the operations that it starts on its guests.
+      const meanwhile =
+        ['rotate', 'restore'].includes(execution.stateMachine) && !waiting
+          ? () => runTo(undefined, execution)
+          : undefined;
       const run =
         runs.get(execution) ?? runs.set(execution, execute({ clock, invoke, meanwhile }, execution)).get(execution);
       for (let next; execution.status === 'RUNNING' && !(next = await run.next()).done;) {

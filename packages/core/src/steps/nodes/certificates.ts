@@ -4,10 +4,10 @@ import type { Member } from '../../model/cluster.ts';
 import { millisecondsIn } from '../../model/fields/upkeep.ts';
 import type { NodeRecord } from '../../model/records.ts';
 import { hasCertificateDue, renewable } from '../../plan/renewal.ts';
-import { isServer, softwareIn, softwareOn } from '../../software/registry.ts';
+import { isServer, softwareOn } from '../../software/registry.ts';
 import { counted, someOf } from '../../text.ts';
 import { authorityFor, linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './context.ts';
-import { inTurn } from './in-turn.ts';
+import { bootstrapAll } from './in-turn.ts';
 import { roundTrip } from './round-trip.ts';
 import { sessionFor } from './session.ts';
 import { updateScrapers } from './scrapers.ts';
@@ -102,6 +102,6 @@ export async function spreadTrust(context: NodeContext): Promise<void> {
       hint: 'Start or replace those nodes, and run the rotation again.',
     });
   }
-  await inTurn(context, softwareIn(context.spec), (software, session) => software.bootstrap(session));
+  await bootstrapAll(context);
   await updateScrapers(context, context.inventory.nodes, true);
 }

@@ -1,5 +1,6 @@
 import type { Session } from '../../software/kit/session.ts';
 import type { Software } from '../../software/kit/software.ts';
+import { softwareIn } from '../../software/registry.ts';
 import { linkTo, type NodeContext } from './context.ts';
 import { sessionFor } from './session.ts';
 
@@ -12,3 +13,6 @@ export async function inTurn(context: NodeContext, all: readonly Software[], wor
     await context.progress.once(software.name, async () => work(software, sessionFor(link, software)));
   }
 }
+
+export const bootstrapAll = (context: NodeContext): Promise<void> =>
+  inTurn(context, softwareIn(context.spec), (software, session) => software.bootstrap(session));

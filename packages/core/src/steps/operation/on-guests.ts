@@ -9,9 +9,14 @@ import { mayRotate } from '../../state/may-rotate.ts';
 import type { StepContext } from '../../workflow/worker.ts';
 
 export type GuestContext = StepContext & { readonly executions: Executions };
-type Kind = 'rotate' | 'renew';
 
-const LOCK_SECONDS = 3600;
+/** The operation that a guest is to run. With `ca`, it is a part of the replacement of the host's CA. */
+interface GuestWork {
+  readonly kind: 'rotate' | 'renew';
+  readonly ca?: boolean;
+}
+
+const LOCK_SECONDS = 900;
 /** A guest's operation has deadlines of its own, and a large cluster takes hours to restart. */
 const RUN_SECONDS = 24 * 3600;
 const LEAST_PAUSE_MS = 1000;
@@ -23,7 +28,7 @@ const failure = ({ owner }: GuestContext, name: string, what: string) => ({
 });
 
 /** Returns the id of the guest's operation, or null for a guest that is gone. */
-async function start(context: GuestContext, name: string, kind: Kind): Promise<string | null | NotYet> {
+async function start(context: GuestContext, name: string, { kind, ca }: GuestWork): Promise<string | null | NotYet> {
   const { store, clock, operation } = context;
   const { cluster, running } = await readLock(context, name);
   if (running?.options?.forHost === operation.id && running.kind === kind) return (await rejoin(context, running)).id;
@@ -38,7 +43,7 @@ async function start(context: GuestContext, name: string, kind: Kind): Promise<s
       specHash: cluster.data.rolledOutSpecHash ?? appliedHashOf(cluster.data),
       deleteVolumes: false,
       caller: operation.caller,
-      options: { forHost: operation.id, ca: context.cluster.data.replacingCa },
+      options: { forHost: operation.id, ca },
     }),
     before: cluster,
     after: cluster.data,
@@ -56,17 +61,23 @@ async function follow(context: GuestContext, name: string, id: string): Promise<
   );
 }
 
-/** Starts an operation on each guest in turn, and waits for it. A guest's nodes change only under its own lock. */
-export async function runOnGuests(context: GuestContext, kind: Kind, doing: string): Promise<void> {
-  const { store, progress, cluster } = context;
-  for (const { name } of await guestsToRotate(store, cluster.data.name, cluster.data.replacingCa ?? false)) {
-    await progress.report(`${doing} ${name}`);
-    const id = await progress.once(`start ${name}`, () =>
-      progress.poll(`lock of ${name}`, LOCK_SECONDS, () => start(context, name, kind), LEAST_PAUSE_MS),
-    );
-    if (id === null) continue;
-    await progress.once(`end ${name}`, () =>
-      progress.poll(name, RUN_SECONDS, () => follow(context, name, id), LEAST_PAUSE_MS),
-    );
+/** Starts an operation on a guest, and waits for it. A guest's nodes change only under its own lock. */
+export async function runOnGuest(context: GuestContext, name: string, work: GuestWork): Promise<void> {
+  const { progress } = context;
+  const id = await progress.once(`start ${name}`, () =>
+    progress.poll(`lock of ${name}`, LOCK_SECONDS, () => start(context, name, work), LEAST_PAUSE_MS),
+  );
+  if (id === null) return;
+  await progress.once(`end ${name}`, () =>
+    progress.poll(name, RUN_SECONDS, () => follow(context, name, id), LEAST_PAUSE_MS),
+  );
+}
+
+/** Has each guest that must follow the rotation do so, in turn. */
+export async function runOnGuests(context: GuestContext, kind: GuestWork['kind'], doing: string): Promise<void> {
+  const { name: host, replacingCa: ca } = context.cluster.data;
+  for (const { name } of await guestsToRotate(context.store, host, ca ?? false)) {
+    await context.progress.report(`${doing} ${name}`);
+    await runOnGuest(context, name, { kind, ca });
   }
 }

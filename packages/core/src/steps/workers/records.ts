@@ -7,6 +7,7 @@ import { parameterSecrets, type SecretStore } from '../../state/secrets/secret-s
 import { runSteps, type RunStep, type Step } from '../../workflow/worker.ts';
 import { forgetCluster } from '../forget-cluster.ts';
 import { handOver } from '../hand-over.ts';
+import { reconcileGuests } from '../reconcile-guests.ts';
 import { recordFailure } from '../record-failure.ts';
 import { recordSuccess } from '../record-success.ts';
 import { reissueGuests } from '../reissue-guests.ts';
@@ -17,6 +18,7 @@ export const STEPS: Record<PhaseOf<'records'>, Step<{ secrets: SecretStore; exec
   'Record success': recordSuccess,
   'Record failure': recordFailure,
   'Hand over': handOver,
+  'Reconcile guests': reconcileGuests,
   'Rotate guests': rotateGuests,
   'Reissue guests': reissueGuests,
   'Update guests': updateGuests,
