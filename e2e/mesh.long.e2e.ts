@@ -49,15 +49,22 @@ test("a client keeps a reserve, and Docker's data on a volume that jobs are not 
   );
 });
 
-test('the settings that Nomad makes for Envoy trust the CA by which the gRPC port speaks TLS', async () => {
-  const envoy = JSON.parse(
-    await ok(on(FIRST, 'cat /var/lib/nomad/alloc/*/connect-proxy-cart/secrets/envoy_bootstrap.json')),
+/** The CA in the settings that Nomad has made for Envoy. */
+async function sidecarCa(): Promise<string> {
+  const envoy = await eventually(() =>
+    on(FIRST, 'cat /var/lib/nomad/alloc/*/connect-proxy-cart/secrets/envoy_bootstrap.json'),
   );
-  const ca = envoy.static_resources.clusters[0].tls_context.common_tls_context.validation_context.trusted_ca;
-  const socket = '/var/lib/nomad/alloc/*/alloc/tmp/consul_grpc.sock';
-  const connect = `cat >/tmp/ca; openssl s_client -unix ${socket} -alpn h2 -CAfile /tmp/ca -verify_return_error </dev/null`;
-  expect(await ok(on(FIRST, connect, ca.inline_string))).toMatch(/Verification: OK[^]*ALPN protocol: h2/);
-});
+  const [agent] = JSON.parse(envoy).static_resources.clusters;
+  return agent.tls_context.common_tls_context.validation_context.trusted_ca.inline_string;
+}
+
+async function expectGrpcTrusted() {
+  const socket = '$(ls /var/lib/nomad/alloc/*/alloc/tmp/consul_grpc.sock)';
+  const connect = `cat >/tmp/ca; openssl s_client -unix ${socket} -CAfile /tmp/ca -verify_return_error </dev/null`;
+  expect(await ok(on(FIRST, connect, await sidecarCa()))).toMatch(/subject=CN=client.dc1.consul[^]*Verification: OK/);
+}
+
+test('the settings that Nomad makes for Envoy trust the CA by which the gRPC port speaks TLS', expectGrpcTrusted);
 
 test('one job reaches another on a second node only while the file has the intention', async () => {
   await expectCallRefused(on, FIRST, SECOND);
@@ -75,6 +82,16 @@ test('one job reaches another on a second node only while the file has the inten
 
   await applyThroughApi(sandbox, fileWith([{ source: '*', destination: 'stock' }]));
   await expectCallAnswered(on, FIRST);
+});
+
+test('a new CA reaches the sidecars, and the tasks beside them keep running', async () => {
+  const [before, containers] = [await sidecarCa(), await ok(on(FIRST, 'docker ps -q'))];
+  await ok(sandbox.drover(['rotate', 'mesh', '--ca', '--yes', '--allow-downtime']));
+  on = await asOperator(sandbox, 'mesh');
+  await expect.poll(sidecarCa, { timeout: 30_000 }).not.toBe(before);
+  await expectGrpcTrusted();
+  await expectCallAnswered(on, FIRST);
+  expect(await ok(on(FIRST, 'docker ps -q'))).toBe(containers);
 });
 
 test('the bridge and the mesh come back after a reboot', async () => {

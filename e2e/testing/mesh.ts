@@ -8,7 +8,7 @@ export const RAW_EXEC = { plugin: { raw_exec: { config: { enabled: true } } } };
 
 /**
  * Consul's own proxy stands in for Envoy. It speaks to the agent's HTTPS API, for which Nomad gives a socket only to a
- * group that has a native service.
+ * group that has a native service. Its ports are flags, since by its registration it would listen on the node's address.
  */
 const sidecar = (id: string, proxy: string) => `
     service {
@@ -32,7 +32,8 @@ const sidecar = (id: string, proxy: string) => `
             command = "/usr/local/bin/consul"
             args = [
               "connect", "proxy", "-token-file=\${NOMAD_SECRETS_DIR}/si_token",
-              "-proxy-id=_nomad-task-\${NOMAD_ALLOC_ID}-group-main-${id}-80-sidecar-proxy",
+              "-service=${id}", "-service-addr=127.0.0.1:80", "-listen=0.0.0.0:\${NOMAD_PORT_connect_proxy_${id}}",
+              ${proxy && '"-upstream=stock:${NOMAD_UPSTREAM_PORT_stock}",'}
             ]
           }
           env {
@@ -94,7 +95,7 @@ export const inTask = (task: string, command: string) => `docker exec $(docker p
 
 const CALL = inTask('cart', 'wget -T 3 -qO- 127.0.0.1:9000');
 const DENIALS =
-  'cat /var/lib/nomad/alloc/*/alloc/logs/connect-proxy-stock.std* | grep -c "authorization denied" || true';
+  'cat /var/lib/nomad/alloc/*/alloc/logs/connect-proxy-stock.std* | grep -c "authz call denied" || true';
 
 export async function expectCallAnswered(on: On, caller: string) {
   expect(await eventually(() => on(caller, CALL), 60)).toBe('from stock\n');

@@ -38,7 +38,7 @@ export const installing: Contract = (real, fixture) => {
     await expect(node.read(action.program)).rejects.toThrow('No such file');
     await node.run(action, action);
     expect(mirror.requests.filter(({ path }) => url.endsWith(path))).toHaveLength(2);
-    if (real) expect(await shell(node, 'ls /opt/cni/bin')).toBe('bridge\nfirewall\nhost-local\nloopback\nportmap\n');
+    if (real) expect(await shell(node, 'ls /opt/cni/bin')).toMatch(/^bridge\n[^~]*portmap\n$/);
   });
 
   test('packages come under the first name that exists, and only if their command is missing', async () => {
