@@ -2,7 +2,7 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { IAM } from '@aws-sdk/client-iam';
 import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { apply, eventually, fileOf, ok, statusOf } from './testing/clusters.ts';
+import { apply, eventually, fileOf, leaks, ok, statusOf } from './testing/clusters.ts';
 import { busyboxJob, csiVolumes, journalJob, nomadOperator } from './testing/nomad.ts';
 import { RELEASES } from './testing/releases.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
@@ -100,6 +100,19 @@ describe.each(['today', ...RELEASES])('a cluster made by %s', (madeBy) => {
     return Promise.all(calls.map(outcome));
   }
 
+  async function controllersRole() {
+    const [{ Path }] = await nomad.get('/v1/vars?prefix=drover/csi');
+    return { Path, ...(await nomad.get(`/v1/var/${Path}`)).Items };
+  }
+
+  async function assumeWith(ExternalId?: string) {
+    const params = { RoleArn: (await controllersRole()).role_arn, ExternalId };
+    const { endpoint, region } = sandbox.aws;
+    return outcome(
+      fromTemporaryCredentials({ masterCredentials: tenantsKeys(), params, clientConfig: { endpoint, region } })(),
+    );
+  }
+
   async function runPrivilegedOnServer(id: string) {
     await nomad.submit(privilegedJob(id));
     const allocation = async () => (await nomad.get(`/v1/job/${id}/allocations`))[0];
@@ -146,22 +159,15 @@ describe.each(['today', ...RELEASES])('a cluster made by %s', (madeBy) => {
   test("an unprivileged job on the host network can use neither a volume nor the controller's role", async () => {
     expect(await tenantTries()).toEqual(['denied', 'denied', 'denied']);
 
-    const [{ Path }] = await nomad.get('/v1/vars?prefix=drover/csi');
-    const { role_arn: RoleArn, external_id } = (await nomad.get(`/v1/var/${Path}`)).Items;
-    const assume = (ExternalId?: string) =>
-      fromTemporaryCredentials({
-        masterCredentials: tenantsKeys(),
-        params: { RoleArn, ExternalId },
-        clientConfig: { ...sandbox.aws, credentials: undefined },
-      })();
-    expect(await Promise.all([undefined, 'wrong', external_id].map(assume).map(outcome))).toEqual([
+    const { Path, external_id } = await controllersRole();
+    expect(await Promise.all([undefined, 'wrong', external_id].map(assumeWith))).toEqual([
       'denied',
       'denied',
       'allowed',
     ]);
     const read = await nomad.run(`NOMAD_TOKEN=${tenant.NOMAD_TOKEN} nomad var get ${Path}`);
     expect(read.stderr).toContain('Permission denied');
-    expect(JSON.stringify(await sandbox.readable())).not.toContain(external_id);
+    expect(await leaks(sandbox, [external_id])).toEqual([]);
     expect(await journal()).toBe(`${CLIENT}\n`);
   });
 
@@ -219,5 +225,16 @@ describe.each(['today', ...RELEASES])('a cluster made by %s', (madeBy) => {
     spec.groups.spare.meta = { back: 'yes' };
     await apply(sandbox, fileOf(sandbox, spec));
     expect(await spare()).toMatchObject({ ID, Status: 'ready', NodePool: 'batch' });
+  });
+
+  test("a rotation revokes the controller's external id, and the controller goes on with the next", async () => {
+    const { external_id } = await controllersRole();
+    await ok(sandbox.drover(['rotate', 'safe', '--yes', '--allow-downtime']));
+    nomad = await nomadOperator(sandbox, 'safe');
+    expect(await assumeWith(external_id)).toBe('denied');
+    expect(await assumeWith((await controllersRole()).external_id)).toBe('allowed');
+    const given = `grep -l ${(await controllersRole()).external_id} /var/lib/nomad/alloc/*/plugin/secrets/aws-config`;
+    await eventually(() => nomad.on(CLIENT, given), 60);
+    await eventually(() => nomad.run('nomad volume create -', usersVolume('later', 'encrypted = "true"')), 60);
   });
 });

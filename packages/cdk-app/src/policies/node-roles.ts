@@ -1,3 +1,4 @@
+import { TAG } from '@drover/core';
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { allow, iamArn, type PolicyScope } from './scope.ts';
 
@@ -21,6 +22,8 @@ export function manageNodeRoles(scope: PolicyScope): PolicyStatement[] {
       ],
       role,
     ),
+    // A rotation gives a workload's role another external id.
+    allow(['iam:UpdateAssumeRolePolicy'], role, { StringLike: { [`iam:ResourceTag/${TAG.part}`]: 'workloads/*' } }),
     allow(
       [
         'iam:AddRoleToInstanceProfile',

@@ -23,6 +23,7 @@ const COMMANDS = {
   PutRolePermissionsBoundary: sdk.PutRolePermissionsBoundaryCommand,
   PutRolePolicy: sdk.PutRolePolicyCommand,
   RemoveRoleFromInstanceProfile: sdk.RemoveRoleFromInstanceProfileCommand,
+  UpdateAssumeRolePolicy: sdk.UpdateAssumeRolePolicyCommand,
 };
 
 export type Iam = Calls<typeof COMMANDS>;

@@ -40,6 +40,8 @@ export interface Cluster {
   readonly spec: ClusterSpec;
   readonly pins: Pins;
   readonly members: readonly Member[];
+  /** The id of the `drover rotate` that is running. Only in the step that builds the network. */
+  readonly rotatedBy?: string;
   /** The stack's replacements for download sites, by name. */
   readonly mirrors?: Readonly<Record<string, string>>;
   /** What the stack asks of the volumes that software makes. */

@@ -4,12 +4,19 @@ import { change } from '../eventual-consistency.ts';
 import { portableTags, type ClusterNetworkContext } from '../network-context.ts';
 import { dropPolicies, policiesOf, roleName, rolePath, type RoleInventory } from './role-inventory.ts';
 
+/** Who may assume a role. */
+export interface Trust {
+  readonly Sid?: string;
+  readonly Principal: object;
+  readonly Condition?: object;
+}
+
 interface WantedRole {
   /** Whose role it is, in words that can follow "for". */
   readonly title: string;
   readonly part: string;
-  /** Who may assume it. This is set when the role is made. */
-  readonly trusts: { readonly Principal: object; readonly Condition?: object };
+  /** This is set when the role is made. */
+  readonly trusts: Trust;
   readonly managed: readonly string[];
   /** The documents by policy name. */
   readonly inline: ReadonlyMap<string, string>;
@@ -17,6 +24,9 @@ interface WantedRole {
 
 export const policyDocument = (Statement: readonly object[]): string =>
   JSON.stringify({ Version: '2012-10-17', Statement });
+
+export const trustDocument = (trust: Trust): string =>
+  policyDocument([{ Effect: 'Allow', ...trust, Action: 'sts:AssumeRole' }]);
 
 /** IAM returns a document URL-encoded. */
 const sameDocument = (stored: string | undefined, wanted: string): boolean =>
@@ -56,7 +66,7 @@ async function ensureRole(
       ...bounded,
       Path: rolePath(context),
       Description: `For ${title} in the Drover cluster ${context.owner.cluster}`,
-      AssumeRolePolicyDocument: policyDocument([{ Effect: 'Allow', ...trusts, Action: 'sts:AssumeRole' }]),
+      AssumeRolePolicyDocument: trustDocument(trusts),
       Tags: portableTags(context, part),
     }),
   );

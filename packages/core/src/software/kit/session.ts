@@ -45,6 +45,8 @@ export interface Session extends Cluster, Progress, Records {
   detachVolume(volumeId: string, node: Member): Promise<void>;
   /** Deletes a volume that a CSI plugin has made for this cluster. Returns false while it is attached. */
   deleteVolume(volumeId: string): Promise<boolean>;
+  /** Gives the records of other software in this cluster. */
+  recordsOf(software: string): Records;
   /** Runs tasks on the nodes of a joined cluster. */
   within(cluster: string): Pick<Session, 'run' | 'reachable'>;
   issued(): Promise<IssuedSecrets>;

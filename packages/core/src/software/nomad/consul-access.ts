@@ -14,6 +14,7 @@ import { membersWhere } from '../kit/groups.ts';
 import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
 import { keyRules } from './consul-keys.ts';
+import { openLedger } from './ledger.ts';
 import { isNomadServer, runsNomad } from './roles.ts';
 import { signingKeys } from './signing-keys.ts';
 
@@ -96,7 +97,8 @@ async function nomadAcls(session: Session): Promise<WantedAcls> {
     rules[`${policy}-nomad-tasks`] = { node_prefix: READ_ALL, service_prefix: READ_ALL };
     // Tasks of every namespace get this role, so identities also work in one that the file does not declare.
     roles[`${role}-tasks`] = [`${policy}-nomad-tasks`];
-    for (const [name, key_prefix] of Object.entries(keyRules(session))) {
+    const { namespaces } = await openLedger(session.recordsOf('nomad'));
+    for (const [name, key_prefix] of Object.entries(keyRules(session, namespaces))) {
       if (Object.keys(key_prefix).length === 0) continue;
       rules[`${policy}-keys-${name}`] = { key_prefix };
       roles[`${role}-${name}-tasks`] = [`${policy}-keys-${name}`];

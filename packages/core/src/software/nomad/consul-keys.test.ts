@@ -3,8 +3,8 @@ import { clusterOf, GROUPS } from '../kit/testing/cluster.ts';
 import { keyRules } from './consul-keys.ts';
 
 /** Judges as Consul does, by the longest prefix. */
-function readable(namespaces: object, namespace: string, keys: string[], file = {}) {
-  const rules = keyRules(clusterOf({ nomad: { namespaces }, ...file }))[namespace];
+function readable(namespaces: object, namespace: string, keys: string[], file = {}, earlier = {}) {
+  const rules = keyRules(clusterOf({ nomad: { namespaces }, ...file }), earlier)[namespace];
   const longestFirst = Object.keys(rules).sort((a, b) => b.length - a.length);
   return keys.filter((key) => rules[longestFirst.find((prefix) => key.startsWith(prefix))]?.policy === 'read');
 }
@@ -19,6 +19,13 @@ it.each([
   ['just what the file lists', { default: { consulKeys: ['billing/'] }, billing: {} }, ['billing/card']],
 ])('the default namespace reads %s', (_, namespaces, keys) => {
   expect(readable(namespaces, 'default', KEYS)).toEqual(keys);
+});
+
+it('a namespace that has left the file keeps its keys from the default one', () => {
+  expect(readable({}, 'default', KEYS, {}, { billing: { consulKeys: ['shared/'] } })).toEqual([
+    'app/port',
+    'billing-notes',
+  ]);
 });
 
 it('another namespace reads only the keys under its name', () => {

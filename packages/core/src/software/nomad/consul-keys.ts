@@ -1,6 +1,7 @@
 import type { Cluster } from '../../model/cluster.ts';
 import { CONSUL } from '../consul/agent.ts';
 import { hasJoined } from '../hashicorp/joining/remote.ts';
+import type { Ledger } from './ledger.ts';
 
 /** Consul's rules by key prefix. The longest prefix that matches a key decides. */
 export type KeyRules = Record<string, { readonly policy: 'read' | 'deny' }>;
@@ -10,20 +11,22 @@ const rules = (policy: 'read' | 'deny', prefixes: readonly string[]): KeyRules =
 
 /**
  * Says, by namespace, which keys its tasks may read. Unless the file lists them, `default` gets those that belong to no
- * other namespace.
+ * other namespace. That includes the `earlier` ones which have left the file, as they stay in Nomad.
  */
-export function keyRules({ name: cluster, spec }: Cluster): Record<string, KeyRules> {
+export function keyRules({ name: cluster, spec }: Cluster, earlier: Ledger['namespaces']): Record<string, KeyRules> {
   // In a joined Consul, the keys outside the cluster's name belong to other people.
   const root = hasJoined(CONSUL, spec) ? `${cluster}/` : '';
-  const { default: own, ...others } = spec.nomad.namespaces;
-  const theirs = Object.entries(others).map(([name, { consulKeys }]) => {
+  const own = spec.nomad.namespaces['default'];
+  const others = Object.entries({ ...earlier, ...spec.nomad.namespaces }).filter(([name]) => name !== 'default');
+  const theirs = others.map(([name, { consulKeys }]) => {
     const home = `${root}${name}/`;
     return { name, home, readable: consulKeys ?? [home] };
   });
   // A namespace that may read every key does not thereby own them all.
   const taken = theirs.flatMap(({ home, readable }) => [home, ...readable]).filter((key) => !root.startsWith(key));
+  const declared = theirs.filter(({ name }) => Object.hasOwn(spec.nomad.namespaces, name));
   return {
     default: own?.consulKeys ? rules('read', own.consulKeys) : { ...rules('read', [root]), ...rules('deny', taken) },
-    ...Object.fromEntries(theirs.map(({ name, readable }) => [name, rules('read', readable)])),
+    ...Object.fromEntries(declared.map(({ name, readable }) => [name, rules('read', readable)])),
   };
 }

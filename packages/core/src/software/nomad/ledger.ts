@@ -42,8 +42,8 @@ const plugin = z.object({
   id: z.string(),
   defaultVersion: z.string(),
   deregisterOnDestroy: z.boolean(),
-  /** This is false for as long as a controller of release 0.1 may run, which relies on its node's role. */
-  hasRole: z.boolean().default(false),
+  /** The digest of the role that the controller was last given. A controller of release 0.1 uses its node's. */
+  role: z.string().optional(),
 });
 
 const schema = z.object({
@@ -52,6 +52,8 @@ const schema = z.object({
   plugin: plugin.optional(),
   /** A digest of the Consul keys that each namespace may read. */
   scopes: z.string().optional(),
+  /** Every namespace that a file has declared, with its last `consulKeys`. */
+  namespaces: z.record(z.string(), z.object({ consulKeys: z.array(z.string()).optional() })).default({}),
 });
 
 export type LedgerJob = z.output<typeof job>;

@@ -54,7 +54,7 @@ export function planWorkloads(applied: ClusterSpec | undefined, wanted: ClusterS
     ...compare(
       'namespace',
       (settings) => Object.entries(settings.namespaces),
-      () => left('stays in Nomad, where its Consul keys are no longer its own'),
+      () => left('stays in Nomad'),
     ),
     ...compare(
       'node pool',

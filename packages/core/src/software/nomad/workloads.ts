@@ -42,7 +42,8 @@ async function declareScopes(api: ServerApi, ledger: Ledger): Promise<void> {
 }
 
 async function grantKeys(session: Session, ledger: Ledger): Promise<void> {
-  const scopes = Object.keys(session.spec.nomad.namespaces).length > 0 ? digest(keyRules(session)) : undefined;
+  ledger.namespaces = { ...ledger.namespaces, ...session.spec.nomad.namespaces };
+  const scopes = Object.keys(ledger.namespaces).length > 0 ? digest(keyRules(session, ledger.namespaces)) : undefined;
   if (scopes === ledger.scopes) return;
   if (usesConsul(session.spec)) await reconcileAcls(session, nomadInConsul);
   ledger.scopes = scopes;

@@ -82,6 +82,7 @@ export function sessionFor(link: Link, software: Software, turn?: string): Sessi
       return true;
     },
 
+    recordsOf: (other) => softwareRecords(store, data.id, other),
     within: (cluster) => sessionFor(required(link.joined[cluster], `the joined cluster ${cluster}`), software, turn),
   };
 }

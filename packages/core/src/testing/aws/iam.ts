@@ -20,6 +20,7 @@ export function iam({ store, page }: Backend) {
     CreateRole: (input) => create('role', 'RoleName', { ...input, ...boundary(input), managed: [], inline: [] }),
     GetRole: (input) => ({ Role: role(input) }),
     PutRolePermissionsBoundary: (input) => void Object.assign(role(input), boundary(input)),
+    UpdateAssumeRolePolicy: (input) => void (role(input).AssumeRolePolicyDocument = input.PolicyDocument),
     DeleteRole(input) {
       const { id, managed, inline } = role(input);
       return managed.length + inline.length > 0 ? fail('DeleteConflict') : store.remove(id, 'DeleteConflict');

@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import { digest } from '../../../digest.ts';
 import { DroverError } from '../../../errors.ts';
+import type { Cluster } from '../../../model/cluster.ts';
 import { NotYet } from '../../../model/progress.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
 import { membersWhere } from '../../kit/groups.ts';
@@ -19,6 +21,8 @@ const MODES = ['controller', 'node'] as const;
 const instances = z.record(z.string(), z.object({ AllocID: z.string(), Healthy: z.boolean() })).nullish();
 const clients = z.array(z.object({ ID: z.string(), SchedulingEligibility: z.string().nullish() }));
 const pluginStatus = z.object({ Controllers: instances, Nodes: instances });
+
+const roleDigest = ({ pins }: Cluster): string => digest(pins.workloadRoles?.[CONTROLLER_ROLE]);
 
 const jobOf = (ebs: EbsSettings, mode: PluginMode): Scoped => ({ namespace: 'default', id: pluginJobName(ebs, mode) });
 
@@ -76,22 +80,23 @@ async function checkPlugin(api: ServerApi, ebs: EbsSettings, submitted: readonly
 /** Returns the wait for the plugin's health, which `detach` puts off until something needs it. */
 export async function startPlugin(api: ServerApi, ledger: Ledger, ebs: EbsSettings): Promise<() => Promise<void>> {
   const { session } = api;
-  const finish = async (jobs: readonly Submitted[]): Promise<void> => {
-    if (ledger.plugin?.hasRole === false) {
-      ledger.plugin.hasRole = true;
-      await ledger.save();
-    }
-    await settle(ledger, jobs, 'done');
+  const noteRole = async (): Promise<void> => {
+    if (!ledger.plugin || ledger.plugin.role === roleDigest(session)) return;
+    ledger.plugin.role = roleDigest(session);
+    await ledger.save();
   };
+  const finish = (jobs: readonly Submitted[]): Promise<void> => noteRole().then(() => settle(ledger, jobs, 'done'));
   const submitted = await session.once('nomad: submit plugin', async () => {
     const defaultVersion = ledger.plugin?.defaultVersion ?? DEFAULT_VERSION;
-    const hasRole = ledger.plugin?.hasRole ?? true;
-    ledger.plugin = { id: ebs.pluginId, defaultVersion, deregisterOnDestroy: ebs.deregisterOnDestroy, hasRole };
+    const role = ledger.plugin ? ledger.plugin.role : roleDigest(session);
+    ledger.plugin = { id: ebs.pluginId, defaultVersion, deregisterOnDestroy: ebs.deregisterOnDestroy, role };
     await ledger.save();
     await session.once('nomad: admit controller', () =>
       admitController(api, jobOf(ebs, 'controller')).then(() => true),
     );
     const jobs = await submitJobs(api, ledger, 'plugin', pluginJobs(session, ebs, ebs.version ?? defaultVersion));
+    // A controller that already has a role restarts by itself for a new external id.
+    if (role) await noteRole();
     if (ebs.detach) await finish(jobs);
     return jobs;
   });
@@ -111,15 +116,16 @@ export async function startPlugin(api: ServerApi, ledger: Ledger, ebs: EbsSettin
 }
 
 /**
- * A controller of release 0.1 loses its rights when the nodes' roles are next built, and so is replaced before anything
- * waits for it. Returns the wait for its successor, if there is one.
+ * A controller loses its rights when the roles are built after a rotation, or if it is of release 0.1. This gives it the
+ * new ones before anything waits for it. Returns the wait for its health, if it had to.
  */
 export async function moveControllerToRole(api: ServerApi): Promise<(() => Promise<void>) | undefined> {
   const { spec, pins, readOnly } = api.session;
   const { ebs } = spec.nomad.csi;
   if (!ebs || readOnly || !pins.workloadRoles?.[CONTROLLER_ROLE]) return undefined;
   const ledger = await openLedger(api.session);
-  return ledger.plugin?.id === ebs.pluginId && !ledger.plugin.hasRole ? startPlugin(api, ledger, ebs) : undefined;
+  const isDue = ledger.plugin?.id === ebs.pluginId && ledger.plugin.role !== roleDigest(api.session);
+  return isDue ? startPlugin(api, ledger, ebs) : undefined;
 }
 
 /** Stops or forgets the plugin's jobs that the file has renamed or, if it has no `ebs`, removed. */
