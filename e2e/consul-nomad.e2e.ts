@@ -98,7 +98,7 @@ describe('examples/starter.yaml', () => {
   test('shows no token, gossip key or private key anywhere that can be read', async () => {
     const ssm = new SSM(sandbox.aws);
     const { Parameters } = await ssm.getParametersByPath({ Path: '/drover', Recursive: true, WithDecryption: true });
-    const root = JSON.parse(Parameters!.find(({ Name }) => Name!.includes('/starter/'))!.Value!);
+    const root = JSON.parse(Parameters!.find(({ Name }) => /\/starter\/.*\/root$/.test(Name!))!.Value!);
     const { env } = (await sandbox.api('GET', '/v1/credentials/starter')).body;
     const firstLines = (pem: string) =>
       [...pem.matchAll(/BEGIN [A-Z ]*PRIVATE KEY-----\n.+\n(.{20,})/g)].map((match) => match[1]);

@@ -20,7 +20,7 @@ beforeAll(async () => {
 afterAll(() => sandbox?.stop());
 
 test('the admin password logs in, the first one no longer does, and there is one token', async () => {
-  await rancher.expectOneToken();
+  await rancher.expectOnlyOwnTokens();
   expect(await rancher.logIn((await rancher.credentials()).env.RANCHER_PASSWORD)).toBe(201);
   expect(await rancher.logIn(await rancher.firstPassword())).toBe(401);
 });

@@ -34,7 +34,7 @@ describe('three servers and two downstream clusters', () => {
   beforeAll(() => applyThroughApi(sandbox, trio(3)));
 
   test('share one Rancher, in which both clusters have their nodes', async () => {
-    for (const server of servers) await rancherOn(sandbox, 'trio', server).expectOneToken();
+    for (const server of servers) await rancherOn(sandbox, 'trio', server).expectOnlyOwnTokens();
     const rancher = rancherOn(sandbox, 'trio', servers[1]!);
     expect((await rancher.list('nodes')).map(({ metadata }) => metadata.name)).toEqual(servers);
     expect(await rancher.logIn((await rancher.credentials()).env.RANCHER_PASSWORD)).toBe(201);
@@ -146,7 +146,7 @@ describe('a lone server', () => {
 
       for (let calls = 1; killedAt.at(-1); killedAt.push(await killAfter(++calls))) {
         await applyThroughApi(sandbox, solo(10 + calls));
-        await rancher.expectOneToken();
+        await rancher.expectOnlyOwnTokens();
         expect([await rancher.logIn(PASSWORD), await rancher.logIn(first)], killedAt.at(-1)).toEqual([201, 401]);
         expect((await rancher.call('/v3/settings/server-url')).body.value).toBe('https://solo.example.com');
         // Back to a Rancher that has only just been installed.

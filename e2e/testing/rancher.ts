@@ -45,9 +45,11 @@ export function rancherOn(sandbox: Sandbox, cluster: string, server: string) {
       ),
 
     /** Rancher lists only the admin's tokens, among which no kubeconfig's may be. */
-    async expectOneToken() {
+    async expectOnlyOwnTokens() {
       const { RANCHER_TOKEN } = (await credentials()).env;
-      expect((await call('/v3/tokens')).body.data.map(({ id }) => id)).toEqual([RANCHER_TOKEN.split(':')[0]]);
+      const listed = (await call('/v3/tokens')).body.data;
+      expect(listed.map(({ description }) => description).sort()).toEqual(['Drover', "Drover's operators"]);
+      expect(listed.find(({ id }) => id === RANCHER_TOKEN.split(':')[0]).description).toBe("Drover's operators");
     },
 
     /** What the real kubectl lists with the output of `drover kubeconfig`. */
