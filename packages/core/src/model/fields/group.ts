@@ -71,7 +71,7 @@ export const groupFields = {
   ingress: listOf(ingressRule).default([]).describe('Further inbound ports.'),
   expose: mapOf(label(40), exposedPort)
     .default({})
-    .describe('Ports behind a network load balancer, by the names under which `status` lists them.'),
+    .describe('[Ports behind a network load balancer](expose.md), by the names under which `status` lists them.'),
   targetGroups: listOf(targetGroup, 0, 20)
     .default([])
     .describe('ARNs of target groups of your own, tagged `drover:allow=<cluster>`, in which to register the nodes.'),

@@ -7,7 +7,7 @@ import type { Item } from './item.ts';
 const upTo = (count: number): number[] => Array.from({ length: count }, (_, index) => index + 1);
 
 export function balancerItems({ spec }: Cluster): Item[] {
-  return balancersOf(spec).flatMap(({ part, scheme, listeners }) =>
+  const listening = balancersOf(spec).flatMap(({ part, scheme, listeners }) =>
     listeners.map(({ port, exposure }) => ({
       kind: 'load balancer',
       name: part,
@@ -15,6 +15,11 @@ export function balancerItems({ spec }: Cluster): Item[] {
       widens: scheme === 'public',
     })),
   );
+  // Whom a balancer of the user's admits is not known here.
+  const registered = Object.entries(spec.groups).flatMap(([name, { targetGroups }]) =>
+    targetGroups.map((detail) => ({ kind: 'target group', name, detail, widens: true })),
+  );
+  return [...listening, ...registered];
 }
 
 function addressOf({ elasticIp, publicIp }: GroupSpec, subnets: readonly boolean[]): string | undefined {
