@@ -116,9 +116,8 @@ describe.each(['today', ...RELEASES])('a cluster made by %s', (madeBy) => {
   async function runPrivilegedOnServer(id: string) {
     await nomad.submit(privilegedJob(id));
     const allocation = async () => (await nomad.get(`/v1/job/${id}/allocations`))[0];
-    await expect
-      .poll(allocation, { timeout: 90_000, interval: 1000 })
-      .toSatisfy((one) => /complete|failed/.test(one?.ClientStatus));
+    const status = async () => (await allocation())?.ClientStatus ?? '';
+    await expect.poll(status, { timeout: 90_000, interval: 1000 }).toMatch(/complete|failed/);
     return JSON.stringify((await allocation()).TaskStates).includes('privileged mode is disabled')
       ? 'refused'
       : (await allocation()).ClientStatus;
