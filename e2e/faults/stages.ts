@@ -5,6 +5,7 @@ import { HOST, NAME, type Judge } from './invariants.ts';
 import type { Kind } from './kinds.ts';
 import type { Drover } from './rig/drover.ts';
 import { sleep } from './rig/time.ts';
+import { ALL, rolesOf } from './roles.ts';
 
 export type Reply = { status: number; body };
 
@@ -42,7 +43,8 @@ export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
   const apply = (more = {}) => request('PUT /v1/clusters/{name}', { path, query: { ...query, ...more }, body: file });
 
   const access = accessOf(drover, NAME);
-  let leaver;
+  const roles = rolesOf(drover, NAME);
+  let leaver, tokens, asked;
   async function onSecondary(route: string, body?: object) {
     const { id } = (await request(route, { path: { name: HOST }, query: { deleteVolumes: 'true' }, body })).body;
     await executions.get(id)?.ended;
@@ -124,6 +126,25 @@ export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
         return post('restore', { ...query, allowDowntime: 'true', backup: id });
       },
       verify: () => data.expect('backed up', 'programs').then(() => access.expectLockedOut(leaver)),
+    },
+    'issue-tokens': {
+      send: async () => (asked = await roles.askFor('developer')),
+      async verify() {
+        tokens = await roles.pickUp('developer', asked.body.id);
+        assert.deepEqual(await roles.accepting(tokens), ALL);
+      },
+    },
+    'revoke-tokens': {
+      send: () => post('tokens/revoke', { role: 'developer' }),
+      verify: async () => assert.deepEqual(await roles.accepting(tokens), []),
+    },
+    'drop-role': {
+      prepare: async () => ([tokens, file] = [await roles.issue('developer'), large]),
+      send: apply,
+      async verify() {
+        const auditor = await roles.issue('auditor');
+        assert.deepEqual([await roles.accepting(tokens), await roles.accepting(auditor)], [[], ALL]);
+      },
     },
     repair: {
       prepare: () => data.write('before the repair').then(() => terminate(kind.replaced)),

@@ -1,4 +1,5 @@
 import type { Kind } from './kinds.ts';
+import { ALL, ROLE } from './roles.ts';
 
 const base = { defaults: { image: 'ubuntu-24.04', instanceType: 'm5.large' }, network: { vpc: 'default' } };
 const state = { size: 10, mount: '/opt/data' };
@@ -58,6 +59,19 @@ export const UPKEEP_KINDS: readonly Kind[] = [
     file: () => ({
       ...base,
       groups: { server: { count: 1, roles: ['consul-server', 'nomad-server', 'vault-server'], volumes: { state } } },
+    }),
+  },
+  {
+    name: 'roles',
+    stages: ['create', 'issue-tokens', 'revoke-tokens', 'drop-role', 'purge'],
+    spared: ['create', 'purge'],
+    replaced: 'server-1',
+    seeds: 1,
+    stride: 2,
+    file: (changed) => ({
+      ...base,
+      access: { roles: changed ? { auditor: ROLE } : { developer: ROLE } },
+      groups: { server: { count: 1, roles: ALL.map((program) => `${program}-server`) } },
     }),
   },
   {

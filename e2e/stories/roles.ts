@@ -1,19 +1,8 @@
 import assert from 'node:assert/strict';
 import { sleep } from '../faults/rig/time.ts';
+import { ALL, ROLE, rolesOf } from '../faults/roles.ts';
 import { startOperator } from './operator.ts';
 
-const ROLE = '/v1/credentials/{name}/roles/{role}/tokens';
-const PROGRAMS = {
-  consul: ['CONSUL_HTTP_TOKEN', '8501/v1/acl/token/self'],
-  nomad: ['NOMAD_TOKEN', '4646/v1/acl/token/self'],
-  vault: ['VAULT_TOKEN', '8200/v1/auth/token/lookup-self'],
-};
-const ALL = Object.keys(PROGRAMS);
-const role = {
-  nomad: 'node { policy = "read" }',
-  consul: 'operator = "read"',
-  vault: 'path "secret/*" { capabilities = ["read"] }',
-};
 const CONSENT = { allowReplace: 'true', allowDowntime: 'true' };
 
 const withRoles = (roles?: object, more = {}) => ({
@@ -26,38 +15,30 @@ const withRoles = (roles?: object, more = {}) => ({
 });
 
 export async function startParts() {
-  const { drover, ask, apply, put, run, succeeded, instanceOf, credentials } = await startOperator('shop');
-
-  async function issue(name: string, query = {}) {
-    const path = { name: 'shop', role: name };
-    const { id } = await succeeded(await ask(`POST ${ROLE}`, { path, query }));
-    return (await ask(`GET ${ROLE}/{id}`, { path: { ...path, id } })).credentials.env;
-  }
-
-  async function accepting(env) {
-    const host = { instanceId: await instanceOf('server-1') };
-    const ca = (await credentials()).files.NOMAD_CACERT.content;
-    const found = [];
-    for (const [name, [variable, path]] of Object.entries(PROGRAMS)) {
-      const headers = { [`x-${name}-token`]: env[variable] };
-      const request = { method: 'GET', url: new URL(`https://127.0.0.1:${path}`), headers, body: '', ca, from: host };
-      const { status } = await drover.programs.find((one) => one.name === name).http(host, request);
-      assert.ok([200, 403].includes(status), `${name} answered ${status}`);
-      if (status === 200) found.push(name);
-    }
-    return found;
-  }
-
-  const both = withRoles({ developer: role, auditor: role });
+  const { drover, ask, apply, put, post, run, succeeded } = await startOperator('shop');
+  const { issue, accepting } = rolesOf(drover, 'shop');
+  const both = withRoles({ developer: ROLE, auditor: ROLE });
   await apply(both);
 
   return {
-    async 'tokens are issued while a roll holds the lock, and expire'() {
-      const roll = await put({ ...both, nomad: { config: { log_level: 'DEBUG' } } });
-      const env = await issue('developer', { lifetime: '1h' });
-      assert.equal((await ask('GET /v1/clusters/{name}')).state, 'updating');
-      await succeeded(roll);
+    async 'tokens are issued all through a replacement of the servers and a rotation of the CA'() {
+      for (const start of [
+        () => put({ ...both, defaults: { instanceType: 'm5.xlarge' } }),
+        () => post('rotate', { ca: 'true' }),
+      ]) {
+        const operation = await start();
+        const asked = [];
+        for (; drover.executions.get(operation.id).status === 'RUNNING'; await sleep(3000))
+          asked.push(issue('developer'));
+        await Promise.all(asked);
+        assert.ok(asked.length > 5, `Only ${asked.length} requests were made`);
+        await succeeded(operation);
+      }
       await apply(both);
+    },
+
+    async 'a token expires'() {
+      const env = await issue('developer', { lifetime: '1h' });
       assert.deepEqual(await accepting(env), ALL);
       await sleep(3_600_000);
       assert.deepEqual(await accepting(env), []);
@@ -65,7 +46,7 @@ export async function startParts() {
 
     async 'a role that comes back revives no token, and one that loses a policy loses that token alone'() {
       const [developer, auditor] = [await issue('developer'), await issue('auditor')];
-      await apply(withRoles({ developer: { ...role, vault: undefined } }));
+      await apply(withRoles({ developer: { ...ROLE, vault: undefined } }));
       await apply(both);
       assert.deepEqual([await accepting(developer), await accepting(auditor)], [['consul', 'nomad'], []]);
     },
@@ -94,7 +75,8 @@ export async function startParts() {
       const { server } = both.groups;
       const volumes = { state: { ...server.volumes.state, adopt: true } };
       await apply(withRoles(undefined, { groups: { server: { ...server, volumes } } }));
-      assert.deepEqual((await ask('GET /v1/volumes')).volumes, [], 'The volumes were not adopted');
+      const kept = (await ask('GET /v1/volumes')).volumes.filter(({ name }) => name.endsWith('/state'));
+      assert.deepEqual(kept, [], 'The volumes were not adopted');
       assert.deepEqual(await accepting(env), []);
     },
   };

@@ -27,7 +27,10 @@ function signInOf({ spec, secrets }: Session, roles: readonly DeclaredRole[]): O
 const inheritsState = ({ operation, cluster, inventory }: NodeContext): boolean =>
   operation.kind === 'apply' &&
   cluster.data.appliedSpecHash === undefined &&
-  inventory.volumes.some(({ name, origin }) => name === 'state' && origin !== 'blank');
+  inventory.volumes.some(
+    ({ name, origin, formatted, inUseSince = '' }) =>
+      name === 'state' && (origin !== 'blank' || (formatted && inUseSince < cluster.data.createdAt)),
+  );
 
 async function declare(link: Link, { software, roles }: SoftwareWithRoles, revokesAll: boolean): Promise<void> {
   const turn = (name: string): Session => sessionFor(link, software, `access, ${name}`);
