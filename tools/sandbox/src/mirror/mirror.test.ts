@@ -26,5 +26,5 @@ test('what it does not have is a 404, and is logged', async () => {
 test('an image that no host could pull is refused', () => {
   const image = { layer: Buffer.alloc(0) };
   expect(() => mirror.addImage('busybox', image)).toThrow('needs a tag');
-  expect(() => mirror.addImage('registry.example/busybox:1', image)).toThrow('Docker Hub and public.ecr.aws only');
+  expect(() => mirror.addImage('registry.example/busybox:1', image)).toThrow(/Docker Hub and public.ecr.aws.* only/);
 });

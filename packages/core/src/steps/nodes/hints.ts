@@ -7,7 +7,8 @@ const BY_ACTION: Partial<Record<Action['do'], string>> = {
   mount: "The volume is as it was. Check its content and the file's filesystem and owner, then apply again.",
   'find-disk': 'Check that the volume is attached to this instance, then apply again.',
   packages: 'Check that the node reaches its package repositories, or use an image that has the package.',
-  release: 'Check that the node reaches the release mirror, and that nothing on the way alters downloads.',
+  release:
+    "Check that the node reaches that site, and that nothing alters downloads. The stack's mirrors can replace it.",
   unit: 'The log shows why the unit did not start. Mend that, then apply again.',
 };
 

@@ -18,12 +18,14 @@ interface Verdict {
   readonly reason: string;
 }
 
-function judge(job: Submitted, observed: Observed): Verdict {
+export function judge(job: Submitted, observed: Observed): Verdict {
   const deployment = observed.deployments.find(({ JobVersion }) => JobVersion === job.version);
   const reason = deployment?.StatusDescription ?? '';
   if (deployment?.Status === 'failed' || deployment?.Status === 'cancelled') return { state: 'failed', reason };
-  if (deployment?.Status === 'successful') return { state: 'done', reason: 'is deployed' };
   const unplaced = whyUnplaced(observed);
+  // Nomad also calls the deployment of a system job successful if the job fits on no client.
+  const runs = observed.allocations.some(({ DesiredStatus }) => DesiredStatus === 'run');
+  if (deployment?.Status === 'successful' && (runs || !unplaced)) return { state: 'done', reason: 'is deployed' };
   if (unplaced) return { state: 'unplaced', reason: unplaced };
   if (reason.includes('manual promotion'))
     return { state: 'done', reason: 'has canaries that wait for your promotion' };
