@@ -1,4 +1,5 @@
 import { systemClock } from '@drover/core';
+import * as z from 'zod';
 import { ownProcess } from './own-process.ts';
 import { refuse } from './refusal.ts';
 import { Terminal } from './terminal.ts';
@@ -10,7 +11,7 @@ async function main(args: readonly string[]): Promise<number> {
   if (args[0] === 'sandbox') return (await import('./commands/sandbox.ts')).runSandbox(args.slice(1));
 
   // Compiling a schema pays only when it checks many values.
-  Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
+  z.config({ jitless: true });
   const { run } = await import('./program.ts');
   return run(args, { terminal, clock: systemClock, env: process.env });
 }
