@@ -73,7 +73,12 @@ export async function leftovers(sandbox: Sandbox, cluster: string) {
     ...(await ec2.describeSecurityGroups({ Filters })).SecurityGroups!.map(({ GroupId }) => GroupId),
     ...(await ec2.describeVpcs({ Filters })).Vpcs!.map(({ VpcId }) => VpcId),
     ...(await ec2.describeAddresses({ Filters })).Addresses!.map(({ AllocationId }) => AllocationId),
-    ...Parameters.map(({ Name }) => Name!).filter((name) => name.includes(`/clusters/${cluster}/`)),
+    // A cluster's two parameters count as one, under the name by which a deletion lists them.
+    ...new Set(
+      Parameters.map(({ Name }) => Name!.replace(/\/issued$/, '/root')).filter((name) =>
+        name.includes(`/clusters/${cluster}/`),
+      ),
+    ),
     ...Roles.map(({ Arn }) => Arn!).filter((arn) => arn.includes(cluster)),
   ];
 }

@@ -15,6 +15,7 @@ test('the secrets stay, and are listed, while a kept state volume needs them', a
   const volumes = { state: { size: 10, mount: '/state' } };
   const { aws, succeed } = await deployWith(consulCluster({ count: 1, volumes }, { count: 0 }));
   const { kept } = await succeed('DELETE /v1/clusters/shop');
-  expect(kept.filter(({ kind }) => kind === 'secrets').map(({ id }) => id)).toEqual([...aws.ssm.values.keys()]);
-  expect(aws.ssm.values.size).toBe(1);
+  const [{ id, reason }] = kept.filter(({ kind }) => kind === 'secrets');
+  expect([...aws.ssm.values.keys()]).toEqual([id, id.replace(/root$/, 'issued')]);
+  expect(reason).toContain('`issued` beside it');
 });

@@ -10,10 +10,16 @@ export async function forgetCluster(context: StepContext & { secrets: SecretStor
     const keys = Object.values(context.pins.resources ?? {}).flatMap(({ wanted, id }) =>
       wanted.kind === 'cluster-key' && id ? [{ kind: 'KMS key', id }] : [],
     );
-    const kept = [{ kind: 'secrets', id: secrets.nameOf(owner) }, ...keys];
+    // This worker may not read parameters, so it cannot tell whether the second exists.
+    const ofSecrets = {
+      kind: 'secrets',
+      id: secrets.nameOf(owner),
+      reason: `${reason}, nor without any \`issued\` beside it`,
+    };
+    const kept = [ofSecrets, ...keys];
     await listAsKept(
       context,
-      kept.map((one) => ({ ...one, name: owner.cluster, reason })),
+      kept.map((one) => ({ name: owner.cluster, reason, ...one })),
     );
   } else {
     await secrets.remove(owner);
