@@ -3,7 +3,7 @@ import { VERSION } from '@drover/core';
 import { clusterFileSchema } from '@drover/core/cluster-file';
 import { ROUTES } from '@drover/core/contract';
 import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { createGenerator } from 'ts-json-schema-generator';
 
 const ROOT = join(import.meta.dirname, '..', '..');
@@ -61,8 +61,7 @@ function operation(route, { status, type, rest, query }) {
 export function openApiDocument() {
   const source = readFileSync(CONTRACT, 'utf8');
   const generator = createGenerator({
-    // The contract names the type of the credentials, but only their route imports it.
-    path: join(dirname(CONTRACT), '{contract,credentials}.ts'),
+    path: CONTRACT,
     skipTypeCheck: true,
     additionalProperties: true,
     expose: 'export',

@@ -10,7 +10,7 @@ const file = {
     oidc: {
       issuer: 'https://a.example.com',
       clientId: 'a',
-      clientSecret: { parameter: '/sso/a' },
+      clientSecret: { parameter: '/shop/sso-a' },
       groups: { a: 'dev' },
     },
   },
@@ -86,7 +86,7 @@ const ACCESS = {
   ...under('oidc', {
     issuer: sends('https://b.example.com'),
     clientId: sends('other-client'),
-    clientSecret: sends({ parameter: '/sso/b' }, 'secret-of-b'),
+    clientSecret: sends({ parameter: '/shop/sso-b' }, 'secret-of-b'),
     ca: sends(await someCertificate(), 'DiscoveryCaPem\\W+BEGIN'),
     scopes: sends(['profile']),
     userClaim: sends('preferred_username'),
@@ -152,6 +152,6 @@ const samples = {
 
 /** Consul, Nomad and Vault, with a job and a CSI volume. */
 export function hashicorp({ parameters }) {
-  for (const name of ['a', 'b']) parameters.values.set(`/sso/${name}`, `secret-of-${name}`);
+  for (const name of ['a', 'b']) parameters.values.set(`/shop/sso-${name}`, `secret-of-${name}`);
   return { file, samples };
 }

@@ -70,7 +70,10 @@ describe('the stack', () => {
 
   test.each([20, 50])("stays within CloudFormation's limits with %i of the longest prefixes", (length) => {
     const prefixes = Array.from({ length }, (_, index) => `p${index}`.padEnd(40, '-'));
-    const accessRoles = Array.from({ length: 20 }, (_, index) => `${'c'.repeat(40)}/${`r${index}`.padEnd(40, 'r')}`);
+    const accessRoles = Array.from(
+      { length: Math.min(20, 50 - length) },
+      (_, index) => `${'c'.repeat(40)}/${`r${index}`.padEnd(40, 'r')}`,
+    );
     const { bytes, resources, outputs } = synthesizeStack({ prefixes, accessRoles });
     expect(bytes).toBeLessThan(950_000);
     expect(resources.length).toBeLessThanOrEqual(500);

@@ -13,18 +13,24 @@ export const DEFAULT_STACK_NAME = 'Drover';
 /** With more, the further policies would take the stack past CloudFormation's 200 outputs. */
 const MAX_PREFIXES_WITH_ALL_POLICIES = 20;
 
-const ownSettings = z.object({
-  prefixes: jsonOrText(z.array(company.prefix).max(50)).default([]),
-  accessRoles: jsonOrText(
-    z
-      .array(z.string().regex(/^[a-z][a-z0-9-]*\/[a-z][a-z0-9-]*$/, 'must be CLUSTER/ROLE, as in shop/developer'))
-      .max(20),
-  ).default([]),
-  bootstrapQualifier: z
-    .string()
-    .regex(/^[\w-]{1,10}$/, 'must be up to 10 letters, digits, hyphens and underscores')
-    .optional(),
-});
+const ownSettings = z
+  .object({
+    prefixes: jsonOrText(z.array(company.prefix).max(50)).default([]),
+    accessRoles: jsonOrText(
+      z
+        .array(z.string().regex(/^[a-z][a-z0-9-]*\/[a-z][a-z0-9-]*$/, 'must be CLUSTER/ROLE, as in shop/developer'))
+        .max(20),
+    ).default([]),
+    bootstrapQualifier: z
+      .string()
+      .regex(/^[\w-]{1,10}$/, 'must be up to 10 letters, digits, hyphens and underscores')
+      .optional(),
+  })
+  // With more, their policies would take the template past CloudFormation's size.
+  .refine(
+    ({ prefixes, accessRoles }) => prefixes.length + accessRoles.length <= 50,
+    'prefixes and accessRoles must be at most 50 together',
+  );
 
 export interface DroverStackSettings extends DroverProps {
   /** Starts of clusters' names, each of which gets caller policies of its own. */

@@ -5,7 +5,7 @@ import { database, consulCluster } from '../testing/files.ts';
 const FILE = consulCluster({ count: 1 }, { count: 0 });
 
 test('the credentials are a token that the servers accept, and their CA', async () => {
-  const { consul, nodes, get } = await deployWith(FILE);
+  const { consul, nodes, get, request } = await deployWith(FILE);
   const { env, files } = await get('/v1/credentials/shop');
   const server = nodes.named('shop-server-1');
   expect([...consul.tokens.values()].map(({ SecretID }) => SecretID)).toContain(env.CONSUL_HTTP_TOKEN);

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { deploy } from '../testing/deploy.ts';
 import { consulCluster } from '../testing/files.ts';
+import { credentialsApi } from './credentials.ts';
 
 const READ = { consul: 'service_prefix "" { policy = "read" }', maxLifetime: '2h' };
 const withRoles = (roles: object) => consulCluster({ count: 1 }, { count: 0 }, { access: { roles } });
@@ -44,9 +45,15 @@ test("a role's credentials hold its own token, which is named after the caller a
   expect(Math.round((Date.parse(expiresAt) - clock.now()) / 60_000)).toBe(30);
 });
 
-test('tokens are handed over only under their own role, and only for ten minutes', async () => {
-  const { issue, get, clock } = await cluster();
+test('tokens are handed over only to who asked for them, only under their own role, and only for ten minutes', async () => {
+  const { issue, get, clock, settings, aws } = await cluster();
   const { id } = await issue('auditor');
+  const route = credentialsApi({ settings, clock }, aws.services)[
+    'GET /v1/credentials/{name}/roles/{role}/tokens/{id}'
+  ];
+  const askAs = (caller: string) => route({ path: { name: 'shop', role: 'auditor', id }, query: {}, caller });
+  expect((await askAs('tester')).body).toHaveProperty('credentials');
+  await expect(askAs('colleague')).rejects.toThrow('No tokens of this role wait for you');
   expect((await get(`${ROLES}/developer/tokens/${id}`)).code).toBe('OPERATION_NOT_FOUND');
   clock.advance(11 * 60_000);
   expect((await get(`${ROLES}/auditor/tokens/${id}`)).code).toBe('OPERATION_NOT_FOUND');
