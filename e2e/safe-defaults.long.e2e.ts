@@ -18,7 +18,6 @@ const clusterFile = () => ({
   nomad: {
     namespaces: { billing: {} },
     csi: { ebs: { datacenters: ['dc1'], volumes: { orders: { size: 1 }, idle: { size: 1 } } } },
-    jobs: [{ content: journalJob('journal', 'orders') }],
   },
   groups: {
     server: { count: 1, roles: ['consul-server', 'nomad-server', 'nomad-client'], datacenter: 'core' },
@@ -116,8 +115,7 @@ describe.each(['today', ...RELEASES])('a cluster made by %s', (madeBy) => {
   async function runPrivilegedOnServer(id: string) {
     await nomad.submit(privilegedJob(id));
     const allocation = async () => (await nomad.get(`/v1/job/${id}/allocations`))[0];
-    const status = async () => (await allocation())?.ClientStatus ?? '';
-    await expect.poll(status, { timeout: 90_000, interval: 1000 }).toMatch(/complete|failed/);
+    await eventually(() => nomad.run(`nomad job allocs ${id} | grep -E 'complete|failed'`), 90);
     return JSON.stringify((await allocation()).TaskStates).includes('privileged mode is disabled')
       ? 'refused'
       : (await allocation()).ClientStatus;
@@ -132,8 +130,10 @@ describe.each(['today', ...RELEASES])('a cluster made by %s', (madeBy) => {
     volumes = Object.fromEntries((await statusOf(sandbox, 'safe')).volumes.map((one) => [one.name, one.volumeId]));
     for (const key of ['billing/card', 'app/port'])
       await ok(nomad.run(`${consul('$CONSUL_HTTP_TOKEN', key)} -X PUT -d 1`));
+    await nomad.submit(journalJob('journal', 'orders'));
     await nomad.submit(TENANT);
     tenant = JSON.parse(await eventually(() => nomad.run('nomad alloc logs -job tenant | grep AWS'), 90));
+    await eventually(() => nomad.on(CLIENT, 'docker ps -q -f ancestor=busybox:1.37 | grep .'), 90);
     if (!user) return;
 
     // These show that each check below can fail.
@@ -150,7 +150,7 @@ describe.each(['today', ...RELEASES])('a cluster made by %s', (madeBy) => {
     expect((await user.newCli('plan', file)).changes).toEqual([]);
     await user.expectHealthy(['safe'], ['safe']);
     expect(await tenantTries()).toEqual(['denied', 'denied', 'denied']);
-    await user.newCli('apply', file, '--yes', '--update-nodes');
+    await user.newCli('apply', file, '--yes', '--update-nodes', '--allow-downtime');
     expect(await state()).toEqual(before);
   });
   afterAll(() => sandbox?.stop());
