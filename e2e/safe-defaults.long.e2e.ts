@@ -221,7 +221,8 @@ describe.each(['today', ...RELEASES])('a cluster made by %s', (madeBy) => {
     expect(await spare()).toBeUndefined();
 
     await ok(nomad.on(SPARE, `rm ${otherPool}`));
-    spec.groups.spare.meta = { back: 'yes' };
+    await ok(nomad.on(SPARE, 'systemctl restart nomad'));
+    spec.nomad.drainTimeout = 60;
     await apply(sandbox, fileOf(sandbox, spec));
     expect(await spare()).toMatchObject({ ID, Status: 'ready', NodePool: 'batch' });
   });

@@ -17,6 +17,8 @@ export interface NodeSetup {
   readonly revisions?: readonly Revision[];
   /** Asks the servers for what lets these nodes join, just before they start. The actions run ahead of `configure`. */
   admit?(session: Session, nodes: readonly Member[]): Promise<(node: Member) => Action[]>;
+  /** Does the same for unwell nodes that the servers have forgotten, which a restart alone does not bring back. */
+  readmit?(session: Session, nodes: readonly Member[]): Promise<void>;
   /** Writes the node's settings and starts its units. Servers get this before `bootstrap`, other nodes after it. */
   configure(cluster: Cluster, node: Member, secrets: ClusterSecrets, certificate: string): Action[];
   /** Tells a running node that the servers have changed, and restarts only what must be restarted. */

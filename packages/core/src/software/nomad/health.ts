@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { DroverError } from '../../errors.ts';
 import type { Member } from '../../model/cluster.ts';
 import { ServerApi } from '../hashicorp/api.ts';
 import { askAutopilot, awaitVoters } from '../hashicorp/quorum.ts';
 import { membersWhere } from '../kit/groups.ts';
-import { succeeded } from '../kit/http.ts';
+import { parseJson, succeeded } from '../kit/http.ts';
 import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
 import { introduceAgain } from './introduction.ts';
@@ -16,6 +17,25 @@ export const clientList = z.array(
 
 export const clientId = (session: Pick<Session, 'secrets'>, node: Pick<Member, 'name'>): string =>
   session.secrets.uuid('nomad', 'client/client-id', node.name);
+
+/** Servers forget a client that is down when their garbage is collected. If they do not answer, that is the fault to mend. */
+export async function readmitClients(session: Session, nodes: readonly Member[]): Promise<void> {
+  const clients = nodes.filter(({ spec }) => isNomadClient(spec));
+  if (clients.length === 0) return;
+  const api = new ServerApi(session, NOMAD);
+  try {
+    await session.poll('nomad: readmit', 120, async () => {
+      const [listed] = await api.send('known clients', [{ what: 'list its clients', path: '/v1/nodes' }]);
+      const known = parseJson(listed?.output ?? '', clientList)?.map(({ ID }) => ID);
+      const unknown = clients.filter((client) => known && !known.includes(clientId(session, client)));
+      if (unknown.length === 0 || (await introduceAgain(api, unknown))) return true;
+      return api.waitingFor(unknown[0], 'AGENT_NOT_JOINED', `Nomad does not know ${unknown[0]?.name}`);
+    });
+  } catch (error) {
+    if (!(error instanceof DroverError)) throw error;
+    await session.report(`Going on without introducing clients: ${error.message}`);
+  }
+}
 
 export async function awaitNomad(session: Session): Promise<void> {
   const api = new ServerApi(session, NOMAD);

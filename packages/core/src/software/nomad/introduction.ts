@@ -102,19 +102,19 @@ export async function introduceEarlyClients(session: Session): Promise<void> {
 
 /**
  * Brings back clients that the servers do not know, over two calls. One that has been registered shows its token only
- * after a start without one, at which its old identity was refused.
+ * after a start without one, at which its old identity was refused. Returns false if the second call is still due.
  */
-export async function introduceAgain(api: ServerApi, unknown: readonly Member[]): Promise<void> {
+export async function introduceAgain(api: ServerApi, unknown: readonly Member[]): Promise<boolean> {
   const { session } = api;
-  if (session.readOnly || !hasIntroductions(session)) return;
+  if (session.readOnly || !hasIntroductions(session)) return true;
   const nodes = await session.reachable(unknown);
   const since = await session.once('nomad: identities dropped', async () => {
     const returning = nodes.filter((node) => hasServed(node) || node.adopted);
     await restart(session, 'nomad: drop identity', returning, (node) => [dropIntroduction(node)]);
     return session.now();
   });
-  if (session.now() - since < REGISTRATION_MS) return;
-  await session.once('nomad: introduced again', async () => {
+  if (session.now() - since < REGISTRATION_MS) return false;
+  return session.once('nomad: introduced again', async () => {
     await restart(session, 'nomad: introduce again', nodes, await introductions(api, nodes));
     return true;
   });

@@ -28,7 +28,7 @@ import { UNPRIVILEGED } from './csi/privileged.ts';
 import { csiVolumes } from './csi/provider.ts';
 import { csiRoles } from './csi/rights.ts';
 import { endDrains } from './drain.ts';
-import { awaitNomad } from './health.ts';
+import { awaitNomad, readmitClients } from './health.ts';
 import { ecrRights, pullsFromEcr } from './images/ecr.ts';
 import { registryPasswords } from './images/logins.ts';
 import { introduceClients, introduceEarlyClients } from './introduction.ts';
@@ -128,6 +128,7 @@ export const nomad: Software<'nomad'> = {
     safeguards: nomadSafeguards,
     revisions: [BRIDGE, JOBS_IN_MESH, INTRODUCTIONS, UNPRIVILEGED],
     admit: introduceClients,
+    readmit: readmitClients,
     configure: configureNomad,
     refresh: refreshNomad,
     releaseMount: stopContainersUsing,

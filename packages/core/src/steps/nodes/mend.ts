@@ -7,8 +7,10 @@ import type { NodeProblem } from '../../plan/node-problems.ts';
 import { registerNodes } from '../../resources/elb/registrations.ts';
 import { withdrawNodes } from '../../resources/elb/withdraw.ts';
 import { examine, type Examination } from '../../resources/health/examine.ts';
+import { softwareIn } from '../../software/registry.ts';
 import { someOf } from '../../text.ts';
 import { linkTo, type NodeContext } from './context.ts';
+import { inTurn } from './in-turn.ts';
 import { roundTrip } from './round-trip.ts';
 
 /** How long nodes get to become healthy. Autopilot and Nomad's look at Docker take up to half a minute. */
@@ -95,6 +97,14 @@ export async function mend(
       await act(context, on(rung));
     });
   }
+  const started = new Set(on('start').map(({ node }) => node.name));
+  const readmitting = started.size > 0 ? softwareIn(context.spec).filter(({ node }) => node.readmit) : [];
+  await inTurn(context, readmitting, ({ node }, session) =>
+    node.readmit?.(
+      session,
+      session.members.filter(({ name }) => started.has(name)),
+    ),
+  );
   progress.checkTime();
   const outcome = await awaitOutcome(context, rungs);
   // A node that is still unwell may serve its port all the same, which the balancer's own check will tell.
