@@ -6,7 +6,7 @@ const state = { size: 5, mount: '/state' };
 
 const file = {
   access: {
-    roles: { dev: { nomad: 'node { policy = "read" }' } },
+    roles: { dev: { vault: 'path "a" { capabilities = ["read"] }' } },
     oidc: {
       issuer: 'https://a.example.com',
       clientId: 'a',
@@ -97,7 +97,6 @@ const ACCESS = {
 };
 
 const samples = {
-  ...under('access', ACCESS),
   loadBalancer: sends('internal', 'CreateLoadBalancer'),
   'logs.keepDays': sends(7, 'retentionInDays":7[^]*drover-cloudwatch-agent install'),
   'logs.retain': later(false),
@@ -148,6 +147,7 @@ const samples = {
     datacenter: sends('dc1', '"datacenter": ?"dc1"'),
     nodePool: sends('fast', 'node_pool\\W+fast'),
   }),
+  ...under('access', ACCESS),
 };
 
 /** Consul, Nomad and Vault, with a job and a CSI volume. */
