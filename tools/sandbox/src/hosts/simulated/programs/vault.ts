@@ -234,7 +234,7 @@ function storeRoutes({ entries }: Data, { body, url }: HttpRequest): Route[] {
   };
   const remove = (path: string): void => {
     for (const key of [path, ...(path.startsWith('sys/auth/') ? under(path.slice('sys/'.length)) : [])])
-      delete entries[key];
+      Reflect.deleteProperty(entries, key);
   };
   return [
     ['DELETE /v1/(.+)', remove],
