@@ -98,7 +98,12 @@ export async function createRig(hosts: Hosts, mirror: Mirror, file: object, vers
       ...{ name: 'rig', id: 'c1', spec, members, secrets, operationId: randomUUID() },
       aws: { partition: 'aws', region: 'us-east-1', account: '123456789012' },
       ownerTags: { 'drover:cluster': 'rig' },
-      pins: { placements: {}, networks: {}, releases },
+      pins: {
+        placements: {},
+        networks: {},
+        workloadRoles: { 'nomad.csi': { arn: 'arn', externalId: 'id' } },
+        releases,
+      },
       run(label, tasks) {
         trips.push({ label, actions: tasks.flatMap((task) => task.actions) });
         return Promise.all(tasks.map(({ node, actions }) => send(node, actions)));
@@ -106,6 +111,11 @@ export async function createRig(hosts: Hosts, mirror: Mirror, file: object, vers
       reachable: async (nodes) => nodes.filter((node) => hosts.isUp(node.instanceId)),
       recall: async (key, schema) => (records.has(key) ? schema.parse(JSON.parse(records.get(key))) : undefined),
       record: async (key, value) => void records.set(key, JSON.stringify(value)),
+      recordsOf() {
+        return this;
+      },
+      // No EBS volume stands behind a volume of the models here.
+      deleteVolume: async () => true,
       report: async () => undefined,
       async once(label, work) {
         if (!done.has(label)) done.set(label, await work());
