@@ -72,7 +72,8 @@ function remembered<T>(ask: (key: string) => Promise<T>): (key?: string) => Prom
 const ifExists = <T>(call: Promise<T>): Promise<T | undefined> => tolerate(call, 'not-found', 'rejected');
 
 /** So is what belongs to another account, or has a policy that keeps Drover out. */
-const ifVisible = <T>(call: Promise<T>): Promise<T | undefined> => tolerate(call, 'not-found', 'rejected', 'denied');
+export const ifVisible = <T>(call: Promise<T>): Promise<T | undefined> =>
+  tolerate(call, 'not-found', 'rejected', 'denied');
 
 async function readKey(aws: LookupAws, id: string): Promise<Key | undefined> {
   const key = (await ifVisible(aws.kms.DescribeKey({ KeyId: id })))?.KeyMetadata;

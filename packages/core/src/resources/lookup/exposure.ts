@@ -1,16 +1,13 @@
-import { tolerate } from '../../aws/errors.ts';
 import type { Aws } from '../../aws/services.ts';
 import { exposuresOf, type Exposure } from '../../model/exposures.ts';
 import type { GroupPlacement } from '../../model/pins.ts';
 import { TAG, tagValue } from '../../tags.ts';
 import { forEach } from '../eventual-consistency.ts';
 import { zoneProblem } from '../route53/users-zone.ts';
+import { ifVisible } from './account.ts';
 import { checkAllowTag, listed, type Lookup, type Path } from './lookup.ts';
 
 export type ExposureAws = Aws<'acm' | 'elb' | 'route53'>;
-
-/** What is in another account or region is as good as missing. */
-const ifVisible = <T>(call: Promise<T>): Promise<T | undefined> => tolerate(call, 'not-found', 'rejected', 'denied');
 
 /** A wildcard stands for one label. */
 const covers = (name: string, hostname: string): boolean =>
