@@ -11,7 +11,7 @@ nomad:
 groups:
   server:
     count: 3
-    roles: [nomad-server]
+    roles: [consul-server, nomad-server]
     volumes:
       state: { size: 20, mount: /opt/data, retain: false }
   client:
