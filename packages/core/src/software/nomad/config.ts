@@ -22,6 +22,7 @@ import { allowsPrivileged } from './csi/privileged.ts';
 import { DOCKER_DATA } from './docker.ts';
 import { loginsConfig } from './images/logins.ts';
 import { metricsConfig } from './metrics.ts';
+import { withReadablePlugins } from './plugin-config.ts';
 import { isNomadClient, isNomadServer } from './roles.ts';
 import { datacenterOf } from './settings.ts';
 
@@ -138,7 +139,9 @@ export function nomadConfig(cluster: Cluster, node: Member, secrets: ClusterSecr
     ...(isNomadServer(node.spec) && server(cluster, secrets)),
     ...(isNomadClient(node.spec) && client(cluster, node)),
   };
-  return [loginsConfig(cluster, node), metricsConfig(cluster, node), config].reduce(mergeConfig, own);
+  return withReadablePlugins(
+    [loginsConfig(cluster, node), metricsConfig(cluster, node), config].reduce(mergeConfig, own),
+  );
 }
 
 /** Servers are named through /etc/hosts. A server leaves itself out, or joining itself would end its attempts. */

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { clusterOf, GROUPS, member, problemsIn, secrets } from '../../kit/testing/cluster.ts';
+import { nomadConfig } from '../config.ts';
 import { ecrRights } from './ecr.ts';
 import { loginsFile } from './logins.ts';
 
@@ -49,4 +50,18 @@ test('logins are refused in a cluster with no client', () => {
   expect(problemsIn({ nomad: { ecr: true }, groups: { server: GROUPS.server } })).toEqual([
     'nomad.ecr: applies only to Nomad clients',
   ]);
+});
+
+const auth = { config: '/etc/drover/registries.json' };
+
+test.each([
+  [{ ecr: true }, [{ auth }]],
+  [{ config: { plugin: { docker: { config: { volumes: { enabled: true } } } } } }, [{ volumes: { enabled: true } }]],
+  [
+    { ecr: true, config: { plugin: { docker: { config: { pull_activity_timeout: '5m' } } } } },
+    { auth, pull_activity_timeout: '5m' },
+  ],
+])("Docker's settings are written in a form that Nomad can read: %j", (nomad, config) => {
+  const cluster = clusterOf({ nomad });
+  expect(nomadConfig(cluster, member(cluster, 'client-1'), secrets).plugin).toEqual({ docker: { config } });
 });
