@@ -98,6 +98,8 @@ const ACCESS = {
 
 const samples = {
   loadBalancer: sends('internal', 'CreateLoadBalancer'),
+  'metrics.groups': sends(['client'], 'prometheus_metrics'),
+  'metrics.cidrs': sends(['10.77.0.0/24'], '10.77.0.0/24'),
   'logs.keepDays': sends(7, 'retentionInDays":7[^]*drover-cloudwatch-agent install'),
   'logs.retain': later(false),
   ...under('consul', {
@@ -121,6 +123,11 @@ const samples = {
     'dynamicPorts.from': sends(21_000, 'min_dynamic_port\\W+21000'),
     'dynamicPorts.to': sends(31_000, 'max_dynamic_port\\W+31000'),
     cni: sends(false, '^(?![^]*cni_path)[^]*min_dynamic_port'),
+    'ecr.repositories': sends(['arn:aws:ecr:us-east-2:210987654321:repository/base'], '210987654321.dkr.ecr.us-east-2'),
+    'registries[ghcr.io].username': sends('ci', btoa('ci:first'), {
+      'nomad.registries[ghcr.io].password': { parameter: '/shop/first' },
+    }),
+    'registries[ghcr.io].password': sends({ parameter: '/shop/second' }, btoa('ci:second')),
     drainTimeout: later(60),
     config: sends({ log_level: 'TRACE' }, 'TRACE'),
     'namespaces[team].description': sends('Of the team'),
@@ -153,5 +160,6 @@ const samples = {
 /** Consul, Nomad and Vault, with a job and a CSI volume. */
 export function hashicorp({ parameters }) {
   for (const name of ['a', 'b']) parameters.values.set(`/shop/sso-${name}`, `secret-of-${name}`);
+  for (const password of ['first', 'second']) parameters.values.set(`/shop/${password}`, password);
   return { file, samples };
 }
