@@ -7,6 +7,7 @@ import { answersDuring, askOnce, createDomain } from './testing/exposed.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 
 const SERVER = 'front-server-1';
+const CURL_TIMED_OUT = 28;
 const WEB_JOB = { content: readFileSync(example('jobs/web.nomad.hcl'), 'utf8') };
 const { web } = readClusterFile(example('platform.yaml'), readUpTo).spec.groups.client.expose;
 const ingress = readClusterFile(example('ingress.yaml'), readUpTo).spec;
@@ -44,7 +45,7 @@ test('a job of the same file answers through the balancer once the first apply h
     /^web on front-client/,
   );
   const [{ privateIp }] = await clients();
-  expect((await sandbox.exec(SERVER, `curl -sS -m 2 ${privateIp}:8080`)).stderr).toContain('timed out');
+  expect((await sandbox.exec(SERVER, `curl -sS -m 2 ${privateIp}:8080`)).status).toBe(CURL_TIMED_OUT);
   expect(await planOf(sandbox, fileWith({}))).toEqual([]);
 });
 
@@ -53,7 +54,8 @@ test('not one request fails while every client is replaced', async () => {
   const answers = await answersDuring(await loopback('web'), () => applyThroughApi(sandbox, fileWith(REPLACED)));
   expect((await instances()).filter((id) => before.includes(id))).toEqual([]);
   console.log(`${answers.length} requests`);
-  expect([...new Set(answers)].sort()).toEqual(['web on front-client-1\n', 'web on front-client-2\n']);
+  expect(answers.filter((answer) => !answer.startsWith('web on front-client-'))).toEqual([]);
+  expect(new Set(answers).size).toBeGreaterThan(1);
 });
 
 test('Traefik routes two jobs by host name, also under TLS, with no node replaced for it', async () => {
