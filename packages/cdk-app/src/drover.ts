@@ -143,6 +143,11 @@ export class Drover extends Construct {
     return this.#api.grant(grantee, 'Plan', options);
   }
 
+  /** Allows reading, and setting the size of groups within their `autoscale`, as another autoscaler needs. */
+  grantScale(grantee: IGrantable, options: GrantOptions = {}): Grant {
+    return this.#api.grant(grantee, 'Scale', options);
+  }
+
   /** Allows reading, plan, apply and delete. Whoever can apply a cluster's file is root on its nodes. */
   grantOperate(grantee: IGrantable, options: GrantOptions = {}): Grant {
     return this.#api.grant(grantee, 'Operate', options);

@@ -93,6 +93,8 @@ export class DroverStack extends Stack {
       if (prefix && own.prefixes.length > MAX_PREFIXES_WITH_ALL_POLICIES) continue;
       drover.grantPlan(policy('Plan', 'Plans changes to Drover clusters'), { prefix });
       drover.grantJoining(policy('Joining', "Fetches the keys of Drover clusters' CAs, to join them"), { prefix });
+      if (!prefix)
+        drover.grantScale(policy('Scale', 'Reads Drover clusters, and sets the sizes of groups with autoscale'));
       if (!prefix) drover.grantMetrics(policy('Metrics', "Fetches what scrapes Drover clusters' metrics"));
     }
   }

@@ -2,6 +2,7 @@ export const OPERATION_KINDS = [
   'apply',
   'delete',
   'repair',
+  'scale',
   'restore',
   'restore-volume',
   'recover',

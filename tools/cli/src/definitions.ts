@@ -31,6 +31,11 @@ export function nodeAndPort(text: string): { node: string; port: number } {
   throw new InvalidArgumentError('Give a node and a port, such as shop-app-1:8080.');
 }
 
+export function nodeCount(text: string): number {
+  if (/^\d{1,6}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a number of nodes, such as 0 or 3.');
+}
+
 export function wholeNumber(text: string): number {
   if (/^[1-9]\d{0,4}$/.test(text)) return Number(text);
   throw new InvalidArgumentError('Give a whole number from 1 to 99999.');

@@ -19,6 +19,7 @@ export const EXAMPLES: Readonly<Record<string, string>> = {
   backups: 'backups shop',
   restore: 'restore shop --volume shop-db-1/data',
   recover: 'recover shop',
+  scale: 'scale shop client 5',
   pause: 'pause shop',
   resume: 'resume shop',
   rotate: 'rotate shop',

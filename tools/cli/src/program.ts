@@ -3,7 +3,7 @@ import { ALL_CONSENTS, CONSENTS } from '@drover/core/model';
 import { Command, CommanderError, Option } from 'commander';
 import { defineAccessCommands } from './access-commands.ts';
 import type { Context, Options } from './context.ts';
-import { JSON_FLAG, pathSegment, VERBOSE_FLAG, YES_FLAG } from './definitions.ts';
+import { JSON_FLAG, nodeCount, pathSegment, VERBOSE_FLAG, YES_FLAG } from './definitions.ts';
 import { CliError, EXIT } from './errors.ts';
 import { EXAMPLES } from './examples.ts';
 import { refuse } from './refusal.ts';
@@ -144,10 +144,18 @@ function defineCommands(program: Command, context: Context): void {
     .action(async (name: string, node: string | undefined, given: Options) =>
       (await upkeep()).diagnose(context, name, node, options(given)),
     );
-  onCluster('pause', 'switch automatic repair off').action(async (name: string, given: Options) =>
+  onCluster('scale', 'set the size of a group, within its autoscale')
+    .argument('<group>', "the group's name", pathSegment)
+    .argument('<count>', 'how many nodes', nodeCount)
+    .option('--allow-remove', 'let plain machines go with their root disks')
+    .option(...JSON_FLAG)
+    .action(async (name: string, group: string, count: number, given: Options) =>
+      (await upkeep()).scale(context, name, group, count, options(given)),
+    );
+  onCluster('pause', 'switch automatic repair and autoscaling off').action(async (name: string, given: Options) =>
     (await upkeep()).pause(context, name, true, options(given)),
   );
-  onCluster('resume', 'switch automatic repair on again').action(async (name: string, given: Options) =>
+  onCluster('resume', 'switch them on again').action(async (name: string, given: Options) =>
     (await upkeep()).pause(context, name, false, options(given)),
   );
   onCluster('delete', 'delete a cluster, and list what is kept')

@@ -11,6 +11,6 @@ export const recordsStatements = (scope: PolicyScope): PolicyStatement[] => [
   // To carry a long roll on, and to have guests follow a rotation. An execution acts only for the operation that holds the cluster's lock.
   new PolicyStatement({
     actions: ['states:StartExecution'],
-    resources: scope.workflowArns.filter((arn) => /-(apply|repair|restore|rotate|renew)$/.test(arn)),
+    resources: scope.workflowArns.filter((arn) => /-(apply|repair|scale|restore|rotate|renew)$/.test(arn)),
   }),
 ];

@@ -16,7 +16,7 @@ export const watchStatements = (scope: PolicyScope): PolicyStatement[] => [
   ...putObjects(scope, 'transfers'),
   new PolicyStatement({
     actions: ['states:StartExecution'],
-    resources: scope.workflowArns.filter((arn) => /-(repair|renew|backup)$/.test(arn)),
+    resources: scope.workflowArns.filter((arn) => /-(repair|scale|renew|backup)$/.test(arn)),
   }),
   describeExecutions(scope),
   new PolicyStatement({

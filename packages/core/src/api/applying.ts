@@ -1,6 +1,6 @@
 import { digest, same } from '../digest.ts';
 import type { ApplyOptions, OperationRecord } from '../model/operations.ts';
-import type { ClusterSpec } from '../model/spec.ts';
+import { autoscales, type ClusterSpec } from '../model/spec.ts';
 import { RENEWAL_REVISION } from '../plan/renewal.ts';
 import { isProtected, isUnfinished } from '../state/current-spec.ts';
 import { begin, newOperation, rejoin, type Lock } from '../state/lock.ts';
@@ -76,7 +76,15 @@ export async function startApply(
   return begin(deps, {
     operation,
     before: cluster,
-    after: { ...known, state, specHash, groups, protected: protects, joins: namesJoinedBy(spec) },
+    after: {
+      ...known,
+      state,
+      specHash,
+      groups,
+      protected: protects,
+      joins: namesJoinedBy(spec),
+      autoscales: autoscales(spec) || undefined,
+    },
     guards: plan.guards,
   });
 }

@@ -1,6 +1,7 @@
 import { TransientError } from '../errors.ts';
 import type { OperationRecord } from '../model/operations.ts';
 import { UNPROTECT_FIRST } from '../plan/consents.ts';
+import { sized } from '../plan/sizes.ts';
 import { isWanted } from '../plan/wanted.ts';
 import { appliedHashOf, isProtected } from '../state/current-spec.ts';
 import { HISTORY_DAYS, KEY } from '../state/keys.ts';
@@ -18,6 +19,7 @@ import { showProposal, startProposal } from './proposal.ts';
 import { recovering } from './recovering.ts';
 import { flagIn, nameIn, optionsIn, specIn, type Api, type PlainApi } from './request.ts';
 import { restoring } from './restoring.ts';
+import { scale } from './scaling.ts';
 import { issueTokens, listTokens, revokeTokens } from './tokens.ts';
 import { reviewPlan } from './reviewing.ts';
 import { backUp, diagnose, rotate, setPaused } from './upkeep.ts';
@@ -70,7 +72,7 @@ async function replace(deps: WriteDeps, request: ApiRequest): Promise<OperationR
   const inventory = await deps.store.inventory(id);
   if (!inventory.has(node)) throw noSuchNode(name);
   const spec = appliedSpecHash === undefined ? undefined : await deps.store.spec(appliedSpecHash);
-  if (!spec || !isWanted(spec, inventory.node(node))) {
+  if (!spec || !isWanted(sized(spec, inventory.nodes), inventory.node(node))) {
     const hint = 'Terminate its instance if that is stuck, and apply the file.';
     throw new Refusal(409, 'CLUSTER_NOT_READY', `${node} is in no file that has succeeded.`, hint);
   }
@@ -120,6 +122,7 @@ export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
     },
     'DELETE /v1/clusters/{name}': (request) => accepted(() => remove(deps, request)),
     'POST /v1/clusters/{name}/nodes/{node}/replace': (request) => accepted(() => replace(deps, request)),
+    'POST /v1/clusters/{name}/groups/{group}/scale': (request) => accepted(() => scale(deps, request)),
     'POST /v1/clusters/{name}/cancel': (request) => accepted(() => cancel(deps, request)),
     'POST /v1/clusters/{name}/backups': (request) => accepted(() => backUp(deps, request)),
     'POST /v1/clusters/{name}/restore': (request) => accepted(() => startProposal(deps, request, restoring)),

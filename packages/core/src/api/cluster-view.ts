@@ -10,6 +10,7 @@ import { installedVersion } from '../plan/versions.ts';
 import { softwareIn } from '../software/registry.ts';
 import type { Inventory } from '../state/inventory.ts';
 import type { ClusterSummary, ClusterView, NodeHealthView, NodeView, VolumeView } from './contract.ts';
+import { scalingView } from './scaling-view.ts';
 
 export const summaryOf = ({ name, state, createdAt, lastOperation, paused }: ClusterRecord): ClusterSummary => ({
   name,
@@ -62,6 +63,7 @@ export function clusterView(
   return {
     ...summaryOf(record),
     health: record.health,
+    scaling: scalingView(record, cluster.spec, inventory.demand?.data),
     versions: Object.fromEntries(
       Object.entries(cluster.pins.releases).map(([name, { version }]) => [
         name,

@@ -24,6 +24,8 @@ export const ROUTES = {
   'DELETE /v1/clusters/{name}': 'write',
   /** 202 OperationView. It takes the flags of apply. */
   'POST /v1/clusters/{name}/nodes/{node}/replace': 'write',
+  /** 202 OperationView. `?count=` is the size, within the group's `autoscale`. Plain machines may need `?allowRemove=true`. */
+  'POST /v1/clusters/{name}/groups/{group}/scale': 'write',
   /** 202 OperationView. `?now=true` does not wait for the end of the round. */
   'POST /v1/clusters/{name}/cancel': 'write',
   /** 200 ClusterSpec: the last file that succeeded. Not under /v1/clusters, as a file may say more than a reader should see. */
@@ -127,6 +129,8 @@ export interface ProblemDocument {
   readonly title: string;
   readonly hint: string;
   readonly problems?: readonly Problem[];
+  /** The id of a repair, a scaling or other upkeep that is in the way. Once that has ended, send the request again. */
+  readonly waitFor?: string;
 }
 
 export interface PlanView {
@@ -137,6 +141,8 @@ export interface PlanView {
   /** In how many rounds the nodes change, unless their jobs ask for more. Only the plan of an apply has it. */
   readonly rounds?: number;
   readonly cost?: CostView;
+  /** The id of a repair, a scaling or other upkeep that is running, so that the plan may not hold. */
+  readonly waitFor?: string;
   /** What else to know, such as the quotas and releases that could not be checked. */
   readonly notes?: readonly string[];
 }
@@ -277,7 +283,26 @@ export interface NodeView {
   readonly volumes: readonly VolumeView[];
 }
 
+export interface AutoscaledGroupView {
+  readonly name: string;
+  readonly size: number;
+  readonly min: number;
+  readonly max: number;
+  /** Why scaling has last failed, and from when it is tried again. */
+  readonly backOff?: { readonly reason: string; readonly until: string };
+}
+
+export interface ScalingView {
+  readonly groups: readonly AutoscaledGroupView[];
+  /** When demand was last checked. */
+  readonly checkedAt?: string;
+  /** Says why waiting jobs get no node. */
+  readonly notes: readonly string[];
+}
+
 export interface ClusterView extends ClusterSummary {
+  /** Only a cluster with `autoscale` has it. */
+  readonly scaling?: ScalingView;
   readonly health?: Health;
   readonly versions: Readonly<Record<string, string>>;
   readonly nodes: readonly NodeView[];

@@ -15,12 +15,13 @@ import { refusals } from '../plan/refusals.ts';
 import { revisionNotes, wantedRevisions } from '../plan/revisions.ts';
 import { roundNotes, roundsOf } from '../plan/round-count.ts';
 import { specHashesOf, withDepartingGroups, withRequest, type Situation } from '../plan/situation.ts';
+import { sized } from '../plan/sizes.ts';
 import { placementsToKeep, wantedVersions } from '../plan/versions.ts';
 import { isPartOfReplacement, nodeWork } from '../plan/work.ts';
 import { estimateCost } from '../resources/cost/cost.ts';
 import { withDeadline, type CostAws } from '../resources/cost/deadline.ts';
 import type { PriceList } from '../resources/cost/price-list.ts';
-import { checkQuotas } from '../resources/cost/quotas.ts';
+import { checkQuotas, quotasAtMax } from '../resources/cost/quotas.ts';
 import { droppedTagNotes } from '../resources/dropped-tags.ts';
 import { observe, type ObserveCalls } from '../resources/ec2/observe.ts';
 import type { ResolvePlacements } from '../resources/lookup/resolve.ts';
@@ -91,7 +92,8 @@ export async function makePlan(
   if (problems.length > 0 || !('placements' in resolved)) throw new InvalidSpecError(problems);
 
   const applied = specs.get(cluster?.appliedSpecHash ?? '');
-  const spec = withDepartingGroups(wanted, nodes, specs, applied);
+  const present = sized(wanted, nodes);
+  const spec = withDepartingGroups(present, nodes, specs, applied);
   const recorded: Situation = {
     spec,
     specs,
@@ -116,7 +118,9 @@ export async function makePlan(
   const settled = cluster && applied && cluster.specHash === cluster.appliedSpecHash;
   const changes = [
     ...planChanges({ situation, wanted, cluster, applied, drift, kept }, work),
-    ...(settled ? await deps.ruleDrift(clusterData(settings, cluster, { spec: applied, pins, nodes })) : []),
+    ...(settled
+      ? await deps.ruleDrift(clusterData(settings, cluster, { spec: sized(applied, nodes), pins, nodes }))
+      : []),
   ];
   if (!options.restoring) await requireProtectionKept(store, cluster, wanted, changes);
   const id = digest(cluster?.id, cluster?.revision, wanted, changes).slice(0, 32);
@@ -126,16 +130,17 @@ export async function makePlan(
   const planned = clusterData(
     settings,
     { name: wanted.name, id: clusterId },
-    { spec: wanted, pins: { ...pins, placements }, nodes: [] },
+    { spec: present, pins: { ...pins, placements }, nodes: [] },
   );
-  const [quotas, cost] = await Promise.all([
+  const [quotas, beyond, cost] = await Promise.all([
     changes.length > 0 ? checkQuotas({ aws, settings, cluster: planned }) : undefined,
+    changes.length > 0 && options.priced ? quotasAtMax({ aws, settings, cluster: planned }) : [],
     options.priced
       ? estimateCost(
           aws,
           deps.priceList,
-          { spec: wanted, placements },
-          applied && { spec: applied, placements: pins.placements },
+          { spec: present, placements },
+          applied && { spec: sized(applied, nodes), placements: pins.placements },
         )
       : undefined,
   ]);
@@ -144,6 +149,7 @@ export async function makePlan(
   const notes = [
     ...roundNotes(situation, work, rounds),
     ...(quotas ? [...quotas.notes, ...droppedTagNotes(wanted)] : []),
+    ...beyond,
     ...revisionNotes(situation),
   ];
   // The earliest reading of an item counts.

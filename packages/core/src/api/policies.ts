@@ -1,7 +1,7 @@
 import { ROUTES, type Route } from './contract.ts';
 
 /** The stack's managed policies for callers, each by the name that its output `<name>PolicyArn` starts with. */
-export type CallerPolicy = 'Read' | 'Plan' | 'Operate' | 'Credentials' | 'Joining' | 'Metrics' | 'Role';
+export type CallerPolicy = 'Read' | 'Plan' | 'Scale' | 'Operate' | 'Credentials' | 'Joining' | 'Metrics' | 'Role';
 
 const BY_FUNCTION = { read: 'Read', write: 'Operate', credentials: 'Credentials' } as const;
 
@@ -13,6 +13,7 @@ const BY_ROUTE: Partial<Record<Route, CallerPolicy>> = {
   'POST /v1/clusters/{name}/restore/plan': 'Plan',
   'POST /v1/clusters/{name}/recover/plan': 'Plan',
   'POST /v1/prefixes/{prefix}/clusters/{name}/restore/plan': 'Plan',
+  'POST /v1/clusters/{name}/groups/{group}/scale': 'Scale',
   'GET /v1/clusters/{name}/ca': 'Read',
   'POST /v1/credentials/{name}/joining': 'Joining',
   'GET /v1/metrics-credentials/{name}': 'Metrics',
@@ -22,7 +23,8 @@ const BY_ROUTE: Partial<Record<Route, CallerPolicy>> = {
 };
 
 const INCLUDED: Partial<Record<CallerPolicy, readonly CallerPolicy[]>> = {
-  Operate: ['Read', 'Plan'],
+  Scale: ['Read'],
+  Operate: ['Read', 'Plan', 'Scale'],
   Credentials: ['Role', 'Metrics'],
 };
 

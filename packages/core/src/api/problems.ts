@@ -1,6 +1,6 @@
 import { AwsError, isTransient } from '../aws/errors.ts';
 import { DroverError, InvalidSpecError, type Problem } from '../errors.ts';
-import type { OperationRecord } from '../model/operations.ts';
+import { isBackground, type OperationRecord } from '../model/operations.ts';
 import type { ClusterRecord } from '../model/records.ts';
 import { failureOf } from '../workflow/failures.ts';
 import type { ProblemDocument } from './contract.ts';
@@ -10,9 +10,16 @@ export class Refusal extends Error {
   override readonly name = 'Refusal';
   readonly problem: ProblemDocument;
 
-  constructor(status: number, code: string, title: string, hint: string, problems?: readonly Problem[]) {
+  constructor(
+    status: number,
+    code: string,
+    title: string,
+    hint: string,
+    problems?: readonly Problem[],
+    waitFor?: string,
+  ) {
     super(title);
-    this.problem = { status, code, title, hint, ...(problems && { problems }) };
+    this.problem = { status, code, title, hint, ...(problems && { problems }), ...(waitFor && { waitFor }) };
   }
 }
 
@@ -49,10 +56,14 @@ export const noSuchNode = (cluster: string): Refusal =>
 export const notReady = ({ name, state }: ClusterRecord): Refusal =>
   new Refusal(409, 'CLUSTER_NOT_READY', `Cluster ${name} is ${state}.`, 'Apply its file until it is ready.');
 
-export const busy = ({ kind, id, cluster }: OperationRecord): Refusal =>
-  new Refusal(
+export function busy(running: OperationRecord): Refusal {
+  const { kind, id, cluster } = running;
+  return new Refusal(
     409,
     'OPERATION_RUNNING',
     `Another operation is running on ${cluster}: ${kind} ${id}.`,
     `Wait for its end. \`drover operations ${cluster} ${id}\` shows how far it has come.`,
+    undefined,
+    isBackground(running) ? id : undefined,
   );
+}

@@ -1,8 +1,9 @@
 import { timestamp } from '../clock.ts';
 import type { ClusterRecord, NodeRecord } from '../model/records.ts';
-import type { ClusterSpec } from '../model/spec.ts';
+import { autoscales, type ClusterSpec } from '../model/spec.ts';
 import { RENEWAL_REVISION } from '../plan/renewal.ts';
 import { restoreChanges } from '../plan/restore.ts';
+import { sized } from '../plan/sizes.ts';
 import { compareVersions, wantedVersions } from '../plan/versions.ts';
 import { volumesToBringBack } from '../resources/ec2/volumes-to-bring-back.ts';
 import { workloadOrigins } from '../resources/ec2/workload-volumes.ts';
@@ -78,7 +79,12 @@ async function proposeRestore(deps: WriteDeps, request: ApiRequest, cluster?: Cl
   requireFit(deps, backup, spec, inventory.nodes);
 
   const plan = await makePlan(deps, spec, cluster, { restoring: true });
-  const volumes = await volumesToBringBack(deps, { spec, backup, inventory, lost: plan.drift?.lost ?? [] });
+  const volumes = await volumesToBringBack(deps, {
+    spec: sized(spec, inventory.nodes),
+    backup,
+    inventory,
+    lost: plan.drift?.lost ?? [],
+  });
   const owner = ownerOf(deps.settings, { name: spec.name, id: backup.clusterId });
   const csi = (await workloadOrigins(deps, owner, spec, backup.id)).flatMap(csiChanges);
   const hasState = softwareWithState(spec).length > 0;
@@ -97,7 +103,12 @@ async function proposeRestore(deps: WriteDeps, request: ApiRequest, cluster?: Cl
   if (cluster) return { ...proposal, after: cluster };
   const after = {
     ...{ name: spec.name, id: backup.clusterId, createdAt: timestamp(deps.clock), state: 'creating' as const },
-    ...{ specHash, groups: Object.keys(spec.groups), joins: namesJoinedBy(spec) },
+    ...{
+      specHash,
+      groups: Object.keys(spec.groups),
+      joins: namesJoinedBy(spec),
+      autoscales: autoscales(spec) || undefined,
+    },
     renewalRevision: RENEWAL_REVISION,
     restoring: hasState ? backup.id : undefined,
   };

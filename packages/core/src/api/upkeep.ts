@@ -1,6 +1,6 @@
 import type { ApplyOptions, OperationRecord } from '../model/operations.ts';
 import type { ClusterRecord } from '../model/records.ts';
-import type { ClusterSpec } from '../model/spec.ts';
+import { atBound, type ClusterSpec } from '../model/spec.ts';
 import type { OperationKind } from '../operation-kinds.ts';
 import { hasThingsToBackUp } from '../software/backed-up.ts';
 import { appliedHashOf } from '../state/current-spec.ts';
@@ -47,7 +47,7 @@ async function start(
 export const backUp = (deps: WriteDeps, request: ApiRequest): Started =>
   start(deps, request, 'backup', (cluster, spec) => {
     if (!(cluster.appliedSpecHash ?? cluster.rolledOutSpecHash) || cluster.restoring) throw notReady(cluster);
-    if (hasThingsToBackUp(spec)) return;
+    if (hasThingsToBackUp(atBound(spec, 'max'))) return;
     const message = `Cluster ${spec.name} runs nothing of which Drover takes snapshots, and no volume asks for backups.`;
     throw new Refusal(422, 'NOTHING_TO_BACK_UP', message, 'Give a volume backup: true, and apply.');
   });

@@ -1,3 +1,4 @@
+import { isDisplaced } from '../model/fields/autoscale.ts';
 import { isMap } from '../model/fields/scalars.ts';
 import { childOf, type Path } from '../model/paths.ts';
 
@@ -13,7 +14,9 @@ function merged(base: unknown, own: unknown): unknown {
 export function withDefaults(document: Record<string, unknown>): Record<string, unknown> {
   const { defaults, ...rest } = document;
   if (!isMap(defaults) || !isMap(rest.groups)) return rest;
-  const groups = Object.entries(rest.groups).map(([name, group]) => [name, merged(defaults, group)] as const);
+  const defaultsFor = (group: unknown): object =>
+    Object.fromEntries(Object.entries(defaults).filter(([key]) => !isDisplaced(key, group)));
+  const groups = Object.entries(rest.groups).map(([name, group]) => [name, merged(defaultsFor(group), group)] as const);
   return { ...rest, groups: Object.fromEntries(groups) };
 }
 

@@ -43,7 +43,7 @@ export function leadingRole(names: readonly string[]): Role | undefined {
 function filledGroup({ count, instanceType, ...group }: GivenGroup): GroupSpec {
   const leading = leadingRole(group.roles);
   return {
-    count: count ?? leading?.defaultCount ?? 1,
+    count: group.autoscale?.min ?? count ?? leading?.defaultCount ?? 1,
     instanceType: instanceType ?? [leading?.defaultInstanceType ?? 't3.medium'],
     ...group,
     roles: [...new Set(group.roles)],

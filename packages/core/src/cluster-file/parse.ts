@@ -3,10 +3,11 @@ import { isMap } from '../model/fields/scalars.ts';
 import { MISSING, validate } from '../model/fields/validate.ts';
 import { LIMITS, withCommas } from '../model/limits.ts';
 import { childOf, startsWith, type Path } from '../model/paths.ts';
-import type { ClusterSpec } from '../model/spec.ts';
+import { atBound, type ClusterSpec } from '../model/spec.ts';
 import { SOFTWARE } from '../software/registry.ts';
 import { boundsProblem } from './bounds.ts';
 import { checkAccessRoles } from './checks/access.ts';
+import { checkAutoscale } from './checks/autoscale.ts';
 import { checkExpose } from './checks/expose.ts';
 import { checkGroups } from './checks/groups.ts';
 import { checkMetrics } from './checks/metrics.ts';
@@ -21,8 +22,13 @@ import { withoutOldDefaults } from './migrate.ts';
 import { salvage } from './salvage.ts';
 import { fileSchema, groupSchema } from './schema.ts';
 
-const checkMachines = (spec: ClusterSpec): Problem[] =>
-  [checkGroups, checkNetwork, checkExpose, checkRenames, checkVolumes, checkUserData].flatMap((check) => check(spec));
+/** Names, addresses and volumes must suffice for the most nodes that a group can have. */
+const checkMachines = (spec: ClusterSpec, document: unknown): Problem[] => [
+  ...checkAutoscale(spec, document),
+  ...[checkGroups, checkNetwork, checkExpose, checkRenames, checkVolumes, checkUserData].flatMap((check) =>
+    check(atBound(spec, 'max')),
+  ),
+];
 
 const checkRoles = (spec: ClusterSpec): Problem[] => [
   ...checkServers(spec),
@@ -42,7 +48,7 @@ function checkRemainder(document: Record<string, unknown>, malformed: readonly P
     ['groups', group, 'roles'].reduce(childOf, document) !== undefined;
   const follows = ({ path }: Problem): boolean =>
     dropped.some((at) => startsWith(path, at) || (path.join() === 'groups' && at.length === 2 && at[0] === 'groups'));
-  const problems = [...checkMachines(spec), ...(dropped.some(hidesRoles) ? [] : checkRoles(spec))];
+  const problems = [...checkMachines(spec, document), ...(dropped.some(hidesRoles) ? [] : checkRoles(spec))];
   return problems.filter((problem) => !follows(problem));
 }
 
@@ -87,7 +93,7 @@ export function parseSpec(input: unknown): ClusterSpec {
 
   const spec = filled(value);
   assertWithinBounds(spec);
-  const problems = [...inDefaults, ...checkMachines(spec), ...checkRoles(spec)];
+  const problems = [...inDefaults, ...checkMachines(spec, document), ...checkRoles(spec)];
   if (problems.length > 0) throw refusal(input, problems);
   return spec;
 }

@@ -2,6 +2,7 @@ import type { Failure } from '../errors.ts';
 import type { OperationKind } from '../operation-kinds.ts';
 import type { Consent } from './change.ts';
 import type { ByNodes, Rung } from './health.ts';
+import type { Resize } from './scaling.ts';
 import type { TokenWork } from './tokens.ts';
 
 /** Something that outlives its cluster. */
@@ -53,6 +54,12 @@ export interface Repair {
   readonly lostZones?: readonly string[];
 }
 
+export interface Scale {
+  readonly resizes: readonly Resize[];
+  /** The nodes that are down, and that it leaves alone. */
+  readonly absent: readonly string[];
+}
+
 export interface ApplyOptions {
   readonly consents?: readonly Consent[];
   /** Moves pinned images and versions to today's defaults. */
@@ -62,6 +69,7 @@ export interface ApplyOptions {
   /** The name of a node. */
   readonly replace?: string;
   readonly repair?: Repair;
+  readonly scale?: Scale;
   /** For a restore: the backup's id. */
   readonly backup?: string;
   readonly volume?: VolumeToRestore;
@@ -96,6 +104,9 @@ export interface OperationRecord {
   /** Stored as items of their own, as a large cluster's list outgrows one. */
   readonly kept?: readonly KeptResource[];
 }
+
+/** Nobody has asked for such an operation just now, so a person's request should wait for it. */
+export const isBackground = ({ caller, kind }: OperationRecord): boolean => caller === SCHEDULER || kind === 'scale';
 
 export interface OperationEvent {
   /** Sorts by time. */

@@ -62,6 +62,7 @@ export const WORKFLOWS = {
     { name: 'Recheck nodes', worker: 'nodes' },
     { name: 'Record success', worker: 'records' },
   ],
+  scale: [{ name: 'Resize groups', worker: 'records' }, ...ROUNDS, { name: 'Record success', worker: 'records' }],
   restore: [
     { name: 'Verify backup', worker: 'nodes' },
     { name: 'Pin versions and secrets', worker: 'pins' },

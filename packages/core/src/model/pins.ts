@@ -31,6 +31,8 @@ export interface GroupPlacement {
   readonly instanceTypes: readonly { name: string; bus: 'nvme' | 'xen'; zones: readonly string[] }[];
   /** The memory of the smallest of those types, in MiB. */
   readonly memory?: number;
+  /** The MHz of all processors of the weakest of those types. */
+  readonly cpu?: number;
   /** The IPv4 blocks of the group's VPC. */
   readonly vpcBlocks?: readonly string[];
   /** Absent, and `subnets` empty, in the network that Drover creates. */

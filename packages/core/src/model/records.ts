@@ -1,4 +1,5 @@
 import type { Maintenance } from './operations.ts';
+import type { ScalingFailure } from './scaling.ts';
 
 /** Stored with every item. Raise it only together with a migration. */
 export const FORMAT_VERSION = 1;
@@ -36,6 +37,10 @@ export interface ClusterRecord {
   readonly health?: Health;
   /** Switches automatic repair off. */
   readonly paused?: boolean;
+  /** Whether its latest file has a group with `autoscale`, so that its demand is checked each minute. */
+  readonly autoscales?: boolean;
+  /** By group. */
+  readonly scalingFailures?: Readonly<Record<string, ScalingFailure>>;
   /** Recent automatic repairs. */
   readonly repairs?: readonly { readonly node: string; readonly at: string }[];
   /** The id of the backup that the next servers get. */
@@ -88,6 +93,8 @@ export interface NodeRecord {
   readonly phase: NodePhase;
   /** It was added only for the time of a roll. */
   readonly surge?: boolean;
+  /** It was added by scaling, and counts towards its group's size only once it has been ready. */
+  readonly tentative?: boolean;
   /** Counts the launches tried under this name, so that each gets a client token of its own. */
   readonly generation: number;
   /** The spec that the instance was launched from. */
@@ -154,13 +161,22 @@ export interface Naming {
 }
 
 /** What a node's next instance inherits. */
-export const withoutInstance = ({ name, group, index, generation, zone }: NodeRecord): NodeRecord => ({
+export const withoutInstance = ({
+  name,
+  group,
+  index,
+  generation,
+  zone,
+  tentative,
+  readyWith,
+}: NodeRecord): NodeRecord => ({
   name,
   group,
   index,
   generation,
   zone,
   phase: 'planned',
+  ...(tentative && !readyWith && { tentative }),
 });
 
 export const REPLACEMENT_REQUESTED = 'its replacement was asked for';

@@ -31,13 +31,29 @@ export type BaseGroupSpec = Filled<
 };
 
 /** A group with `defaults` merged in. */
-export type GroupSpec = BaseGroupSpec & SoftwareGroupFields;
+export type GroupSpec = BaseGroupSpec &
+  SoftwareGroupFields & {
+    /** The numbers of an autoscaled group's nodes, which may have gaps. Only `sized` sets them, and no file has them. */
+    indexes?: readonly number[];
+  };
 
 /** The fields of a cluster that belong to no software. */
 export type BaseClusterSpec = z.output<z.ZodObject<typeof clusterFields>> & { groups: Record<string, GroupSpec> };
 
 /** A valid cluster file with all defaults filled in. The parser accepts it again, unchanged. */
 export type ClusterSpec = BaseClusterSpec & SoftwareSections;
+
+export const autoscales = (spec: ClusterSpec): boolean => Object.values(spec.groups).some((group) => group.autoscale);
+
+/** The spec with each autoscaled group at one of its bounds. */
+export function atBound(spec: ClusterSpec, bound: 'min' | 'max'): ClusterSpec {
+  if (!autoscales(spec)) return spec;
+  const groups = Object.entries(spec.groups).map(
+    ([name, group]) =>
+      [name, { ...group, count: group.autoscale?.[bound] ?? group.count, indexes: undefined }] as const,
+  );
+  return { ...spec, groups: Object.fromEntries(groups) };
+}
 
 export const nodeName = (cluster: string, group: string, index: number): string => `${cluster}-${group}-${index}`;
 

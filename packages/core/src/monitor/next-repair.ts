@@ -4,6 +4,7 @@ import { isWidespread, lostZones, type RepairInput } from '../plan/brakes.ts';
 import type { NodeProblem } from '../plan/node-problems.ts';
 import { decideRepairs, isRetry } from '../plan/repair.ts';
 import { specAt } from '../plan/situation.ts';
+import { sized } from '../plan/sizes.ts';
 import { isWanted } from '../plan/wanted.ts';
 import { lastGoodHashOf } from '../state/current-spec.ts';
 import type { Store } from '../state/store.ts';
@@ -25,7 +26,8 @@ export async function nextRepair(store: Store, facts: RepairInput, workingHash: 
   const { cluster, nodeProblems, attempts } = facts;
   const hashOf = ({ node }: NodeProblem): string =>
     (node.readyWith ? undefined : attempts.get(node.name)?.specHash) ?? lastGoodHashOf(cluster, node, workingHash);
-  const specs = await store.specs(nodeProblems.map(hashOf));
+  const files = await store.specs(nodeProblems.map(hashOf));
+  const specs = new Map([...files].map(([hash, file]) => [hash, sized(file, facts.nodes)]));
   const strays = nodeProblems.filter((one) => !isWanted(specAt(specs, hashOf(one)), one.node));
   const decision = decideRepairs({ ...facts, strays: new Set(strays.map(({ node }) => node.name)) });
 

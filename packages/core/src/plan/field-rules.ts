@@ -123,7 +123,8 @@ const EXPOSED_PORT: Rules<ExposedPort> = {
 
 export const GROUP: Rules<BaseGroupSpec, GroupSpec> = {
   // Nodes are added and removed, and the others stay as they are.
-  count: NO_NODE,
+  count: { ...NO_NODE, canonical: (count, { autoscale }) => (autoscale ? 0 : count) },
+  autoscale: { ...NO_NODE, fields: { min: NO_NODE, max: NO_NODE, idleFor: { ...NO_NODE, canonical: inMinutes } } },
   // This says where the nodes' volumes come from, and is no setting of the cluster.
   renamedFrom: { ...NO_NODE, canonical: () => undefined },
   disposable: NO_NODE,

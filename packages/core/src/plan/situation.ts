@@ -53,7 +53,7 @@ export function withDepartingGroups(
     const last = wanted.groups[group] ? undefined : specs.get(readyWith ?? launchedWith ?? '')?.groups[group];
     if (!last) return [];
     const { disposable, maxUnavailable } = applied?.groups[group] ?? last;
-    return [[group, { ...last, count: 0, disposable, maxUnavailable }] as const];
+    return [[group, { ...last, count: 0, autoscale: undefined, disposable, maxUnavailable }] as const];
   });
   return departing.length > 0 ? { ...wanted, groups: { ...wanted.groups, ...Object.fromEntries(departing) } } : wanted;
 }

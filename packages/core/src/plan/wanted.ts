@@ -20,7 +20,7 @@ const indexesByGroup = new WeakMap<GroupSpec, ReadonlySet<number>>();
 
 /** Gives the numbers of the nodes that a group should have. Whatever adds, removes or keeps nodes goes by this alone. */
 export function wantedIndexes(group: GroupSpec): ReadonlySet<number> {
-  const indexes = indexesByGroup.get(group) ?? new Set(upTo(group.count));
+  const indexes = indexesByGroup.get(group) ?? new Set(group.indexes ?? upTo(group.count));
   indexesByGroup.set(group, indexes);
   return indexes;
 }

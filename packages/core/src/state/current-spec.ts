@@ -1,6 +1,8 @@
 import type { ClusterRecord, NodeRecord } from '../model/records.ts';
+import type { Resize } from '../model/scaling.ts';
 import type { ClusterSpec } from '../model/spec.ts';
 import { specHashesOf, withDepartingGroups } from '../plan/situation.ts';
+import { sized } from '../plan/sizes.ts';
 import type { Store } from './store.ts';
 
 /** The last file that succeeded. Only `apply` carries out another. A cluster that has never been ready has only its latest. */
@@ -18,13 +20,15 @@ export function lastGoodHashOf(cluster: ClusterRecord, { readyWith = '' }: NodeR
   return [cluster.specHash, ...(cluster.failedSpecHashes ?? [])].includes(readyWith) ? readyWith : workingHash;
 }
 
-/** A file, with the groups that it lacks and that still have nodes. */
+/** A file, with its autoscaled groups at their sizes, and with the groups that it lacks and that still have nodes. */
 export async function specWithNodes(
   store: Store,
   cluster: ClusterRecord,
-  wanted: ClusterSpec,
+  file: ClusterSpec,
   nodes: readonly NodeRecord[],
+  resizes?: readonly Resize[],
 ): Promise<ClusterSpec> {
+  const wanted = sized(file, nodes, resizes);
   const dropped = nodes.filter(({ group }) => !wanted.groups[group]);
   if (dropped.length === 0) return wanted;
   const specs = await store.specs([cluster.appliedSpecHash, ...specHashesOf(dropped)]);

@@ -16,6 +16,7 @@ interface Ending {
   readonly groups?: readonly string[];
   /** Whether the operation's file has `deletionProtection`. */
   readonly protects?: boolean;
+  readonly autoscales?: boolean;
   /** Set if the operation has got through all its phases, with what it had to leave as it was. */
   readonly finished?: { readonly health?: ClusterRecord['health'] };
 }
@@ -34,15 +35,27 @@ function afterFailedApply(
   return { failedSpecHashes: [...new Set([...failedSpecHashes, specHash])].slice(-50) };
 }
 
-function clusterAfter({
-  cluster,
-  operation,
-  failure,
-  groups,
-  protects,
-  finished,
-  at,
-}: Ending): ClusterRecord | undefined {
+/** A failure holds back the group of the node that it names, or else each group that was to change. */
+function afterScaling(
+  { name, scalingFailures }: ClusterRecord,
+  { operation, failure, at }: Ending,
+): ClusterRecord['scalingFailures'] {
+  const after = new Map(Object.entries(scalingFailures ?? {}));
+  const resizes = operation.options?.scale?.resizes ?? [];
+  const named = resizes.filter(({ group }) => failure?.node?.replace(/-\d+$/, '') === `${name}-${group}`);
+  for (const resize of resizes) {
+    const [{ group }, wasAdding] = [resize, resize.add.length > 0];
+    const last = after.get(group);
+    if (failure && (named.length === 0 || named.includes(resize))) {
+      const message = `${failure.code}: ${failure.message.slice(0, 500)}`;
+      after.set(group, { at, times: (last?.times ?? 0) + 1, wasAdding, message });
+    } else if (wasAdding || !last?.wasAdding) after.delete(group);
+  }
+  return after.size > 0 ? Object.fromEntries(after) : undefined;
+}
+
+function clusterAfter(ending: Ending): ClusterRecord | undefined {
+  const { cluster, operation, failure, groups, protects, finished, at } = ending;
   const { lock, ...unlocked } = cluster.data;
   const { kind, specHash, options, startedAt } = operation;
   if (isMaintenance(kind)) {
@@ -52,6 +65,7 @@ function clusterAfter({
     };
     return { ...unlocked, failedChores, ...(kind === 'backup' && !failure && { backedUpAt: startedAt }) };
   }
+  if (kind === 'scale') return { ...unlocked, scalingFailures: afterScaling(unlocked, ending) };
   const isApply = kind === 'apply' && !options?.replace;
   if (failure && !finished)
     return {
@@ -81,6 +95,8 @@ function clusterAfter({
     ...applied,
     rolledOutSpecHash: undefined,
     failedSpecHashes: undefined,
+    autoscales: ending.autoscales || undefined,
+    scalingFailures: isApply ? undefined : unlocked.scalingFailures,
     protected: protection,
   };
 }

@@ -2,6 +2,7 @@ import { batchesOf } from '../batches.ts';
 import { required, TransientError } from '../errors.ts';
 import type { HealthRecord } from '../model/health.ts';
 import type { Naming, NodeRecord, VolumeRecord } from '../model/records.ts';
+import type { DemandRecord } from '../model/scaling.ts';
 import { KEY } from './keys.ts';
 import type { LaunchIntent } from './launch-intent.ts';
 import type { Stored, Table, Write } from './table.ts';
@@ -17,6 +18,8 @@ const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
 
 /** One cluster's nodes, volumes, health, unsettled launches and unfinished namings, read once and written through. */
 export class Inventory {
+  /** The latest check of demand, as it was when the inventory was read. */
+  readonly demand: Stored<DemandRecord> | undefined;
   readonly #table: Table;
   readonly #clusterId: string;
   readonly #nodes = new Map<string, NodeRecord>();
@@ -29,6 +32,7 @@ export class Inventory {
     this.#table = table;
     this.#clusterId = clusterId;
     this.#health = items.find(({ sk }) => sk === KEY.health(clusterId).sk) as Stored<HealthRecord> | undefined;
+    this.demand = items.find(({ sk }) => sk === KEY.demand(clusterId).sk) as Stored<DemandRecord> | undefined;
     const of = <T>(kind: string): T[] => items.filter(({ sk }) => sk.startsWith(kind)).map(({ data }) => data as T);
     this.#remember({ nodes: of('node#'), volumes: of('volume#'), launches: of('launch#'), namings: of('naming#') });
   }

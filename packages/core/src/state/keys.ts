@@ -33,6 +33,7 @@ export const KEY = {
   launch: (clusterId: string, token: string): Key => inInventory(clusterId, 'launch', token),
   naming: (clusterId: string, id: string): Key => inInventory(clusterId, 'naming', id),
   health: (clusterId: string): Key => inInventory(clusterId, 'health'),
+  demand: (clusterId: string): Key => inInventory(clusterId, 'demand'),
   software: (clusterId: string, software: string, key: string): Key => ({
     pk: `software#${clusterId}`,
     sk: `${software}#${key}`,

@@ -53,7 +53,9 @@ interface Start {
 export async function begin(deps: StateDeps, start: Start): Promise<OperationRecord | undefined> {
   const { operation, before, after, guards = [] } = start;
   const next = { revision: (before?.data.revision ?? 0) + 1, lastOperation: operation.id };
-  const { revision, lastOperation } = before && isMaintenance(operation.kind) ? before.data : next;
+  // Scaling outdates a plan only if it alters the plan's changes.
+  const isAside = isMaintenance(operation.kind) || operation.kind === 'scale';
+  const { revision, lastOperation } = before && isAside ? before.data : next;
   const data: ClusterRecord = { ...after, revision, lock: operation.id, lastOperation };
   const locked = await deps.store.table.commit([
     { ...KEY.cluster(after.name), data, ifStamp: before?.stamp ?? null },

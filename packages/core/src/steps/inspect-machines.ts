@@ -20,6 +20,7 @@ import { settleLaunch } from './machines/settle-launch.ts';
 import { beginRound } from './operation/begin-round.ts';
 import { requireConsent } from './operation/consent.ts';
 import { situationOf, workIn } from './operation/situation.ts';
+import { ownNodes, scopeOf } from './operation/unwell.ts';
 
 async function resetTags({ ec2, inventory, progress }: MachineContext, { retagging }: Drift): Promise<void> {
   await progress.concurrently(5, retagging, async ({ node, resources, set, remove }) => {
@@ -84,10 +85,22 @@ async function markForRepair(context: MachineContext, { nodes: reasons, resumed 
   await inventory.save({ nodes: marked });
 }
 
+/** Notes which of a scaling's own nodes have lost their instance, as nothing can be asked of those. */
+async function markBroken(context: MachineContext): Promise<void> {
+  const { inventory, owner } = context;
+  const own = new Set(ownNodes(context).flatMap(({ name, instanceId }) => (instanceId ? name : [])));
+  if (own.size === 0) return;
+  const { nodes, stopped } = findDrift(await situationOf(context), await observe(context, owner, inventory));
+  const lost = [...stopped.map(({ name }) => ({ name, broken: 'its instance is stopped' })), ...nodes];
+  const marked = lost.filter(({ name, broken }) => own.has(name) && broken);
+  await inventory.save({ nodes: marked.map(({ name, broken }) => ({ ...inventory.node(name), broken })) });
+}
+
 /** Brings the records up to date with EC2, and undoes the drift that needs no round. */
 async function syncWithEc2(context: MachineContext): Promise<void> {
   const { inventory, operation, owner, input } = context;
   for (const intent of inventory.launches) await settleLaunch(context, intent);
+  if (operation.kind === 'scale') return markBroken(context);
   const repair = operation.options?.repair;
   if (repair) return input.round === 0 ? markForRepair(context, repair) : undefined;
   const saveChanged = (nodes: readonly NodeRecord[]): Promise<void> =>
@@ -115,8 +128,7 @@ async function syncWithEc2(context: MachineContext): Promise<void> {
 export async function inspectMachines(context: MachineContext): Promise<Jump | undefined> {
   await context.progress.once('stock', () => syncWithEc2(context));
   const situation = await situationOf(context);
-  if (isLive(situation.nodes) || context.operation.kind === 'repair')
-    return requireImages(context, workIn(context, situation));
+  if (isLive(situation.nodes) || scopeOf(context.operation)) return requireImages(context, workIn(context, situation));
   const work = nodeWork(situation);
   await requireConsent(context, situation, work);
   await beginRound(context, work);

@@ -9,6 +9,7 @@ import { awaitRunning } from './machines/await-running.ts';
 import { candidatesFor, type Candidate } from './machines/candidates.ts';
 import type { MachineContext } from './machines/context.ts';
 import { launchIntent, newDisks } from './machines/launch-request.ts';
+import { makingDo } from './machines/make-do.ts';
 import { settleLaunch } from './machines/settle-launch.ts';
 import { recordVolumes } from './operation/record-volumes.ts';
 import { ownNodes } from './operation/unwell.ts';
@@ -79,6 +80,15 @@ async function placeBroughtVolumes({ ec2, inventory }: MachineContext): Promise<
   await inventory.save({ volumes });
 }
 
+async function launchMissing(context: MachineContext): Promise<void> {
+  const { progress } = context;
+  for (let batches = batchesToLaunch(context); batches.length > 0; batches = batchesToLaunch(context)) {
+    // EC2 might give a fixed address to another node that came first.
+    const fixed = batches.filter(({ nodes }) => nodes.some(({ group }) => groupIn(context.spec, group).privateIps));
+    await progress.concurrently(AT_ONCE, fixed.length > 0 ? fixed : batches, (batch) => launchBatch(context, batch));
+  }
+}
+
 /** Gives every node of the file a running instance. */
 export async function launchInstances(context: MachineContext): Promise<void> {
   const { inventory, progress } = context;
@@ -88,10 +98,6 @@ export async function launchInstances(context: MachineContext): Promise<void> {
 
   const missing = ownNodes(context).filter(({ instanceId }) => !instanceId).length;
   if (missing > 0) await progress.once('announce', () => progress.report(`Launching ${counted(missing, 'instance')}`));
-  for (let batches = batchesToLaunch(context); batches.length > 0; batches = batchesToLaunch(context)) {
-    // EC2 might give a fixed address to another node that came first.
-    const fixed = batches.filter(({ nodes }) => nodes.some(({ group }) => groupIn(context.spec, group).privateIps));
-    await progress.concurrently(AT_ONCE, fixed.length > 0 ? fixed : batches, (batch) => launchBatch(context, batch));
-  }
+  await makingDo(context, () => launchMissing(context));
   await awaitRunning(context);
 }

@@ -34,6 +34,7 @@ function unmended({ operation, cluster, inventory, input }: StepContext, problem
 export async function recordSuccess(context: StepContext): Promise<void> {
   const { operation, cluster, inventory, spec, progress, clock } = context;
   if (isMaintenance(operation.kind) || operation.kind === 'tokens') return end(context);
+  if (operation.kind === 'scale') return end(context, operation.failure);
   const parts = strandedParts({ spec, nodes: inventory.nodes });
   const advice = parts.map(({ part, reason }) => `In ${part}, ${reason}`);
   for (const line of advice) await progress.report(line);

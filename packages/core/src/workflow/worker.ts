@@ -1,5 +1,5 @@
 import { AwsError, isTransient } from '../aws/errors.ts';
-import { DroverError, required, TransientError } from '../errors.ts';
+import { DroverError, required, TransientError, type Failure } from '../errors.ts';
 import type { OperationRecord } from '../model/operations.ts';
 import {
   FAILURE_PHASE,
@@ -74,7 +74,7 @@ async function openContext(deps: WorkerDeps, input: StepInput): Promise<StepCont
     store.pins(cluster.data.id),
     store.inventory(cluster.data.id),
   ]);
-  const spec = await specWithNodes(store, cluster.data, wanted, inventory.nodes);
+  const spec = await specWithNodes(store, cluster.data, wanted, inventory.nodes, operation.options?.scale?.resizes);
   const progress = new StepProgress({ table: store.table, clock, journal, operation: operation.id, step: input.phase });
   const owner = ownerOf(settings, cluster.data);
   return { ...deps, input, cluster, operation, owner, wanted, spec, pins, inventory, journal, progress };
@@ -119,17 +119,21 @@ async function isEventualConsistency({ journal, clock }: StepContext, error: unk
   return clock.now() - since < UNSEEN_FOR_MS || times <= UNSEEN_TIMES;
 }
 
+/** Stores why a running operation is going to fail. Its first failure counts. */
+export async function noteFailure(store: Store, input: StepInput, failure: Failure): Promise<void> {
+  const stored = await store.operation(input.cluster, input.operation);
+  if (stored?.data.state !== 'running' || stored.data.failure) return;
+  const data: OperationRecord = { ...stored.data, failure };
+  const key = KEY.operation(input.cluster, input.operation);
+  await store.table.commit([{ ...key, data, keepDays: HISTORY_DAYS, ifStamp: stored.stamp }]);
+}
+
 /** The table gets the failure whole; the state machine gets only its code, so no log enters the history. */
 async function fail({ store, log }: WorkerDeps, input: StepInput, error: unknown): Promise<never> {
   const failure = failureOf(error, input.phase);
   const stack = failure.code === 'INTERNAL_ERROR' && error instanceof Error ? error.stack : undefined;
   log.error('The step failed', { code: failure.code, node: failure.node, stack });
-  const stored = await store.operation(input.cluster, input.operation);
-  if (stored?.data.state === 'running' && !stored.data.failure) {
-    const data: OperationRecord = { ...stored.data, failure };
-    const key = KEY.operation(input.cluster, input.operation);
-    await store.table.commit([{ ...key, data, keepDays: HISTORY_DAYS, ifStamp: stored.stamp }]);
-  }
+  await noteFailure(store, input, failure);
   throw new DroverError({ code: failure.code, message: `${failure.code} in "${input.phase}"`, hint: failure.hint });
 }
 

@@ -31,6 +31,7 @@ export interface Client {
   plan(spec: ClusterSpec, flags?: ChangeFlags): Promise<PlanView>;
   apply(spec: ClusterSpec, plan: string, flags?: ChangeFlags): Promise<OperationView>;
   replace(name: string, node: string, flags: ChangeFlags): Promise<OperationView>;
+  scale(name: string, group: string, count: number, flags: ChangeFlags): Promise<OperationView>;
   cancel(name: string, now: boolean): Promise<OperationView>;
   start(
     name: string,
@@ -97,6 +98,12 @@ export async function createClient(
         method: 'POST',
         path: `${clusterPath(name)}/nodes/${encodeURIComponent(node)}/replace`,
         query: queryOf(flags),
+      }),
+    scale: (name, group, count, flags) =>
+      call({
+        method: 'POST',
+        path: `${clusterPath(name)}/groups/${encodeURIComponent(group)}/scale`,
+        query: { count: String(count), ...queryOf(flags) },
       }),
     cancel: (name, now) =>
       call({ method: 'POST', path: `${clusterPath(name)}/cancel`, query: now ? { now: 'true' } : {} }),

@@ -1,15 +1,25 @@
 import type { ClusterView, OperationDetail, PlanView } from '@drover/core/contract';
-import { createClient } from '../api/client.ts';
+import type { ClusterSpec } from '@drover/core/model';
+import { createClient, type Client } from '../api/client.ts';
 import { requireFlags, type ChangeFlags } from '../change-flags.ts';
 import { withClusterFile } from '../cluster-file.ts';
 import type { Context, Options } from '../context.ts';
 import { follow, startOperation } from '../follow.ts';
 import { readPlan } from '../saved-plan.ts';
+import { afterUpkeep, awaitUpkeep } from '../upkeep-first.ts';
 import { summaryText } from '../views/cluster.ts';
 import { spendingText } from '../views/cost.ts';
 import { keptText } from '../views/operation.ts';
 import { failedOperation } from '../views/outcome.ts';
 import { planText } from '../views/plan.ts';
+
+/** A plan that is made while Drover's own operation runs would show that operation's work as well. */
+async function settledPlan(context: Context, client: Client, spec: ClusterSpec, flags: ChangeFlags): Promise<PlanView> {
+  const plan = await client.plan(spec, flags);
+  if (!plan.waitFor) return plan;
+  await awaitUpkeep(context, client, spec.name, plan.waitFor);
+  return settledPlan(context, client, spec, flags);
+}
 
 export function apply(
   context: Context,
@@ -22,7 +32,11 @@ export function apply(
   const options = saved ? { ...given, upgrade: saved.upgrade, updateNodes: saved.updateNodes, yes: true } : given;
   return withClusterFile(context, path, async ({ spec }) => {
     const client = await createClient(context, options, 'Operate');
-    const plan: PlanView = saved ?? (await client.plan(spec, options));
+    return afterUpkeep(context, client, spec.name, () => planAndApply(client, spec));
+  });
+
+  async function planAndApply(client: Client, spec: ClusterSpec): Promise<void> {
+    const plan: PlanView = saved ?? (await settledPlan(context, client, spec, options));
     const { id: planId, changes } = plan;
     const show = (cluster: ClusterView, operation?: OperationDetail): void =>
       options.json
@@ -44,5 +58,5 @@ export function apply(
     if (operation.state === 'succeeded') return show(await client.cluster(spec.name), operation);
     if (options.json) terminal.printJson({ changes, operation });
     throw failedOperation(operation, options, path);
-  });
+  }
 }

@@ -1,3 +1,4 @@
+import { counted } from '@drover/core';
 import type { OperationDetail, OperationView } from '@drover/core/contract';
 import { createClient, type Client } from '../api/client.ts';
 import type { ChangeFlags } from '../change-flags.ts';
@@ -5,6 +6,7 @@ import type { Context, Options } from '../context.ts';
 import { CliError, EXIT } from '../errors.ts';
 import { follow, startOperation } from '../follow.ts';
 import { commandLine } from '../shell.ts';
+import { afterUpkeep } from '../upkeep-first.ts';
 import { failedOperation } from '../views/outcome.ts';
 import { backupsText } from '../views/backups.ts';
 import { findingsText } from '../views/findings.ts';
@@ -27,6 +29,19 @@ export async function backup(context: Context, name: string, options: Options): 
   const client = await createClient(context, options);
   const { id } = await carryOut(context, client, name, options, () => client.start(name, 'backups'));
   if (!options.json) context.terminal.print(id);
+}
+
+export async function scale(
+  context: Context,
+  name: string,
+  group: string,
+  count: number,
+  options: Options & ChangeFlags,
+): Promise<void> {
+  const client = await createClient(context, options, 'Scale');
+  const request = () => afterUpkeep(context, client, name, () => client.scale(name, group, count, options));
+  await carryOut(context, client, name, options, request);
+  if (!options.json) context.terminal.print(`Group ${group} of ${name} has ${counted(count, 'node')}.`);
 }
 
 export async function backups(

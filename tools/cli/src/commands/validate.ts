@@ -8,8 +8,8 @@ export function validate(context: Context, path: string, options: Options): Prom
     if (options.json) return terminal.printJson(spec);
     const groups = Object.values(spec.groups);
     const nodes = groups.reduce((sum, group) => sum + group.count, 0);
-    terminal.print(
-      `${fileName(path)} is valid: ${spec.name} has ${counted(nodes, 'node')} in ${counted(groups.length, 'group')}.`,
-    );
+    const most = groups.reduce((sum, group) => sum + (group.autoscale?.max ?? group.count), 0);
+    const size = `${most > nodes ? `${nodes} to ` : ''}${counted(most, 'node')}`;
+    terminal.print(`${fileName(path)} is valid: ${spec.name} has ${size} in ${counted(groups.length, 'group')}.`);
   });
 }

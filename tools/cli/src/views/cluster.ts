@@ -20,6 +20,17 @@ function health({ health, paused }: ClusterView): string[] {
   return lines.length > 0 ? [lines.join('\n')] : [];
 }
 
+function scaling({ scaling, paused }: ClusterView): string[] {
+  if (!scaling) return [];
+  const lines = scaling.groups.flatMap(({ name, size, min, max, backOff }) => [
+    `Group ${name} has ${counted(size, 'node')}, and scales from ${min} to ${max}.`,
+    ...(backOff
+      ? [`Scaling ${name} has failed, and backs off until ${backOff.until.replace(/\.\d+/, '')}. ${backOff.reason}`]
+      : []),
+  ]);
+  return [[...lines, ...(paused ? ['Autoscaling is paused.'] : scaling.notes)].join('\n')];
+}
+
 function endpoints(cluster: ClusterView, target: Target): string[] {
   if (cluster.endpoints.length === 0) return [];
   const rows = cluster.endpoints.map(({ name, url, ui, access }) => [name, url, ui, access]);
@@ -68,6 +79,7 @@ export const statusText = (cluster: ClusterView, target: Target): string =>
   [
     headline(cluster),
     ...health(cluster),
+    ...scaling(cluster),
     ...nodes(cluster),
     ...volumes(cluster),
     ...endpoints(cluster, target),

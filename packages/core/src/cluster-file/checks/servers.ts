@@ -10,7 +10,7 @@ function* checkQuorums(spec: ClusterSpec): Findings {
     const holders = groups.filter(([, group]) => isInQuorum(group, key));
     const names = holders.map(([name]) => name);
     const count = holders.reduce((sum, [, group]) => sum + group.count, 0);
-    if (count % 2 === 1 || reported.has(names.join())) continue;
+    if (count % 2 === 1 || holders.some(([, group]) => group.autoscale) || reported.has(names.join())) continue;
     reported.add(names.join());
     const across = names.length > 1 ? ` across ${names.join(' and ')}` : '';
     yield problem(

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
+import { isDisplaced } from '../../model/fields/autoscale.ts';
 import { isMap } from '../../model/fields/scalars.ts';
-import { childSchema, itemOf } from '../../model/fields/shape.ts';
+import { childSchema, fieldsOf, itemOf } from '../../model/fields/shape.ts';
 import { childOf, type Path } from '../../model/paths.ts';
 import { fileSchema } from '../schema.ts';
 
@@ -14,11 +15,10 @@ function merged(base: unknown, own: unknown, schema: Schema): unknown {
   if (own === undefined) return base;
   if (own === null) return base ?? null;
   if (!isMap(base) || !mergesByKey(own, schema)) return own;
+  const isGroup = schema !== undefined && fieldsOf(schema)?.['autoscale'] !== undefined;
+  const keys = Object.keys({ ...base, ...own }).filter((key) => !(isGroup && isDisplaced(key, own)));
   return Object.fromEntries(
-    Object.keys({ ...base, ...own }).map((key) => [
-      key,
-      merged(childOf(base, key), childOf(own, key), schema && childSchema(schema, key)),
-    ]),
+    keys.map((key) => [key, merged(childOf(base, key), childOf(own, key), schema && childSchema(schema, key))]),
   );
 }
 

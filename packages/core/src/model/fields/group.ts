@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { iam, ingressRule, sshPublicKey } from './access.ts';
+import { autoscale } from './autoscale.ts';
 import { cloudInit } from './cloud-init.ts';
 import { exposedPort, targetGroup } from './expose.ts';
 import { address, idOrName } from './network.ts';
@@ -25,6 +26,9 @@ const instanceType = matching(
 /** The fields of every group. The full schema narrows `roles`, and adds the software's own fields. */
 export const groupFields = {
   count: integer().optional().describe("How many nodes; 0 is allowed. Default: the role's number, or 1."),
+  autoscale: autoscale
+    .optional()
+    .describe('In place of `count`: a size that [follows demand](autoscaling.md). Never for servers.'),
   renamedFrom: label(40)
     .optional()
     .describe("The group's former name. Its volumes go to the nodes of the new name, which get new root disks."),

@@ -7,7 +7,7 @@ const UNIT_MS: Readonly<Record<string, number>> = { m: 60_000, h: 3_600_000, d: 
 export const millisecondsIn = (period: string): number =>
   period === 'never' ? Infinity : Number.parseInt(period) * (UNIT_MS[period.slice(-1)] ?? NaN);
 
-const period = (pattern: RegExp, examples: string): z.ZodType<string, unknown> =>
+export const period = (pattern: RegExp, examples: string): z.ZodType<string, unknown> =>
   matching(pattern, 'a length of time', `Give minutes, hours or days, such as ${examples}.`);
 
 export const backups = section({

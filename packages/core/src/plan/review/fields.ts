@@ -44,7 +44,8 @@ function fieldsBetween(before: ClusterSpec, after: ClusterSpec): Found[] {
     };
     for (const [was, is] of [written, meant]) {
       const paths = differences(sideAt(was, path).plain, sideAt(is, path).plain, path);
-      if (paths.length > 0) return paths.map((at) => found(at, valuesOf(sideAt(was, at), sideAt(is, at), at.at(-1) ?? '')));
+      if (paths.length > 0)
+        return paths.map((at) => found(at, valuesOf(sideAt(was, at), sideAt(is, at), at.at(-1) ?? '')));
     }
     // Only the order of a list's named items has changed.
     return [found(path, { before: keysOf(sideAt(written[0], path)), after: keysOf(sideAt(written[1], path)) })];
@@ -83,7 +84,8 @@ export function withFields(changes: readonly Change[], { wanted, applied, situat
     );
     if (kind === 'volume') return inGroup.filter(({ at }) => at[2] === 'volumes' && at[3] === volume);
     if (kind !== 'node') return since(applied).filter(({ at }) => at[0] !== 'groups' && at.includes(name));
-    if (action === 'create' || action === 'remove') return inGroup.filter(({ at }) => at[2] === 'count');
+    if (action === 'create' || action === 'remove')
+      return inGroup.filter(({ at }) => at[2] === 'count' || at[2] === 'autoscale');
     const record = situation?.nodeNamed(name);
     const before = situation?.specs.get(record?.readyWith ?? record?.launchedWith ?? '');
     return situation && record && before ? since(before).filter(reachesNode(situation, record, before)) : [];

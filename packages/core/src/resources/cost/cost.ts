@@ -1,5 +1,6 @@
 import { AwsError } from '../../aws/errors.ts';
 import type { CostView } from '../../model/cost.ts';
+import { atBound, autoscales } from '../../model/spec.ts';
 import { mapConcurrently } from '../../model/together.ts';
 import { someOf } from '../../text.ts';
 import { chargesOf, type Charge } from './charges.ts';
@@ -48,9 +49,19 @@ async function priced(aws: CostAws, priceOf: PriceList, wanted: Layout, applied?
   };
 }
 
+async function withRange(aws: CostAws, priceOf: PriceList, wanted: Layout, applied?: Layout): Promise<CostView> {
+  const cost = await priced(aws, priceOf, wanted, applied);
+  if (!autoscales(wanted.spec)) return cost;
+  const at = (bound: 'min' | 'max'): Promise<CostView> =>
+    priced(aws, priceOf, { ...wanted, spec: atBound(wanted.spec, bound) });
+  const [least, most] = await Promise.all([at('min'), at('max')]);
+  const notes = [...new Set([...cost.notes, ...most.notes])];
+  return { ...cost, currency: cost.currency ?? most.currency, range: { min: least.monthly, max: most.monthly }, notes };
+}
+
 /** What the file costs in a month, and how much more that is than the applied one. A missing price is never guessed. */
 export const estimateCost = (aws: CostAws, priceOf: PriceList, wanted: Layout, applied?: Layout): Promise<CostView> =>
-  priced(aws, priceOf, wanted, applied).catch((error: unknown) => {
+  withRange(aws, priceOf, wanted, applied).catch((error: unknown) => {
     if (!(error instanceof AwsError)) throw error;
     return { items: [], notes: [`The prices could not be read (${error.call}: ${error.code}).`] };
   });

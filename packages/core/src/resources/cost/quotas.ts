@@ -2,6 +2,7 @@ import { AwsError, tolerate } from '../../aws/errors.ts';
 import { globalRegion } from '../../aws/services.ts';
 import type { Problem } from '../../errors.ts';
 import { withCommas } from '../../model/limits.ts';
+import { atBound, autoscales } from '../../model/spec.ts';
 import type { CostAws } from './deadline.ts';
 import { USAGE_CHECKS, type Demand, type UsageCheck } from './demands.ts';
 import { sum } from './footprint.ts';
@@ -72,6 +73,13 @@ export async function checkQuotas(survey: UsageCheck): Promise<QuotaCheck> {
     }),
   );
   return { problems: problems.sort((a, b) => a.message.localeCompare(b.message)), notes: [...notes].sort() };
+}
+
+/** Tells of the quotas that autoscaled groups would meet before their `max`. They may never grow so far, so it refuses nothing. */
+export async function quotasAtMax({ cluster, ...survey }: UsageCheck): Promise<string[]> {
+  if (!autoscales(cluster.spec)) return [];
+  const { problems } = await checkQuotas({ ...survey, cluster: { ...cluster, spec: atBound(cluster.spec, 'max') } });
+  return problems.map(({ message, hint }) => `With its groups at their max, ${message}. ${hint}`);
 }
 
 function reasonOf(error: unknown): string {

@@ -7,6 +7,7 @@ export interface Hardware {
   readonly architecture?: Architecture;
   readonly instanceTypes: GroupPlacement['instanceTypes'];
   readonly memory?: number;
+  readonly cpu?: number;
 }
 
 export const architectureNamed = (name: string | undefined): Architecture | undefined =>
@@ -14,6 +15,9 @@ export const architectureNamed = (name: string | undefined): Architecture | unde
 
 /** `NvmeSupport` does not tell: i3 and f1 have it for their local disks, and get their volumes from Xen. */
 const busOf = (type: InstanceTypeInfo): 'nvme' | 'xen' => (type.Hypervisor === 'xen' ? 'xen' : 'nvme');
+
+const megahertzOf = ({ VCpuInfo, ProcessorInfo }: InstanceTypeInfo): number =>
+  Math.round((VCpuInfo?.DefaultVCpus ?? 0) * (ProcessorInfo?.SustainedClockSpeedInGhz ?? 0) * 1000);
 
 /** The root volume included. Where EC2 does not say, Nitro shares 28 slots with the interface and local disks. */
 function mostVolumes(type: InstanceTypeInfo): number {
@@ -78,10 +82,13 @@ export async function resolveHardware(lookup: GroupLookup): Promise<Hardware> {
     const zones = offerings.flatMap((offer) => (offer.InstanceType === name && offer.Location) || []).sort();
     return [{ name, bus: busOf(type), zones }];
   });
-  const sizes = known
-    .filter(({ InstanceType = '' }) => group.instanceType.includes(InstanceType))
-    .flatMap(({ MemoryInfo }) => MemoryInfo?.SizeInMiB ?? []);
-  return { architecture: first?.architecture, instanceTypes, memory: sizes.sort((a, b) => a - b)[0] };
+  const least = (amountOf: (type: InstanceTypeInfo) => number | undefined): number | undefined =>
+    known
+      .filter(({ InstanceType = '' }) => group.instanceType.includes(InstanceType))
+      .flatMap((type) => amountOf(type) || [])
+      .sort((a, b) => a - b)[0];
+  const memory = least(({ MemoryInfo }) => MemoryInfo?.SizeInMiB);
+  return { architecture: first?.architecture, instanceTypes, memory, cpu: least(megahertzOf) };
 }
 
 /** With no known type there is a refusal already, and zones need not add to it. */

@@ -1,6 +1,6 @@
 import { InvalidSpecError, required, type Problem } from '../../errors.ts';
 import type { GroupPlacement, Pins } from '../../model/pins.ts';
-import type { ClusterSpec } from '../../model/spec.ts';
+import { atBound, type ClusterSpec } from '../../model/spec.ts';
 import { roleRootSizeOf } from '../../plan/root-disks.ts';
 import type { Owner } from '../../tags.ts';
 import { checkAccess, resolveInstanceProfile } from './access.ts';
@@ -63,6 +63,7 @@ async function placeGroup(
       ...(roleRootSize !== undefined && { roleRootSize }),
       instanceTypes: hardware.instanceTypes,
       ...(hardware.memory && { memory: hardware.memory }),
+      ...(hardware.cpu && { cpu: hardware.cpu }),
       vpcBlocks: await blocksOf(lookup, site),
       ...site.placement,
       ...(instanceProfileArn && { instanceProfileArn }),
@@ -85,9 +86,10 @@ interface Known {
  */
 export async function resolvePlacements(
   { aws, settings }: { readonly aws: LookupAws; readonly settings: Lookup['settings'] },
-  spec: ClusterSpec,
+  file: ClusterSpec,
   { previous = {}, owner, alsoCheck }: Known = {},
 ): Promise<Pins['placements']> {
+  const spec = atBound(file, 'max');
   // Groups that share a setting find the same problem with it.
   const problems = new Map<string, Problem>();
   const refuse = (path: Path, message: string, hint: string): undefined =>

@@ -1,10 +1,9 @@
 import type { Cluster } from '../../model/cluster.ts';
 import type { GroupSpec } from '../../model/spec.ts';
 import { balancersOf } from '../../plan/listeners.ts';
+import { wantedIndexes } from '../../plan/wanted.ts';
 import { natGatewaysOf } from '../cost/footprint.ts';
 import type { Item } from './item.ts';
-
-const upTo = (count: number): number[] => Array.from({ length: count }, (_, index) => index + 1);
 
 export function balancerItems({ spec }: Cluster): Item[] {
   const listening = balancersOf(spec).flatMap(({ part, scheme, listeners }) =>
@@ -35,9 +34,14 @@ export function addressItems({ spec, pins }: Cluster, giving: ReadonlySet<unknow
     const subnets = (pins.placements[name]?.subnets ?? []).map(({ subnetId }) => giving.has(subnetId));
     const detail = addressOf(group, subnets);
     if (!detail) return [];
-    return upTo(group.count).map((index) => ({ kind, name: `${spec.name}-${name}-${index}`, detail, widens: true }));
+    return [...wantedIndexes(group)].map((index) => ({
+      kind,
+      name: `${spec.name}-${name}-${index}`,
+      detail,
+      widens: true,
+    }));
   });
-  const gateways = upTo(natGatewaysOf({ spec, placements: pins.placements }));
+  const gateways = Array.from({ length: natGatewaysOf({ spec, placements: pins.placements }) }, (_, at) => at + 1);
   return [
     ...ofNodes,
     ...gateways.map((index) => ({ kind, name: `nat-${index}`, detail: 'for outbound traffic only' })),

@@ -16,6 +16,8 @@ export interface DeclaredVolume extends Pick<GroupSpec['rootVolume'], 'type' | '
 export interface WorkloadVolumes {
   /** This tag holds a volume's name. */
   readonly nameTag: string;
+  /** Whether the group's nodes can mount such volumes. */
+  isMountedOn(group: GroupSpec, spec: ClusterSpec): boolean;
   /** Lists the volumes that the file declares, for backups and for the plan's cost and quotas. */
   declared(spec: ClusterSpec): DeclaredVolume[];
   /** Returns, by name, the EBS volumes that the software has made for them. */

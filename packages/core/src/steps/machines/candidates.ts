@@ -33,10 +33,12 @@ export function candidatesFor(
   const { instanceTypes } = required(pins.placements[node.group], `the placement of ${node.group}`);
   const address = groupIn(spec, node.group).privateIps?.[node.index - 1];
   const boundTo = inventory.volumesOf(node.name).find((volume) => volume.zone)?.zone;
+  // A node that is added for a job which is bound to a zone would be of no use in another.
+  const onlyIn = boundTo ?? (node.tentative ? node.zone : undefined);
   const subnets = required(pins.networks[node.group], `the network of ${node.group}`).subnets.filter(
     (subnet) =>
       (address === undefined || holds(subnet, address)) &&
-      (boundTo === undefined || subnet.zone === boundTo) &&
+      (onlyIn === undefined || subnet.zone === onlyIn) &&
       instanceTypes.some((type) => type.zones.includes(subnet.zone)),
   );
   if (subnets.length === 0) {

@@ -58,6 +58,8 @@ export async function startTraffic(context: NodeContext): Promise<void> {
   const absent = absentIn(context);
   const fresh = ownNodes(context).filter(({ name, phase }) => phase !== 'ready' && !absent.includes(name));
   await progress.once('registered', () => registerNodes(context, [...inService(context), ...fresh]));
+  // A node that is added for one job need not run the job behind the port, and no other node waits for it.
+  if (operation.kind === 'scale') return;
   const isLast = workIn(context, await situationOf(context)).every(({ node }) =>
     fresh.some(({ name }) => name === node.name),
   );

@@ -15,6 +15,8 @@ export async function requireConsent(
   round: readonly Work[],
 ): Promise<void> {
   const { operation, cluster, store, wanted } = context;
+  // With `autoscale` the file has said that nodes come and go, and `drover scale` has asked about root disks.
+  if (operation.kind === 'scale') return;
   const { name, appliedSpecHash } = cluster.data;
   const [applied, kept] = await Promise.all([
     appliedSpecHash === undefined ? undefined : store.spec(appliedSpecHash),

@@ -2,6 +2,7 @@ import { specHashesOf, type Situation } from '../../plan/situation.ts';
 import { strandedGroups } from '../../plan/stranded.ts';
 import { isPartOfReplacement, nodeWork, type Work } from '../../plan/work.ts';
 import type { StepContext } from '../../workflow/worker.ts';
+import { scopeOf } from './unwell.ts';
 
 /** The file and the records, which is all that it takes to tell where volumes belong. */
 export const recordsOf = ({ spec, inventory }: StepContext): Pick<Situation, 'spec' | 'nodeNamed' | 'volumesOf'> => ({
@@ -34,20 +35,20 @@ export function absentIn(context: StepContext): string[] {
   const lost = nodes.filter(
     ({ group, broken, phase }) => broken !== undefined && (stranded.has(group) || (waits && phase === 'ready')),
   );
-  return [...(operation.options?.repair?.absent ?? []), ...lost.map(({ name }) => name)];
+  return [...((operation.options?.repair ?? operation.options?.scale)?.absent ?? []), ...lost.map(({ name }) => name)];
 }
 
 /** A survivor's instance may hold the only copy of the log, so it stays whatever the file says. */
 const isInFirstRound = ({ record, action }: Work): boolean =>
   record !== undefined && record.phase !== 'ready' && !(action === 'replace' && record.adopted && !record.broken);
 
-/** What this operation has to do. A repair, a recovery or a replacement keeps to its nodes, and in a restore all else waits for the state. */
+/** What this operation has to do. A repair, a scaling, a recovery or a replacement keeps to its nodes, and in a restore all else waits for the state. */
 export function workIn(context: StepContext, situation: Situation): Work[] {
   const { operation, cluster } = context;
   const all = nodeWork(situation);
   if (cluster.data.restoring) return all.filter(({ record }) => !record?.readyWith);
   if (operation.kind === 'recover') return all.filter(awaitsQuorum(context) ? isInFirstRound : ({ urgent }) => urgent);
   if (operation.options?.replace) return all.filter(isPartOfReplacement);
-  const only = operation.options?.repair?.nodes;
-  return only ? all.filter(({ node }) => Object.hasOwn(only, node.name)) : all;
+  const only = scopeOf(operation);
+  return only ? all.filter(({ node }) => only.has(node.name)) : all;
 }

@@ -1,16 +1,26 @@
+import type { OperationRecord } from '../../model/operations.ts';
 import type { NodeRecord } from '../../model/records.ts';
 import { isUnwell, recordedProblems } from '../../plan/health.ts';
 import { isOutOfService } from '../../plan/node-problems.ts';
 import { lossOf, quorumsAmong } from '../../plan/quorum.ts';
+import { namesIn } from '../../plan/resizes.ts';
 import type { StepContext } from '../../workflow/worker.ts';
 
 /** These operations have just looked, or go by the last check. */
-const GO_BY_HEALTH = new Set(['apply', 'repair', 'renew', 'backup']);
+const GO_BY_HEALTH = new Set(['apply', 'repair', 'scale', 'renew', 'backup']);
 
-/** The nodes that the operation may change. A repair leaves alone what another operation has left unfinished. */
+/** The names of the nodes that a repair or a scaling keeps to. They leave alone what another operation has left unfinished. */
+export function scopeOf({
+  cluster,
+  options: { repair, scale } = {},
+}: OperationRecord): ReadonlySet<string> | undefined {
+  return scale ? new Set(namesIn(cluster, scale)) : repair && new Set(Object.keys(repair.nodes));
+}
+
+/** The nodes that the operation may change. */
 export function ownNodes({ operation, inventory }: StepContext): NodeRecord[] {
-  const own = operation.options?.repair?.nodes;
-  return own ? inventory.nodes.filter(({ name }) => Object.hasOwn(own, name)) : inventory.nodes;
+  const own = scopeOf(operation);
+  return own ? inventory.nodes.filter(({ name }) => own.has(name)) : inventory.nodes;
 }
 
 /** The nodes that were found running with something wrong inside. */

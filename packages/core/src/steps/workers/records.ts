@@ -11,12 +11,14 @@ import { reconcileGuests } from '../reconcile-guests.ts';
 import { recordFailure } from '../record-failure.ts';
 import { recordSuccess } from '../record-success.ts';
 import { reissueGuests } from '../reissue-guests.ts';
+import { resizeGroups } from '../resize-groups.ts';
 import { rotateGuests } from '../rotate-guests.ts';
 import { updateGuests } from '../update-guests.ts';
 
 export const STEPS: Record<PhaseOf<'records'>, Step<{ secrets: SecretStore; executions: Executions }>> = {
   'Record success': recordSuccess,
   'Record failure': recordFailure,
+  'Resize groups': resizeGroups,
   'Hand over': handOver,
   'Reconcile guests': reconcileGuests,
   'Rotate guests': rotateGuests,

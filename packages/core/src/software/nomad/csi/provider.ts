@@ -5,6 +5,7 @@ import { ServerApi } from '../../hashicorp/api.ts';
 import type { WorkloadVolumes } from '../../kit/workloads.ts';
 import { NOMAD } from '../agent.ts';
 import { openLedger, same, type Scoped } from '../ledger.ts';
+import { runsPlugin } from './check.ts';
 import { chooseZone, createVolumes, fixedPart, tagsOf, zonesOf } from './create-volumes.ts';
 import { DRIVER_TAG } from './rights.ts';
 import type { CsiVolume } from './settings.ts';
@@ -23,6 +24,7 @@ function zoneFor(cluster: Cluster, id: string, last: string | undefined): string
 
 export const csiVolumes: WorkloadVolumes = {
   nameTag: 'CSIVolumeName',
+  isMountedOn: (group, spec) => runsPlugin(spec)(group),
   describe: describeVolume,
   declared: (spec) =>
     Object.entries(spec.nomad.csi.ebs?.volumes ?? {}).map(([name, volume]) => ({
