@@ -116,6 +116,8 @@ export class Api extends Construct {
       .map((pattern) =>
         Stack.of(this).formatArn({
           service: 'execute-api',
+          // The API's id is enough to tell it apart, and a reference to the region in each ARN would fill the template.
+          region: '*',
           resource: this.#api.apiId,
           resourceName: `${STAGE}/${pattern}`,
         }),

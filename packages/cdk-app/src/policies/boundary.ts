@@ -2,7 +2,7 @@ import { secretsPath, TAG } from '@drover/core';
 import { ROUTES } from '@drover/core/contract';
 import { KEY_PART } from '@drover/core/state';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { iamArn, type BoundaryScope } from './scope.ts';
+import { arn, iamArn, type BoundaryScope } from './scope.ts';
 
 const CSI_NAME = 'CSIVolumeName';
 const API_ROOTS = [...new Set(Object.keys(ROUTES).map((route) => route.split('/')[2]))];
@@ -50,7 +50,8 @@ const droversOwn = (scope: BoundaryScope): PolicyStatement[] => [
   deny(['ssm:*'], [anyClustersSecrets(scope), ...scope.documentArns]),
   // Stops a recursive read from a parent path, which a deny on the parameters themselves does not.
   deny(['kms:*'], ['*'], { StringLike: { 'kms:EncryptionContext:PARAMETER_ARN': anyClustersSecrets(scope) } }),
-  deny(['states:*'], [...scope.workflowArns, ...scope.executionArns]),
+  // A boundary has room for one ARN of each workflow, so their executions share one.
+  deny(['states:*'], [...scope.workflowArns, arn(scope, 'states', `execution:${scope.stack}-*`)]),
   // `?` stands for the slashes, since what comes before a slash may be read as a resource type, with no wildcards.
   deny(
     ['execute-api:*'],
