@@ -30,6 +30,18 @@ Before=amazon-ssm-agent.service
 Type=oneshot
 ExecStart=resolvectl dns eth0 ${RESOLVER_ADDRESS}`,
 
+  // A host's network namespace outlives its reboot, with bridges and port mappings that a real kernel would forget.
+  [`${UNITS}/forget-bridges.service`]: `[Unit]
+Description=Stand-in for a new kernel's empty network
+DefaultDependencies=no
+Before=sysinit.target
+ConditionPathExists=/sys/class/net/docker0
+
+[Service]
+Type=oneshot
+${['nomad', 'docker0'].map((name) => `ExecStart=-ip link delete ${name}`).join('\n')}
+${['nat', 'filter'].map((table) => `ExecStart=-sh -c 'iptables -t ${table} -F; iptables -t ${table} -X'`).join('\n')}`,
+
   [`${UNITS}/link-disks.service`]: `[Unit]
 Description=Stand-in for udev
 DefaultDependencies=no
@@ -85,6 +97,7 @@ export function writeSettingsLayer(folder: string): void {
       'vpc-resolver.service': 'multi-user.target',
       'instance-facts.socket': 'sockets.target',
       'link-disks.service': 'sysinit.target',
+      'forget-bridges.service': 'sysinit.target',
       'amazon-ssm-agent.service': 'multi-user.target',
     },
     // The last two would act on the kernel that the hosts share with the machine.
