@@ -64,8 +64,10 @@ export function createJudge(drover: Drover) {
     assert.ok(!table.read('clusters', NAME).lock, 'The lock is held');
     const { state, nodes, volumes } = (await request('GET /v1/clusters/{name}', { path })).body;
     assert.ok(state === 'ready', `The cluster is ${state}`);
-    const wanted = Object.entries(file.groups).flatMap(([group, { count }]) =>
-      Array.from({ length: count }, (_, index) => `${NAME}-${group}-${index + 1}`),
+    const wanted = Object.entries(file.groups).flatMap(([group, { count, autoscale }]) =>
+      autoscale
+        ? nodes.filter((node) => node.group === group).map(({ name }) => name)
+        : Array.from({ length: count }, (_, index) => `${NAME}-${group}-${index + 1}`),
     );
     sameItems(
       liveInstances(ec2)

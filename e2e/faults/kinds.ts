@@ -1,3 +1,4 @@
+import { AUTOSCALED } from './autoscaled.ts';
 import { EXPOSED } from './exposed.ts';
 
 export interface Kind {
@@ -5,7 +6,7 @@ export interface Kind {
   /** Makes what the file refers to. */
   furnish?(account): void;
   /** The cluster file, without its name, before and after scaling. */
-  file(scaled: boolean): { groups: Record<string, { count: number }> };
+  file(scaled: boolean): { groups: Record<string, { count?: number }> };
   /** The node to replace or repair, without the cluster's name. */
   readonly replaced: string;
   /** How many runs each seeded fault gets. */
@@ -81,6 +82,7 @@ export const KINDS: readonly Kind[] = [
     },
   },
   EXPOSED,
+  AUTOSCALED,
   {
     name: 'consul-nomad',
     replaced: 'server-1',

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { accessOf } from './access.ts';
+import { scalingOperations } from './autoscaled.ts';
 import { dataOf } from './data.ts';
 import { HOST, NAME, type Judge } from './invariants.ts';
 import type { Kind } from './kinds.ts';
@@ -71,6 +72,7 @@ export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
   const operations: Record<string, Operation> = {
     create: { send: apply, verify: async () => kind.backedUp && judge.whole((await backups())[0], kind.backedUp) },
     scale: { prepare: async () => (file = large), send: () => apply({ deleteVolumes: 'true' }) },
+    ...scalingOperations(drover),
     rename: {
       prepare: () => data.write('mine').then(() => (file = large)),
       send: apply,

@@ -67,9 +67,9 @@ function accountWithDefaults() {
   addDefaults(aws);
   for (const { parameter, id } of IMAGES) aws.ssm.published.set(parameter, id);
   aws.intercept('*', (input, proceed, action) => {
-    // Every instance type exists.
+    // Every instance type exists, with the memory of a simulated Nomad client.
     if (action.startsWith('DescribeInstanceType'))
-      for (const name of input.Filters[0].Values) addInstanceType(aws, name);
+      for (const name of input.Filters[0].Values) addInstanceType(aws, name, { MemoryInfo: { SizeInMiB: 8192 } });
     // A parameter of the user's own is under the name of the cluster that may use it.
     if (input.ResourceType === 'Parameter')
       aws.ssm.tags.set(input.ResourceId, [{ Key: 'drover:allow', Value: input.ResourceId.split('/')[1] }]);

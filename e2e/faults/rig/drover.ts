@@ -51,8 +51,9 @@ export async function deployDrover(intercept: Interceptor) {
   }
 
   const check = () => invoke('check', () => watch({}));
+  const checkDemand = () => invoke('demand', () => watch({ demand: true }));
 
-  return { ...account, executions, errors, metrics, check, request };
+  return { ...account, executions, errors, metrics, check, checkDemand, request };
 }
 
 export type Drover = Awaited<ReturnType<typeof deployDrover>>;

@@ -1,6 +1,6 @@
-import { SPOT_WARNING, STATE_CHANGE, STEP_SECONDS } from '@drover/core/model';
+import { DEMAND_CHECK_SECONDS, demandRuleName, SPOT_WARNING, STATE_CHANGE, STEP_SECONDS } from '@drover/core/model';
 import { Duration, Stack } from 'aws-cdk-lib';
-import { Rule, Schedule, type IRuleTarget } from 'aws-cdk-lib/aws-events';
+import { Rule, RuleTargetInput, Schedule, type IRuleTarget } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { PolicyDocument, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { EventSourceMapping, type IFunction } from 'aws-cdk-lib/aws-lambda';
@@ -32,6 +32,13 @@ function queueTarget(scope: Construct, queue: Queue, limits: PolicyScope): IRule
 export function createWatch(parent: Construct, { handler, queueName, limits }: WatchProps): Queue {
   const scope = new Construct(parent, 'Watch');
   new Rule(scope, 'Schedule', { schedule: Schedule.rate(Duration.minutes(5)), targets: [new LambdaFunction(handler)] });
+  // The Lambdas switch this one on for as long as a cluster has `autoscale`, so that no other stack pays for it.
+  new Rule(scope, 'Demand', {
+    ruleName: demandRuleName(limits.stack),
+    enabled: false,
+    schedule: Schedule.rate(Duration.seconds(DEMAND_CHECK_SECONDS)),
+    targets: [new LambdaFunction(handler, { event: RuleTargetInput.fromObject({ demand: true }) })],
+  });
 
   // Nothing reads this queue, so its alarm ends when its messages expire.
   const deadLetters = new Queue(scope, 'DeadLetters', { enforceSSL: true, retentionPeriod: Duration.days(1) });

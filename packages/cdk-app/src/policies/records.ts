@@ -1,6 +1,13 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { PolicyScope } from './scope.ts';
-import { deleteObjects, deleteSecrets, describeExecutions, readBucket, writeTable } from './state.ts';
+import {
+  deleteObjects,
+  deleteSecrets,
+  describeExecutions,
+  readBucket,
+  switchDemandCheck,
+  writeTable,
+} from './state.ts';
 
 export const recordsStatements = (scope: PolicyScope): PolicyStatement[] => [
   writeTable(scope),
@@ -8,6 +15,7 @@ export const recordsStatements = (scope: PolicyScope): PolicyStatement[] => [
   deleteObjects(scope, 'clusters'),
   ...deleteSecrets(scope),
   describeExecutions(scope),
+  switchDemandCheck(scope, 'EnableRule'),
   // To carry a long roll on, and to have guests follow a rotation. An execution acts only for the operation that holds the cluster's lock.
   new PolicyStatement({
     actions: ['states:StartExecution'],

@@ -1,6 +1,7 @@
+import { demandRuleName } from '@drover/core/model';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { removeClusterKeys } from './cluster-keys.ts';
-import { allow, type PolicyScope } from './scope.ts';
+import { allow, arn, type PolicyScope } from './scope.ts';
 
 /** The bucket's folders: cluster files by hash, what each cluster has pinned, sealed messages, and backups. */
 type Folder = 'specs' | 'clusters' | 'transfers' | 'transfers/tokens' | 'backups';
@@ -60,6 +61,12 @@ export const deleteSecrets = (scope: PolicyScope): PolicyStatement[] => [
   allow(['ssm:DeleteParameter'], [scope.secretsArn]),
   ...removeClusterKeys(scope),
 ];
+
+export const switchDemandCheck = (scope: PolicyScope, ...actions: ('EnableRule' | 'DisableRule')[]): PolicyStatement =>
+  allow(
+    actions.map((action) => `events:${action}`),
+    [arn(scope, 'events', `rule/${demandRuleName(scope.stack)}`)],
+  );
 
 export const describeExecutions = (scope: PolicyScope): PolicyStatement =>
   allow(['states:DescribeExecution'], [...scope.executionArns]);

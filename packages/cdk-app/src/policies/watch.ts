@@ -4,7 +4,15 @@ import { sendCommands } from './commands.ts';
 import { moveTargets } from './exposure.ts';
 import { receiveEvents } from './queue.ts';
 import type { PolicyScope } from './scope.ts';
-import { deleteSecrets, describeExecutions, putObjects, readBucket, readSecrets, writeTable } from './state.ts';
+import {
+  deleteSecrets,
+  describeExecutions,
+  putObjects,
+  readBucket,
+  readSecrets,
+  switchDemandCheck,
+  writeTable,
+} from './state.ts';
 
 export const watchStatements = (scope: PolicyScope): PolicyStatement[] => [
   ...receiveEvents(scope),
@@ -19,6 +27,7 @@ export const watchStatements = (scope: PolicyScope): PolicyStatement[] => [
     resources: scope.workflowArns.filter((arn) => /-(repair|scale|renew|backup)$/.test(arn)),
   }),
   describeExecutions(scope),
+  switchDemandCheck(scope, 'EnableRule', 'DisableRule'),
   new PolicyStatement({
     actions: ['ec2:DescribeInstances', 'ec2:DescribeVolumes'],
     resources: ['*'],

@@ -12,7 +12,9 @@ export interface QueueMessage {
   readonly body: string;
 }
 
-/** What the Lambda `watch` gets: a batch from the queue, or the schedule's event, which has no records. */
+/** What the Lambda `watch` gets: a batch from the queue, or a schedule's event, which has no records. */
 export interface WatchedEvent {
+  /** Set by the schedule of the check of demand. */
+  readonly demand?: boolean;
   readonly Records?: readonly QueueMessage[];
 }

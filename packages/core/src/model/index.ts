@@ -26,6 +26,7 @@ export { RETRIERS, type Retrier } from './retries.ts';
 export { NotYet } from './progress.ts';
 export { NODE_PHASES } from './records.ts';
 export type { FieldChange, ResourceChange } from './review.ts';
+export { DEMAND_CHECK_SECONDS, demandRuleName } from './scaling.ts';
 export type { ClusterSpec } from './spec.ts';
 export { nearest } from './suggestion.ts';
 export { mountUnitName, unitName } from './systemd.ts';

@@ -42,7 +42,7 @@ export const WORKFLOWS = {
     { name: 'Mend nodes', worker: 'nodes' },
     ...ROUNDS,
     { name: 'Recheck nodes', worker: 'nodes' },
-    { name: 'Run workloads', worker: 'nodes', jumps: ['Record success'] },
+    { name: 'Run workloads', worker: 'nodes', jumps: [ROUND_START, 'Record success'] },
     { name: 'Snapshot volumes', worker: 'machines', jumps: ['Record success'] },
     { name: 'Snapshot software', worker: 'nodes', jumps: ['Record success'] },
     { name: 'Record success', worker: 'records' },
@@ -72,7 +72,7 @@ export const WORKFLOWS = {
     ...ROUNDS,
     { name: 'Reconcile guests', worker: 'records' },
     { name: 'Bring back CSI volumes', worker: 'machines' },
-    { name: 'Run workloads', worker: 'nodes' },
+    { name: 'Run workloads', worker: 'nodes', jumps: [ROUND_START] },
     { name: 'Record success', worker: 'records' },
   ],
   'restore-volume': [

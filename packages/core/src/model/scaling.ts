@@ -1,3 +1,9 @@
+/** EventBridge has no shorter rate. */
+export const DEMAND_CHECK_SECONDS = 60;
+
+/** Names the schedule of the check of demand. It is switched on only while some cluster has `autoscale`. */
+export const demandRuleName = (stack: string): string => `${stack}-demand`;
+
 /** One decision about the size of an autoscaled group. */
 export interface Resize {
   readonly group: string;
@@ -23,7 +29,7 @@ export interface DemandRecord {
   readonly checkedAt: string;
   /** By node: since when its work has fitted elsewhere. */
   readonly idleSince: Readonly<Record<string, string>>;
-  /** By a digest of a job and a group: since when the job has waited beside an empty node of that group. */
+  /** By a digest of a job and a group: since when a node of that group has been of no use to the job. */
   readonly spurnedSince: Readonly<Record<string, string>>;
   /** Says why waiting jobs get no node. */
   readonly notes: readonly string[];

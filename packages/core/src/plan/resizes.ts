@@ -33,6 +33,9 @@ export function resizeOf({ spec, nodes }: Fleet, { zones = [], leaving = [], ...
   };
 }
 
+export const recordsFor = ({ name }: ClusterSpec, { group, add }: Resize): NodeRecord[] =>
+  add.map((one) => ({ ...one, name: nodeName(name, group, one.index), group, phase: 'planned', generation: 0 }));
+
 export function scaleOf(resizes: readonly Resize[], nodes: readonly NodeRecord[], health?: HealthRecord): Scale {
   const down = recordedProblems(health, nodes).filter(({ kind }) => kind !== 'sick' && kind !== 'unfinished');
   return { resizes, absent: down.map(({ node }) => node.name) };

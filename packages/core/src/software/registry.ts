@@ -57,6 +57,10 @@ export const partOf = (group: GroupSpec | undefined): string | undefined =>
 export const poolOf = (group: GroupSpec): string | undefined =>
   group.roles.map((name) => roleNamed(name)?.poolOf?.(group)).find(Boolean);
 
+/** The software whose jobs decide the size of the file's autoscaled groups, if any does. */
+export const scalerOf = (spec: ClusterSpec): Software | undefined =>
+  SOFTWARE.find(({ scaling }) => Object.values(spec.groups).some((group) => group.autoscale && scaling?.scales(group)));
+
 export const isServer = (group: GroupSpec): boolean => group.roles.some((name) => roleNamed(name)?.server);
 
 export const groupFieldsOf = (software: Software): SoftwareGroupField[] =>

@@ -1,6 +1,9 @@
+import type { EventBridge } from '../aws/eventbridge.ts';
 import type { Failure } from '../errors.ts';
 import { byName } from '../model/health.ts';
 import { isMaintenance } from '../model/operations.ts';
+import { demandRuleName } from '../model/scaling.ts';
+import { autoscales } from '../model/spec.ts';
 import { healthOf, isUnwell, recordedProblems } from '../plan/health.ts';
 import { maintenanceOf } from '../plan/maintenance.ts';
 import { hasFullDisk } from '../plan/node-problems.ts';
@@ -31,10 +34,11 @@ function unmended({ operation, cluster, inventory, input }: StepContext, problem
   };
 }
 
-export async function recordSuccess(context: StepContext): Promise<void> {
+export async function recordSuccess(context: StepContext & { readonly eventBridge: EventBridge }): Promise<void> {
   const { operation, cluster, inventory, spec, progress, clock } = context;
   if (isMaintenance(operation.kind) || operation.kind === 'tokens') return end(context);
   if (operation.kind === 'scale') return end(context, operation.failure);
+  if (autoscales(spec)) await context.eventBridge.EnableRule({ Name: demandRuleName(context.settings.stack) });
   const parts = strandedParts({ spec, nodes: inventory.nodes });
   const advice = parts.map(({ part, reason }) => `In ${part}, ${reason}`);
   for (const line of advice) await progress.report(line);

@@ -19,7 +19,8 @@ const propertiesOf = ({ Resources }: Template, type: string): Record<string, unk
   Object.values(Resources).flatMap(({ Type, Properties }) => (Type === type ? [{ ...Properties }] : []));
 
 function checksPerMonth(template: Template): number {
-  const schedules = propertiesOf(template, 'AWS::Events::Rule').flatMap((rule) => rule['ScheduleExpression'] ?? []);
+  const enabled = propertiesOf(template, 'AWS::Events::Rule').filter((rule) => rule['State'] !== 'DISABLED');
+  const schedules = enabled.flatMap((rule) => rule['ScheduleExpression'] ?? []);
   const minutes = Number(/^rate\((\d+) minutes\)$/.exec(String(schedules))?.[1]);
   if (!minutes) throw new Error(`The stack's schedule is not one rate in minutes: ${String(schedules)}`);
   return MINUTES_PER_MONTH / minutes;

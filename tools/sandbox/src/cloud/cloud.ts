@@ -49,7 +49,7 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
   const api = await startHttpApi({ gateway, lambdas });
   const queues = new Queues(gateway);
   const events = createEvents({ lambdas, queues }, options.schedules ?? false);
-  const stream = createTableStream(gateway, lambdas);
+  const stream = createTableStream(gateway, lambdas, events);
   let outputs: Outputs = {};
   let current: Assembly;
 

@@ -12,7 +12,7 @@ export interface Rule {
   readonly ScheduleExpression?: string;
   readonly State?: string;
   readonly EventPattern?: Pattern;
-  readonly Targets: readonly { readonly Arn: string; readonly RoleArn?: string }[];
+  readonly Targets: readonly { readonly Arn: string; readonly RoleArn?: string; readonly Input?: string }[];
 }
 
 export interface AwsEvent {
@@ -26,6 +26,8 @@ export interface Events {
   /** Replaces an earlier definition. */
   define(arn: string, rule: Rule): void;
   remove(arn: string): void;
+  /** Returns false if there is no such rule. */
+  setState(arn: string, state: 'ENABLED' | 'DISABLED'): boolean;
   /** Returns a function that takes the permission back. */
   permit(functionArn: string, ruleArn: string): () => void;
   /** Resolves once the functions have run and the queues hold the event, and rejects if one of them failed. */
@@ -77,31 +79,39 @@ export function createEvents({ lambdas, queues }: { lambdas: Lambdas; queues: Qu
       time: new Date().toISOString(),
     };
     const payload = JSON.stringify({ ...envelope, resources: [], ...event });
-    for (const { Arn, RoleArn } of rules.get(arn)?.Targets ?? []) {
-      if (!Arn.startsWith(arnOf('sqs', ''))) await invoke(arn, Arn, payload);
-      else if (RoleArn) await queues.send(RoleArn, Arn, payload);
+    for (const { Arn, RoleArn, Input = payload } of rules.get(arn)?.Targets ?? []) {
+      if (!Arn.startsWith(arnOf('sqs', ''))) await invoke(arn, Arn, Input);
+      else if (RoleArn) await queues.send(RoleArn, Arn, Input);
       else throw new Error(`The sandbox lets ${arn} send to a queue only with a role.`);
     }
   }
 
   const deliverWhere = async (applies: (rule: Rule) => unknown, event: AwsEvent): Promise<void> =>
-    void (await Promise.all([...rules].filter(([, rule]) => applies(rule)).map(([arn]) => deliver(arn, event))));
+    void (await Promise.all(
+      [...rules].filter(([, rule]) => rule.State !== 'DISABLED' && applies(rule)).map(([arn]) => deliver(arn, event)),
+    ));
 
   function remove(arn: string): void {
     clearInterval(intervals.get(arn));
     rules.delete(arn);
   }
 
+  function define(arn: string, rule: Rule): void {
+    remove(arn);
+    rules.set(arn, rule);
+    const minutes = rule.ScheduleExpression && minutesIn(rule.ScheduleExpression);
+    // A failure is in the function's log.
+    const fire = () => void deliver(arn, SCHEDULED).catch(() => undefined);
+    if (minutes && timers && rule.State !== 'DISABLED') intervals.set(arn, setInterval(fire, minutes * 60_000));
+  }
+
   return {
     remove,
-    define(arn, rule) {
-      remove(arn);
-      if (rule.State === 'DISABLED') return;
-      rules.set(arn, rule);
-      const minutes = rule.ScheduleExpression && minutesIn(rule.ScheduleExpression);
-      // A failure is in the function's log.
-      const fire = () => void deliver(arn, SCHEDULED).catch(() => undefined);
-      if (minutes && timers) intervals.set(arn, setInterval(fire, minutes * 60_000));
+    define,
+    setState(arn, State) {
+      const rule = rules.get(arn);
+      if (rule && rule.State !== State) define(arn, { ...rule, State });
+      return rule !== undefined;
     },
     permit(functionArn, ruleArn) {
       const permission = { functionArn, ruleArn };

@@ -5,7 +5,7 @@ import { AwsError } from '../gateway/aws-error.ts';
 import type { Gateway } from '../gateway/types.ts';
 import { jsonOf, jsonReply } from '../gateway/wire.ts';
 import { adminConfig } from './client-config.ts';
-import { matches, type AwsEvent, type Pattern } from './events.ts';
+import { matches, type AwsEvent, type Events, type Pattern } from './events.ts';
 import type { Lambdas } from './lambda/lambdas.ts';
 
 type Item = Record<string, AttributeValue>;
@@ -24,14 +24,20 @@ export interface TableStream {
   deliver(): Promise<AwsEvent[]>;
 }
 
-export function createTableStream(gateway: Gateway, lambdas: Lambdas): TableStream {
+export function createTableStream(gateway: Gateway, lambdas: Lambdas, events: Events): TableStream {
   const published: AwsEvent[] = [];
   let seen = new Map<string, Item>();
   const mappings = new Map<string, Mapping>();
 
   gateway.addService('events', async (request) => {
+    if (request.action === 'EnableRule' || request.action === 'DisableRule') {
+      const arn = arnOf('events', `rule/${(jsonOf(request) as { Name: string }).Name}`);
+      await gateway.authorize(request.principal, `events:${request.action}`, arn);
+      if (events.setState(arn, request.action === 'EnableRule' ? 'ENABLED' : 'DISABLED')) return jsonReply({});
+      throw new AwsError('ResourceNotFoundException', `The rule ${arn} does not exist.`);
+    }
     if (request.action !== 'PutEvents')
-      throw new AwsError('UnknownOperationException', 'The sandbox has only PutEvents.');
+      throw new AwsError('UnknownOperationException', 'The sandbox has only PutEvents, EnableRule and DisableRule.');
     const { Entries } = jsonOf(request) as { Entries: { Source: string; DetailType: string; Detail: string }[] };
     if (Entries.length > 10) throw new AwsError('ValidationException', 'A request takes at most 10 entries.');
     await gateway.authorize(request.principal, 'events:PutEvents', arnOf('events', 'event-bus/default'), {

@@ -1,4 +1,5 @@
 import { required } from '../../errors.ts';
+import type { Action, ActionResult } from '../../model/actions.ts';
 import type { Cluster, Member } from '../../model/cluster.ts';
 import { together } from '../../model/together.ts';
 import type { Complaint, Question } from '../../software/kit/monitoring.ts';
@@ -24,18 +25,17 @@ export interface Asked {
   readonly server: Member;
 }
 
-async function ask(
+/** Sends one sealed command outside an operation. Gives its results, or else says why there are none. */
+export async function askNode(
   deps: AskDeps & { readonly channel: NodeChannel; readonly inventory: Inventory },
-  asked: Asked,
-  question: Question,
-  mayRetry = true,
-): Promise<Complaint[]> {
-  const [{ channel, clock, inventory }, { software, cluster, server }] = [deps, asked];
-  const { instanceId, name } = server;
+  task: { readonly node: Member; readonly actions: readonly Action[]; readonly comment: string },
+): Promise<readonly ActionResult[] | string> {
+  const [{ channel, clock, inventory }, { node, actions, comment }] = [deps, task];
+  const { instanceId, name } = node;
   const envelopeKey = required(inventory.node(name).envelopeKey, `the key of ${name}`);
   const sent: SentCommand[] = [];
-  await channel.send([{ target: { instanceId, envelopeKey }, actions: question.actions }], {
-    comment: `${cluster.name}: check ${software.name}`,
+  await channel.send([{ target: { instanceId, envelopeKey }, actions }], {
+    comment,
     onSent: (command) => Promise.resolve(void sent.push(command)),
   });
   const outcome = await pollUntil(deps, clock.now() + ANSWER_SECONDS * 1000, async () => {
@@ -43,10 +43,22 @@ async function ask(
     return found?.state === 'pending' ? undefined : (found ?? null);
   });
   const reply = outcome?.state === 'done' ? outcome.reply : undefined;
-  if (reply && !reply.failure) return question.read(reply.results);
+  return reply && !reply.failure ? reply.results : (reply?.failure?.message ?? 'No reply came.');
+}
+
+async function ask(
+  deps: Parameters<typeof askNode>[0],
+  asked: Asked,
+  question: Question,
+  mayRetry = true,
+): Promise<Complaint[]> {
+  const { software, cluster, server: node } = asked;
+  const comment = `${cluster.name}: check ${software.name}`;
+  const results = await askNode(deps, { node, actions: question.actions, comment });
+  if (typeof results !== 'string') return question.read(results);
   // One lost command says nothing about the software.
   if (mayRetry) return ask(deps, asked, question, false);
-  return [{ reason: `${name} did not say how ${software.name} is. ${reply?.failure?.message ?? 'No reply came.'}` }];
+  return [{ reason: `${node.name} did not say how ${software.name} is. ${results}` }];
 }
 
 /** Asks one server of each software about all its members, with one sealed command each. */

@@ -102,7 +102,7 @@ export const consulFor = (consumer: ConsulConsumer): Software<'consul'> => ({
     await session.once('consul: bootstrap', () => reconcileAcls(session, consumer, api).then(() => true));
     if (usesAutoEncrypt(session.spec)) await session.once('own tokens', () => restartOnOwnTokens(api));
     if (isSecondary(CONSUL, session.spec)) await session.once('replication', () => awaitReplication(api));
-    await session.once('management tokens', () => settleTokens(session, consulAdminTokens));
+    if (!session.onlyScales) await session.once('management tokens', () => settleTokens(session, consulAdminTokens));
   },
   async awaitHealthy(session) {
     await session.once('consul: healthy', () => awaitConsul(session).then(() => true));

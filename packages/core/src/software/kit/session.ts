@@ -29,6 +29,8 @@ export interface Session extends Cluster, Progress, Records {
   readonly awaitsGuests?: boolean;
   /** This is true in a diagnosis, which runs beside other operations and so must change nothing. */
   readonly readOnly?: boolean;
+  /** The operation only adds and removes clients of a cluster that works, and jobs are waiting for them. */
+  readonly onlyScales?: boolean;
   /**
    * Runs the tasks side by side in one SSM round trip, sealed both ways and of any size, and throws a DroverError if an
    * action fails. If the step is suspended meanwhile, the same label picks the same commands up again; after it has

@@ -9,6 +9,7 @@ import type { Dependents, NodeSetup } from './node-setup.ts';
 import type { Release } from './release.ts';
 import type { Rotation } from './rotation.ts';
 import type { Rounds } from './rounds.ts';
+import type { Scaling } from './scaling.ts';
 import type { Session } from './session.ts';
 import type { SoftwareSettings } from './settings.ts';
 import type { Snapshots } from './snapshots.ts';
@@ -52,6 +53,7 @@ export interface Software<Name extends SoftwareName = SoftwareName> {
   readonly tls?: Tls;
   readonly dependents?: Dependents;
   readonly rounds?: Rounds;
+  readonly scaling?: Scaling;
   readonly workloads?: Workloads;
   readonly joining?: Joining;
   readonly metrics?: Metrics;

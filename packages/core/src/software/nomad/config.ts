@@ -43,27 +43,32 @@ export function hostVolumes(group: GroupSpec): Record<string, string> {
 }
 
 /** Keeps jobs from the memory and CPU of the system, Docker and the agents. Servers on the node need as much again. */
-function reserved({ pins }: Cluster, node: Member): Config {
+export function reserved({ pins }: Cluster, node: Pick<Member, 'group' | 'spec'>): { cpu: number; memory: number } {
   const tenth = Math.round((pins.placements[node.group]?.memory ?? 0) / 10);
   const shares = hasServerRole(node.spec) ? 2 : 1;
   return { cpu: 200 * shares, memory: Math.min(Math.max(tenth, 128), 1024) * shares };
 }
 
+export const clientMeta = (
+  cluster: Cluster,
+  node: Pick<Member, 'group' | 'spec' | 'zone'>,
+): Record<string, string> => ({
+  drover_group: node.group,
+  drover_zone: node.zone,
+  ...node.spec.meta,
+  ...(cluster.spec.nomad.join && { drover_joined: cluster.name, drover_guest: guestName(cluster) }),
+});
+
 function client(cluster: Cluster, node: Member): Config {
-  const { dynamicPorts, join } = cluster.spec.nomad;
-  const { nodeClass, nodePool, meta } = node.spec;
+  const { dynamicPorts } = cluster.spec.nomad;
+  const { nodeClass, nodePool } = node.spec;
   const volumes = Object.entries(hostVolumes(node.spec)).map(([name, path]) => [name, { path }] as const);
   return {
     client: {
       enabled: true,
       node_class: nodeClass,
       node_pool: nodePool,
-      meta: {
-        drover_group: node.group,
-        drover_zone: node.zone,
-        ...meta,
-        ...(join && { drover_joined: cluster.name, drover_guest: guestName(cluster) }),
-      },
+      meta: clientMeta(cluster, node),
       min_dynamic_port: dynamicPorts.from,
       max_dynamic_port: dynamicPorts.to,
       ...bridgeConfig(cluster, node),

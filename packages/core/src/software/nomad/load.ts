@@ -11,7 +11,13 @@ import { isNomadClient } from './roles.ts';
 
 const LIVE = encodeURIComponent('ClientStatus matches "pending|running" and DesiredStatus matches "run"');
 
-const showJob = ({ Namespace, JobID }: Allocation): Request => ({
+export const LIST_ALLOCATIONS: Request = {
+  what: 'list its allocations',
+  path: `/v1/allocations?namespace=*&task_states=false&resources=true&filter=${LIVE}`,
+};
+export const LIST_CLIENTS: Request = { what: 'list its clients', path: '/v1/nodes?resources=true' };
+
+export const showJob = ({ Namespace, JobID }: Pick<Allocation, 'Namespace' | 'JobID'>): Request => ({
   what: `show the job ${JobID}`,
   path: pathOf('job', { namespace: Namespace, id: JobID }),
 });
@@ -21,8 +27,7 @@ export async function loadOfClients(api: ServerApi): Promise<Load> {
   const { session } = api;
   const members = new Map(membersWhere(session, isNomadClient).map((node) => [clientId(session, node), node]));
   const nameOf = (id: string): string => members.get(id)?.name ?? id;
-  const path = `/v1/allocations?namespace=*&task_states=false&resources=true&filter=${LIVE}`;
-  const [listed] = await api.sendWithRetry('load', [{ what: 'list its allocations', path }]);
+  const [listed] = await api.sendWithRetry('load', [LIST_ALLOCATIONS]);
   const allocations = api.read(listed, z.array(allocationSchema));
   const serving = allocations.filter((one) => one.ClientStatus === 'running' && !one.JobType.endsWith('batch'));
 
@@ -40,10 +45,7 @@ export async function loadOfClients(api: ServerApi): Promise<Load> {
       const moving = allocations.filter(({ NodeID, JobType }) => JobType === 'service' && leaving.includes(NodeID));
       if (moving.length === 0) return [];
       const requests = [...new Map(moving.map((one) => [jobOf(one), showJob(one)])).values()];
-      const [nodes, ...shown] = await api.sendWithRetry(`room ${digest(requests)}`, [
-        { what: 'list its clients', path: '/v1/nodes?resources=true' },
-        ...requests,
-      ]);
+      const [nodes, ...shown] = await api.sendWithRetry(`room ${digest(requests)}`, [LIST_CLIENTS, ...requests]);
       const clients = api.read(nodes, z.array(clientSchema)).map((client) => {
         const { group, zone } = members.get(client.ID) ?? {};
         return { ...client, group, zone };

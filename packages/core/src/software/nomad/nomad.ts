@@ -43,6 +43,7 @@ import { nomadSnapshots } from './restore/snapshots.ts';
 import { nomadRoleAccess } from './role-access.ts';
 import { isNomadClient, isNomadServer, runsNomad } from './roles.ts';
 import { nomadRounds } from './rounds.ts';
+import { nomadScaling } from './scaling/scaling.ts';
 import { nomadGroupFields, nomadSection } from './settings.ts';
 import { restartSidecars } from './sidecars.ts';
 import { JOBS_IN_MESH } from './sidecars.ts';
@@ -135,8 +136,10 @@ export const nomad: Software<'nomad'> = {
     units: () => [unitOf(NOMAD)],
   },
   async bootstrap(session) {
-    await session.once('nomad: bootstrap', () => bootstrapAcls(session).then(() => true));
-    await session.once('management tokens', () => settleTokens(session, nomadAdminTokens));
+    if (!session.onlyScales) {
+      await session.once('nomad: bootstrap', () => bootstrapAcls(session).then(() => true));
+      await session.once('management tokens', () => settleTokens(session, nomadAdminTokens));
+    }
     await endDrains(new ServerApi(session, NOMAD));
     await session.once('nomad: token files', () => deliverTokenFiles(session).then(() => true));
     await session.once('nomad: early clients', () => introduceEarlyClients(session).then(() => true));
@@ -162,6 +165,7 @@ export const nomad: Software<'nomad'> = {
   tls: agentTls(NOMAD, certificateNames),
   changes: nomadChanges,
   rounds: nomadRounds,
+  scaling: nomadScaling,
   workloads: {
     plan: planWorkloads,
     run: runWorkloads,

@@ -24,6 +24,7 @@ export function sessionFor(link: Link, software: Software, turn?: string): Sessi
     mayLoseData: link.operation.options?.consents?.includes('delete-volumes') ?? false,
     absent: link.absent,
     awaitsGuests: link.cluster.data.guestsDue,
+    onlyScales: link.operation.kind === 'scale',
     readOnly: link.operation.kind === 'diagnose',
     now: () => link.clock.now(),
     issued: () => link.secrets.issued(link.owner),

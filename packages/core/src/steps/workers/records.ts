@@ -1,3 +1,4 @@
+import type { EventBridge } from '../../aws/eventbridge.ts';
 import type { Aws } from '../../aws/services.ts';
 import type { PhaseOf } from '../../model/phases.ts';
 import type { Runtime } from '../../runtime.ts';
@@ -15,7 +16,10 @@ import { resizeGroups } from '../resize-groups.ts';
 import { rotateGuests } from '../rotate-guests.ts';
 import { updateGuests } from '../update-guests.ts';
 
-export const STEPS: Record<PhaseOf<'records'>, Step<{ secrets: SecretStore; executions: Executions }>> = {
+export const STEPS: Record<
+  PhaseOf<'records'>,
+  Step<{ secrets: SecretStore; executions: Executions; eventBridge: EventBridge }>
+> = {
   'Record success': recordSuccess,
   'Record failure': recordFailure,
   'Resize groups': resizeGroups,
@@ -27,9 +31,15 @@ export const STEPS: Record<PhaseOf<'records'>, Step<{ secrets: SecretStore; exec
   'Forget cluster': forgetCluster,
 };
 
-export function recordsWorker(runtime: Runtime, aws: Aws<'dynamodb' | 's3' | 'kms' | 'sfn' | 'ssm'>): RunStep {
+export function recordsWorker(
+  runtime: Runtime,
+  aws: Aws<'dynamodb' | 's3' | 'eventBridge' | 'kms' | 'sfn' | 'ssm'>,
+): RunStep {
   const { settings } = runtime;
   const secrets = parameterSecrets(aws, settings);
   const executions = stepFunctionsExecutions(aws.sfn, settings.workflows);
-  return runSteps({ ...runtime, store: openStore(runtime, aws), secrets, executions }, STEPS);
+  return runSteps(
+    { ...runtime, store: openStore(runtime, aws), secrets, executions, eventBridge: aws.eventBridge },
+    STEPS,
+  );
 }

@@ -103,7 +103,8 @@ export function serverlessTypes({ lambdas, workflows, api, events, assetFolder }
     return { ref: name, remove: api.permit(granted.FunctionName, granted.SourceArn ?? '*') };
   };
 
-  const rule: ResourceType<Rule> = (properties, name) => {
+  const rule: ResourceType<Rule & { Name?: string }> = (properties, generated) => {
+    const name = properties.Name ?? generated;
     const arn = arnOf('events', `rule/${name}`);
     const update = (changed: Rule) => events.define(arn, changed);
     update(properties);

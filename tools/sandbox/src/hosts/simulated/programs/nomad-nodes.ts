@@ -12,6 +12,8 @@ interface Node {
 
 const FAILOVER_HEARTBEAT_MS = 300_000;
 
+const ATTRIBUTES = { 'kernel.name': 'linux', 'driver.docker': '1' };
+
 function stub({ client: { id, name, host, datacenter, pool }, ready, eligible }: Node): object {
   const Healthy = host.isActive('docker');
   return {
@@ -68,6 +70,7 @@ export class Nodes {
     };
     return [
       ['GET /v1/nodes', () => [...this.#known.values()].map(stub)],
+      ['GET /v1/node/([^/]+)', (id) => ({ ...stub(node(id)), Attributes: ATTRIBUTES })],
       ['PUT|POST /v1/node/([^/]+)/drain', (id) => drain(node(id))],
       ['PUT|POST /v1/node/([^/]+)/purge', (id) => ({ Purged: this.#known.delete(node(id).client.id) })],
     ];

@@ -49,6 +49,8 @@ export interface Volume {
   readonly Namespace: string;
   readonly PluginID: string;
   ExternalID?: string;
+  readonly RequestedTopologies?: { readonly Required?: readonly object[] };
+  Topologies?: readonly object[];
 }
 
 export const servicesOf = (group: Group): Service[] => [group, ...group.Tasks].flatMap((owner) => owner.Services ?? []);

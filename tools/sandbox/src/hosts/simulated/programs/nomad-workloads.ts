@@ -2,23 +2,39 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { HttpRequest } from '../program.ts';
 import { refuse, type Route } from './agent.ts';
-import { parseJob, type Job } from './nomad-job.ts';
+import { parseJob, type Group, type Job } from './nomad-job.ts';
 import { schedule, taskMemory, type Allocation, type Registered, type Scene, type Volume } from './nomad-scheduler.ts';
 
 const stub = ({ job, version, stopped }: Registered): object => ({
   Type: 'service',
   ...job,
+  TaskGroups: job.TaskGroups.map((group) => ({
+    ...group,
+    Tasks: group.Tasks.map((task) => ({ ...task, Resources: { ...task.Resources, MemoryMB: taskMemory(task) } })),
+  })),
   Version: version,
   Stop: stopped,
   Status: stopped ? 'dead' : 'running',
 });
 
-function evaluations({ unplaced }: Registered): object[] {
+const subjectOf = ({ job }: Registered): object => ({
+  JobID: job.ID,
+  Namespace: job.Namespace,
+  Type: job.Type ?? 'service',
+});
+
+function evaluations({ unplaced }: Registered): { Status: string; [field: string]: unknown }[] {
   if (Object.keys(unplaced).length === 0) return [{ Status: 'complete', CreateIndex: 1 }];
   return [
     { Status: 'blocked', CreateIndex: 2 },
     { Status: 'complete', CreateIndex: 1, FailedTGAllocs: unplaced },
   ];
+}
+
+function summary({ job, allocations, unplaced }: Registered): object {
+  const queued = ({ Name, Count = 1 }: Group): number =>
+    unplaced[Name] ? Count - allocations.filter((one) => one.group.Name === Name && !one.stopping).length : 0;
+  return { Summary: Object.fromEntries(job.TaskGroups.map((group) => [group.Name, { Queued: queued(group) }])) };
 }
 
 function deployments({ job, version, allocations, unplaced }: Registered): object[] {
@@ -137,6 +153,15 @@ export class Workloads {
       ['PUT|POST /v1/jobs', () => this.#register((JSON.parse(request.body) as { Job: Job }).Job)],
       ['GET /v1/jobs', () => [...this.jobs.values()].filter((entry) => listed(entry.job.Namespace)).map(stub)],
       ['GET /v1/job/(.+)/evaluations', (id) => evaluations(job(id))],
+      [
+        'GET /v1/evaluations',
+        () =>
+          [...this.jobs.values()]
+            .filter((entry) => listed(entry.job.Namespace))
+            .flatMap((entry) => evaluations(entry).map((one) => ({ ...one, ...subjectOf(entry) })))
+            .filter(({ Status }) => Status === (request.url.searchParams.get('status') ?? Status)),
+      ],
+      ['GET /v1/job/(.+)/summary', (id) => summary(job(id))],
       ['GET /v1/job/(.+)/deployments', (id) => deployments(job(id))],
       ['GET /v1/job/(.+)/deployment', (id) => deployments(job(id))[0]],
       ['GET /v1/job/(.+)/allocations', (id) => job(id).allocations.map((one) => allocationStub(job(id), one))],
@@ -222,6 +247,7 @@ export class Workloads {
       if (Object.keys(this.#plugin(volume.PluginID).Controllers).length === 0) refuse(500, 'plugin has no controller');
       const key = `${volume.Namespace}/${volume.ID}`;
       volume.ExternalID ??= this.#volumes.get(key)?.ExternalID ?? `simulated-${randomUUID()}`;
+      volume.Topologies ??= volume.RequestedTopologies?.Required;
       this.#volumes.set(key, volume);
     }
     return { Volumes };
