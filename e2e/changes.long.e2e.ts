@@ -17,6 +17,8 @@ const fleet = (app: object = {}, more: object = {}) => ({
   groups: { app: { count: 2, volumes: { data: { size: 2, mount: '/data' } }, ...app } },
   ...more,
 });
+/** A new type alone would keep the instances. */
+const replacedAs = (instanceType: string) => ({ instanceType, cloudInit: { runcmd: [`echo ${instanceType}`] } });
 const put = (body: { name: string }, query = '') => sandbox.api('PUT', `/v1/clusters/${body.name}${query}`, { body });
 const nodes = async () => (await viewOf(sandbox, 'fleet')).nodes;
 const volumeIds = (all) => all.map(({ volumes }) => volumes.map(({ volumeId }) => volumeId));
@@ -26,7 +28,7 @@ describe('a fleet of plain machines', () => {
   beforeAll(() => applyThroughApi(sandbox, fleet()));
 
   test('is rolled one node at a time, only with consent, and its volumes follow', async () => {
-    const [before, changed] = [await nodes(), fleet({ instanceType: 'm5.large' })];
+    const [before, changed] = [await nodes(), fleet(replacedAs('m5.large'))];
     expect(await nodeLines(changed)).toEqual(['replace node fleet-app-1', 'replace node fleet-app-2']);
     expect((await put(changed)).body).toMatchObject({
       code: 'CONSENT_NEEDED',
@@ -35,9 +37,9 @@ describe('a fleet of plain machines', () => {
 
     const { events } = await applyThroughApi(sandbox, changed, '?allowReplace=true');
     expect(events.map(({ message }) => message).filter((message) => /^(Replacing|Launching)/.test(message))).toEqual([
-      'Replacing fleet-app-1: instanceType changed',
+      'Replacing fleet-app-1: cloudInit.runcmd changed',
       'Launching 1 instance',
-      'Replacing fleet-app-2: instanceType changed',
+      'Replacing fleet-app-2: cloudInit.runcmd changed',
       'Launching 1 instance',
     ]);
     const after = await nodes();
@@ -113,7 +115,7 @@ describe('a fleet of plain machines', () => {
     const between = await ids();
     expect(between.map((id, index) => id === before[index])).toEqual([true, false]);
 
-    const { body: rolling } = await put(grown({ instanceType: 'c5.xlarge' }), '?allowReplace=true');
+    const { body: rolling } = await put(grown(replacedAs('c5.xlarge')), '?allowReplace=true');
     await expect.poll(async () => (await ids())[0], { timeout: 60_000, interval: 20 }).not.toBe(between[0]);
     await sandbox.api('POST', '/v1/clusters/fleet/cancel');
     expect((await ended(sandbox, rolling)).failure.code).toBe('CANCELLED');
@@ -188,7 +190,10 @@ test('an instance that has lost its tags is named, not taken for gone', async ()
 test('no call was denied', async () => expect(await sandbox.denials()).toEqual([]));
 
 test('a roll of many rounds goes from one execution to the next, as one operation', async () => {
-  const file = (instanceType: string) => ({ name: 'many', groups: { app: { count: 21, instanceType } } });
+  const file = (instanceType: string) => ({
+    name: 'many',
+    groups: { app: { count: 21, ...replacedAs(instanceType) } },
+  });
   await applyThroughApi(sandbox, file('m5.large'));
   const { id } = await applyThroughApi(sandbox, file('c5.xlarge'), '?allowReplace=true');
   const executions = (await sandbox.executions()).filter(({ name }) => name.startsWith(id));

@@ -61,7 +61,7 @@ test('a pull request shows what it opens and edits, and no secret', async () => 
   const markdown = await ok(asPlanner(['plan', '-', '--markdown'], JSON.stringify(wanted)));
   expect(markdown).toContain('**WIDENS ACCESS** `tcp 0-65535 from 0.0.0.0/0`');
   expect(markdown).toContain('**WIDENS ACCESS** `Allow * on *`');
-  expect(markdown).toContain('| replace | node | `shop-app-{1..3} (3)` |');
+  expect(markdown).toContain('| update | node | `shop-app-{1..3} (3)` |');
   expect(markdown).toContain('-workers = 2\n-password = (hidden)\n+workers = 8\n+password = (hidden, new)\n');
   const emptied = await ok(asPlanner(['plan', '-', '--json'], 'name: shop\ngroups: { other: {} }'));
   expect(markdown + emptied).not.toContain('hunter');

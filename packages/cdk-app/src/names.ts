@@ -1,4 +1,4 @@
-import { OPERATION_KINDS, secretsPath, type OperationKind, type Settings } from '@drover/core';
+import { OPERATION_KINDS, secretsPath, type WorkflowKind, type Settings } from '@drover/core';
 import { Stack, Token } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 
@@ -6,7 +6,7 @@ import type { Construct } from 'constructs';
 export interface Names {
   readonly stack: string;
   readonly documents: Settings['documents'];
-  readonly workflows: Readonly<Record<OperationKind, string>>;
+  readonly workflows: Readonly<Record<WorkflowKind, string>>;
   readonly queue: string;
   readonly secretsPath: string;
   readonly retainedStateParameter: string;
@@ -14,8 +14,8 @@ export interface Names {
   readonly baseRolePath: string;
 }
 
-export const forEachWorkflow = (valueOf: (kind: OperationKind) => string): Record<OperationKind, string> =>
-  Object.fromEntries(OPERATION_KINDS.map((kind) => [kind, valueOf(kind)])) as Record<OperationKind, string>;
+export const forEachWorkflow = (valueOf: (kind: WorkflowKind) => string): Record<WorkflowKind, string> =>
+  Object.fromEntries(OPERATION_KINDS.map((kind) => [kind, valueOf(kind)])) as Record<WorkflowKind, string>;
 
 export function namesFor(scope: Construct, stack: string, rolePath: string): Names {
   // SSM reserves these beginnings for its own documents. The name recurs in policies, whose size IAM limits.

@@ -32,6 +32,8 @@ probe_unit() {
 
 probe_service() { probe_unit "$@"; }
 
+probe_reboot() { if needs_reboot; then printf due; fi; }
+
 # Prints ro or rw; the blocks in all, free and available, and their size; and the inodes in all and free.
 probe_mount() {
   local options

@@ -2,7 +2,7 @@ export { batchesOf } from './batches.ts';
 export { systemClock, type Clock } from './clock.ts';
 export { DroverError, InvalidSpecError, required, TransientError } from './errors.ts';
 export { EVENT_SOURCE, METRIC_NAMESPACE, METRICS, type Metric } from './metrics.ts';
-export { OPERATION_KINDS, type OperationKind } from './operation-kinds.ts';
+export { OPERATION_KINDS, type OperationKind, type WorkflowKind } from './operation-kinds.ts';
 export type { Runtime } from './runtime.ts';
 export { SETTING_NAMES, SETTINGS_METADATA, STACK_DESCRIPTION } from './setting-names.ts';
 export { secretsPath, SETTINGS_VARIABLE, settingsSchema, tunnelDocumentName, type Settings } from './settings.ts';

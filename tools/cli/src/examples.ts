@@ -23,6 +23,7 @@ export const EXAMPLES: Readonly<Record<string, string>> = {
   pause: 'pause shop',
   resume: 'resume shop',
   rotate: 'rotate shop',
+  patch: 'patch shop',
   diagnose: 'diagnose shop shop-client-1',
   watch: 'watch shop',
   export: 'export shop',

@@ -137,6 +137,11 @@ function defineCommands(program: Command, context: Context): void {
     .option(...YES_FLAG)
     .option(...JSON_FLAG)
     .action(async (name: string, given: Options) => (await upkeep()).rotate(context, name, options(given)));
+  onCluster('patch', "update the nodes' packages and reboot where needed, in rounds")
+    .option('--allow-downtime', 'reboot a lone server')
+    .option(...YES_FLAG)
+    .option(...JSON_FLAG)
+    .action(async (name: string, given: Options) => (await upkeep()).patch(context, name, options(given)));
   onCluster('diagnose', "gather a cluster's health and logs, and name the cause of each fault")
     .argument('[node]', 'look at this node only', pathSegment)
     .option(...VERBOSE_FLAG)

@@ -66,6 +66,8 @@ const changing = (scope: PolicyScope): PolicyStatement[] => [
     actions: [
       'ec2:TerminateInstances',
       'ec2:StartInstances',
+      'ec2:StopInstances',
+      'ec2:ModifyInstanceAttribute',
       'ec2:GetConsoleOutput',
       'ec2:AttachVolume',
       'ec2:DetachVolume',

@@ -22,7 +22,7 @@ import { restoring } from './restoring.ts';
 import { scale } from './scaling.ts';
 import { issueTokens, listTokens, revokeTokens } from './tokens.ts';
 import { reviewPlan } from './reviewing.ts';
-import { backUp, diagnose, rotate, setPaused } from './upkeep.ts';
+import { backUp, diagnose, patch, rotate, setPaused } from './upkeep.ts';
 
 function applyRequest({ settings }: WriteDeps, request: ApiRequest): ApplyRequest {
   const given = specIn(request);
@@ -136,6 +136,7 @@ export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
       body: await showProposal(deps, request, recovering),
     }),
     'POST /v1/clusters/{name}/rotate': (request) => accepted(() => rotate(deps, request)),
+    'POST /v1/clusters/{name}/patch': (request) => accepted(() => patch(deps, request)),
     'POST /v1/clusters/{name}/tokens/list': (request) => accepted(() => listTokens(deps, request)),
     'POST /v1/clusters/{name}/tokens/revoke': (request) => accepted(() => revokeTokens(deps, request)),
     'POST /v1/credentials/{name}/roles/{role}/tokens': (request) => accepted(() => issueTokens(deps, request)),

@@ -43,6 +43,7 @@ function nodeView(cluster: Cluster, inventory: Inventory, node: NodeRecord, heal
     group,
     state: phase,
     health,
+    needsReboot: (health.state !== 'unknown' && inventory.health?.data.rebootsDue?.includes(name)) || undefined,
     roles: spec?.roles ?? [],
     instanceId,
     instanceType,

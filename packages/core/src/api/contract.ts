@@ -45,6 +45,8 @@ export const ROUTES = {
   'POST /v1/clusters/{name}/recover/plan': 'write',
   /** 202 OperationView. `?ca=true` replaces the CA too. A lone server needs `?allowDowntime=true`. */
   'POST /v1/clusters/{name}/rotate': 'write',
+  /** 202 OperationView. A lone server needs `?allowDowntime=true`. */
+  'POST /v1/clusters/{name}/patch': 'write',
   /** 202 OperationView. `?node=` looks at one node. The operation ends with its findings. */
   'POST /v1/clusters/{name}/diagnose': 'write',
   /** 200 ClusterSummary. Switches automatic repair off. */
@@ -274,6 +276,8 @@ export interface NodeView {
   readonly group: string;
   readonly state: NodePhase;
   readonly health: NodeHealthView;
+  /** True if the latest check found updates that wait for a reboot. */
+  readonly needsReboot?: boolean;
   readonly roles: readonly string[];
   readonly instanceId?: string;
   readonly instanceType?: string;

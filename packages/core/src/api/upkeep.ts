@@ -7,6 +7,7 @@ import { appliedHashOf } from '../state/current-spec.ts';
 import { begin, beginUnlocked, newOperation, readLock, rejoin } from '../state/lock.ts';
 import { updateCluster } from '../state/update-cluster.ts';
 import type { ApiRequest } from './contract.ts';
+import { checkPatch } from './patching.ts';
 import type { WriteDeps } from './planning.ts';
 import { busy, noSuchCluster, noSuchNode, notReady, Refusal } from './problems.ts';
 import { flagIn, nameIn, optionsIn } from './request.ts';
@@ -56,6 +57,9 @@ export function rotate(deps: WriteDeps, request: ApiRequest): Started {
   const options = flagIn(request, 'ca') ? { ca: true, consents: optionsIn(request).consents } : undefined;
   return start(deps, request, 'rotate', (cluster, spec) => checkRotation(deps, request, cluster, spec), options);
 }
+
+export const patch = (deps: WriteDeps, request: ApiRequest): Started =>
+  start(deps, request, 'patch', (cluster, spec) => checkPatch(deps, request, cluster, spec));
 
 /** Takes no lock, as it is most needed while another operation hangs. */
 export async function diagnose(deps: WriteDeps, request: ApiRequest): Started {

@@ -104,6 +104,7 @@ const COMMANDS = {
   RebootInstances: sdk.RebootInstancesCommand,
   RunInstances: sdk.RunInstancesCommand,
   StartInstances: sdk.StartInstancesCommand,
+  StopInstances: sdk.StopInstancesCommand,
   TerminateInstances: sdk.TerminateInstancesCommand,
   UpdateSecurityGroupRuleDescriptionsIngress: sdk.UpdateSecurityGroupRuleDescriptionsIngressCommand,
 };

@@ -14,7 +14,7 @@ export const CONSENTS = {
   },
   'allow-downtime': {
     parameter: 'allowDowntime',
-    help: 'allow stopping a lone server',
+    help: 'allow stopping a lone server, or a machine for a new type',
     harm: 'stops the only server,',
   },
   'delete-volumes': {

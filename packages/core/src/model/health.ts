@@ -4,6 +4,7 @@ import type { ActionResult } from './actions.ts';
 export type Probe =
   | { readonly kind: 'unit' | 'service'; readonly name: string; readonly user?: string }
   | { readonly kind: 'mount'; readonly path: string }
+  | { readonly kind: 'reboot' }
   | {
       readonly kind: 'api';
       readonly port: number;
@@ -21,7 +22,7 @@ export interface UnitRemedy {
 
 /** One thing that is wrong inside a node. */
 export interface Fault {
-  readonly kind: Exclude<Probe['kind'], 'service'> | 'full' | 'member';
+  readonly kind: Exclude<Probe['kind'], 'service' | 'reboot'> | 'full' | 'member';
   readonly reason: string;
   /** The software that does not work on the node. */
   readonly software?: string;
@@ -75,6 +76,8 @@ export interface HealthRecord {
   /** What is wrong with no node in particular. */
   readonly general: readonly string[];
   readonly attempts: ByNodes<Attempt>;
+  /** The nodes whose updates wait for a reboot, which is no fault. */
+  readonly rebootsDue?: readonly string[];
 }
 
 export function byNodes<T>(values: Iterable<readonly [string, T]>): ByNodes<T> {

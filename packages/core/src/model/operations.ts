@@ -80,6 +80,8 @@ export interface ApplyOptions {
   /** The id of the rotation or restore of a joined cluster, which has started this operation. The operators' tokens stay. */
   readonly forHost?: string;
   readonly tokens?: TokenWork;
+  /** For a patch: when its window closes, in milliseconds since the epoch. No round begins after that. */
+  readonly until?: number;
   /** For a diagnosis: the one node to look at. */
   readonly node?: string;
 }

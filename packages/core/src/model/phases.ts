@@ -1,4 +1,4 @@
-import type { OperationKind } from '../operation-kinds.ts';
+import type { WorkflowKind } from '../operation-kinds.ts';
 
 /** The Lambdas that run steps. Each has a role with only the rights that its own steps need. */
 export type Worker = 'pins' | 'network' | 'machines' | 'nodes' | 'records';
@@ -116,7 +116,7 @@ export const WORKFLOWS = {
     { name: 'Manage tokens', worker: 'nodes' },
     { name: 'Record success', worker: 'records' },
   ],
-} as const satisfies Record<OperationKind, readonly Phase[]>;
+} as const satisfies Record<WorkflowKind, readonly Phase[]>;
 
 /** Runs after any phase has failed. */
 export const FAILURE_PHASE = { name: 'Record failure', worker: 'records' } as const satisfies Phase;
@@ -126,7 +126,7 @@ export const HAND_OVER_PHASE = { name: 'Hand over', worker: 'records' } as const
 
 export const hasRounds = (phases: readonly Phase[]): boolean => phases.some(({ name }) => name === ROUND_START);
 
-type AnyPhase = (typeof WORKFLOWS)[OperationKind][number] | typeof FAILURE_PHASE | typeof HAND_OVER_PHASE;
+type AnyPhase = (typeof WORKFLOWS)[WorkflowKind][number] | typeof FAILURE_PHASE | typeof HAND_OVER_PHASE;
 export type PhaseOf<W extends Worker> = Extract<AnyPhase, { worker: W }>['name'];
 
 export type Jump = Extract<AnyPhase, { jumps: unknown }>['jumps'][number];

@@ -20,6 +20,13 @@ export interface ImagePin {
   readonly rootSize: number;
 }
 
+export interface FormerType {
+  readonly name: string;
+  readonly bus: 'nvme' | 'xen';
+  readonly architecture?: Architecture;
+  readonly hasInstanceStore: boolean;
+}
+
 /** What a group's names resolved to in the account. */
 export interface GroupPlacement {
   readonly image: ImagePin;
@@ -29,6 +36,8 @@ export interface GroupPlacement {
   readonly roleRootSize?: number;
   /** In order of preference, each with the zones that offer it. */
   readonly instanceTypes: readonly { name: string; bus: 'nvme' | 'xen'; zones: readonly string[] }[];
+  /** The types that the file has dropped, and that nodes may still have. */
+  readonly formerTypes?: readonly FormerType[];
   /** The memory of the smallest of those types, in MiB. */
   readonly memory?: number;
   /** The MHz of all processors of the weakest of those types. */

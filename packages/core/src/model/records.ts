@@ -56,6 +56,8 @@ export interface ClusterRecord {
   /** Set until no node of the cluster or of its guests trusts the CA that `drover rotate --ca` replaces. */
   readonly replacingCa?: boolean;
   readonly backedUpAt?: string;
+  /** When the `maintenance` window last started a patch. */
+  readonly windowUsedAt?: string;
   /** When the software last renewed the secrets that it issues. */
   readonly renewedAt?: string;
   /** The highest `Rotation.revision` of the Drover that created or last renewed it. */
@@ -103,6 +105,14 @@ export interface NodeRecord {
   readonly imageId?: string;
   /** The spec that this instance was last ready with. */
   readonly readyWith?: string;
+  /** Until it is ready again: the specs whose files, packages and services it may have, in whole or in part. */
+  readonly setUpWith?: readonly string[];
+  /** Set from when a patch finds updates for it until it has them. `bootId` is the boot that they must outlast. */
+  readonly patch?: { readonly operation: string; readonly isLeftOver?: boolean; readonly bootId?: string };
+  /** Its former instance type, from before it is stopped until it runs again. */
+  readonly resizedFrom?: string;
+  /** Set if it runs with its former type, as EC2 would start it with no other. */
+  readonly notResized?: { readonly operation: string; readonly log: string };
   /** By software: the releases that are installed. */
   readonly versions?: Readonly<Record<string, string>>;
   /** The cluster's revisions when it last enrolled. */

@@ -9,10 +9,11 @@ import { REPAIR_MEMORY_MS } from '../plan/brakes.ts';
 import { healthOf } from '../plan/health.ts';
 import { withAttempts } from '../plan/ladder.ts';
 import { maintenanceOf } from '../plan/maintenance.ts';
+import { patchDueUntil } from '../plan/patching.ts';
 import { firstExpiry } from '../plan/renewal.ts';
 import { isRetry } from '../plan/repair.ts';
 import { examine, type ExamineDeps } from '../resources/health/examine.ts';
-import { specWithNodes, workingHashOf } from '../state/current-spec.ts';
+import { isUnfinished, specWithNodes, workingHashOf } from '../state/current-spec.ts';
 import { KEY } from '../state/keys.ts';
 import type { StateDeps } from '../state/liveness.ts';
 import { begin, newOperation, readLock } from '../state/lock.ts';
@@ -76,6 +77,13 @@ async function check(
   if (maintenance.next) {
     const operation = newOperation(clock, { ...request, kind: maintenance.next, specHash: workingHash });
     return (await begin(deps, { operation, before, after, guards })) !== undefined;
+  }
+  // Nobody is watching, so a cluster that is not wholly well is left alone.
+  const isWell = state !== 'failed' && !isUnfinished(cluster) && problems.length + record.general.length === 0;
+  const until = isWell && !interrupted ? patchDueUntil(cluster, spec, now) : undefined;
+  if (until !== undefined) {
+    const operation = newOperation(clock, { ...request, kind: 'patch', specHash: workingHash, options: { until } });
+    return (await begin(deps, { operation, before, after: { ...after, windowUsedAt: at }, guards })) !== undefined;
   }
   // Each write of a cluster's record sets off the announcer, so one that has no news is only read again.
   if (state === cluster.state && same(health ?? {}, cluster.health ?? {}))

@@ -1,6 +1,7 @@
 import type { Failure } from '../errors.ts';
 import { CONSENTS, type Change, type Consent } from '../model/change.ts';
 import { someOf } from '../text.ts';
+import { RESIZED } from './resize.ts';
 
 /* The API asks these two before an operation starts, and the steps again before each round. */
 
@@ -10,8 +11,10 @@ export function missingConsent(changes: readonly Change[], given: readonly Conse
   if (missing.length === 0) return undefined;
   const reasons = missing.flatMap((need) => {
     const needing = changes.filter(({ needs }) => needs?.includes(need));
-    const harmOf = ({ action }: Change): string =>
-      action === 'create' ? 'puts a blank disk in the place of one with data, as' : CONSENTS[need].harm;
+    const harmOf = ({ action, reason }: Change): string => {
+      if (reason.startsWith(RESIZED)) return 'stops and starts';
+      return action === 'create' ? 'puts a blank disk in the place of one with data, as' : CONSENTS[need].harm;
+    };
     return [...Map.groupBy(needing, harmOf)].map(([harm, some]) => `${harm} ${someOf(some.map(({ name }) => name))}`);
   });
   return {

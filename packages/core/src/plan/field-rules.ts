@@ -17,6 +17,8 @@ import { softwareOn } from '../software/registry.ts';
 import { withoutNaming } from '../user-data/part-settings.ts';
 import { onlySpellsDefault } from './budget.ts';
 import { METRICS } from './metrics-rules.ts';
+import { hasWrongType, isResized } from './resize.ts';
+import { ofSetup } from './setup-change.ts';
 import { ROOT_VOLUME, VOLUMES } from './volume-rules.ts';
 
 /*
@@ -35,6 +37,7 @@ export const CLUSTER: Rules<Omit<BaseClusterSpec, 'groups'>> = {
   name: NO_NODE,
   tags: NO_NODE,
   deletionProtection: NO_NODE,
+  maintenance: NO_NODE,
   backups: { ...NO_NODE, fields: { every: { ...NO_NODE, canonical: inMinutes }, keepDays: NO_NODE } },
   certificates: { ...NO_NODE, fields: { lifetime: { ...NO_NODE, canonical: inMinutes } } },
   access: {
@@ -88,19 +91,19 @@ export const CLUSTER: Rules<Omit<BaseClusterSpec, 'groups'>> = {
 };
 
 const CLOUD_INIT: Rules<CloudInit> = {
-  packageUpdate: { ...REPLACE, canonical: (update, { packages }) => update || packages.length > 0 },
+  packageUpdate: { effect: ofSetup, canonical: (update, { packages }) => update || packages.length > 0 },
   packageUpgrade: REPLACE,
   packageRebootIfRequired: REPLACE,
-  packages: set('replace'),
+  packages: set(ofSetup),
   bootcmd: ordered('replace'),
-  configFiles: REPLACE,
-  scriptFiles: REPLACE,
+  configFiles: { effect: ofSetup },
+  scriptFiles: { effect: ofSetup },
   // Only the order of writes to one path matters.
-  writeFiles: { ...REPLACE, canonical: (files) => files.toSorted((a, b) => a.path.localeCompare(b.path, 'en')) },
+  writeFiles: { effect: ofSetup, canonical: (files) => files.toSorted((a, b) => a.path.localeCompare(b.path, 'en')) },
   mounts: ordered('replace'),
   growPartitionDevices: set('replace'),
   runcmd: ordered('replace'),
-  services: set('replace'),
+  services: set(ofSetup),
   userServices: set('replace'),
   endcmd: ordered('replace'),
   parts: ordered('replace'),
@@ -130,6 +133,8 @@ export const GROUP: Rules<BaseGroupSpec, GroupSpec> = {
   disposable: NO_NODE,
   maxUnavailable: { ...NO_NODE, isNoEdit: onlySpellsDefault },
   maxSurge: NO_NODE,
+  healthCheck: NO_NODE,
+  healthCheckTimeout: NO_NODE,
   repair: {
     ...NO_NODE,
     canonical: (repair, group, spec) => repair ?? (softwareOn(group, spec).length > 0 ? 'auto' : 'manual'),
@@ -142,7 +147,7 @@ export const GROUP: Rules<BaseGroupSpec, GroupSpec> = {
   image: { ...REPLACE, isOutdated: ({ record, placement }) => placement?.image.imageId !== record.imageId },
   instanceType: {
     ...ordered('replace'),
-    isOutdated: ({ record, is }) => !is.instanceType.includes(record.instanceType ?? ''),
+    isOutdated: (node) => hasWrongType(node.record, node.is) && !isResized(node),
   },
   spot: REPLACE,
   rootVolume: ROOT_VOLUME,

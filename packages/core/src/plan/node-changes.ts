@@ -1,6 +1,7 @@
 import type { Change } from '../model/change.ts';
 import type { NodeRecord } from '../model/records.ts';
 import { isInQuorum, quorumsOf, softwareOn } from '../software/registry.ts';
+import { hasWrongType } from './resize.ts';
 import { specAt, type Situation } from './situation.ts';
 import { volumeChangesIn, type ChangeInput } from './volume-changes.ts';
 import { groupIn } from './wanted.ts';
@@ -33,6 +34,8 @@ function serverRisk({ spec, nodes }: Situation, { node, action, urgent }: Work, 
 function riskOf(situation: Situation, work: Work): Risk {
   const { record } = work;
   if (!record?.readyWith) return {};
+  if (work.action === 'restart' && hasWrongType(record, groupIn(situation.spec, record.group)))
+    return { needs: ['allow-downtime'] };
   const runs = specAt(situation.specs, record.readyWith);
   const isPlain = softwareOn(groupIn(runs, record.group), runs).length === 0;
   return (isPlain ? rootDiskRisk : serverRisk)(situation, work, record);

@@ -5,7 +5,9 @@ import type { ClusterSpec } from '../model/spec.ts';
 import { SOFTWARE, softwareOn, softwareUsedBy } from '../software/registry.ts';
 import { editsBetween, GROUP_RULE, groupEdits } from './edits.ts';
 import { movesOf } from './renames.ts';
+import { whyNoResize } from './resize.ts';
 import { whyRevise } from './revisions.ts';
+import { setupChangeOf, unitsDisturbedBy, whyNotInPlace } from './setup-change.ts';
 import { specAt, type Situation } from './situation.ts';
 import { groupIn } from './wanted.ts';
 
@@ -60,12 +62,14 @@ export function whyReplace(situation: Situation, record: NodeRecord): string | u
   if (given !== undefined) return given;
   const launched = specAt(situation.specs, record.launchedWith);
   const node = editedNode(situation, record, launched);
-  return sayChanged([
+  const changed = sayChanged([
     ...fieldsThat('replace', situation, record, launched),
     ...JUDGED_BY_INSTANCE.filter(([, rule]) => rule.isOutdated?.(node)).map(([field]) => field),
     // Until it has been seen running, nothing says which of its disks is which volume.
     ...(record.phase === 'launched' && !same(node.was.volumes, node.is.volumes) ? ['volumes'] : []),
   ]);
+  const obstacle = whyNoResize(node);
+  return obstacle ? `${changed}, and ${obstacle}` : (changed ?? whyNotInPlace(situation, record));
 }
 
 export function whyRestart(situation: Situation, record: NodeRecord): string | undefined {
@@ -80,7 +84,9 @@ export function whyRestart(situation: Situation, record: NodeRecord): string | u
     ...fieldsThat('restart', situation, record, before),
     ...switched.map(({ name }) => name),
   ]);
-  return [...upgrades, settings, whyRevise(situation, record)].filter(Boolean).join('; ') || record.stale;
+  const units = unitsDisturbedBy(setupChangeOf(situation, record));
+  const setup = units && `${whyUpdate(situation, record) ?? 'its last change is undone'}, which ${units}`;
+  return [...upgrades, settings, setup, whyRevise(situation, record)].filter(Boolean).join('; ') || record.stale;
 }
 
 export const whyUpdate = (situation: Situation, record: NodeRecord): string | undefined =>

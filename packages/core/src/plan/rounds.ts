@@ -1,6 +1,7 @@
 import { REPLACEMENT_REQUESTED } from '../model/records.ts';
 import { isInQuorum, quorumsOf, softwareOn } from '../software/registry.ts';
 import { nextBatches, type Jobs } from './batches.ts';
+import { isEmpty, setupChangeOf } from './setup-change.ts';
 import { isLive, type Situation } from './situation.ts';
 import { groupIn, unwantedVolumes } from './wanted.ts';
 import type { Work } from './work.ts';
@@ -25,9 +26,13 @@ function nextServers(situation: Situation, servers: readonly Work[], leaders: Na
   return changing.toSorted((a, b) => rank(a) - rank(b)).slice(0, 1);
 }
 
-/** Such work stops no node and takes no volume from one. */
-function isHarmless(situation: Situation, { action, node, partner }: Work): boolean {
+const changesSetup = (situation: Situation, record: Work['record']): boolean =>
+  record !== undefined && !isEmpty(setupChangeOf(situation, record));
+
+/** Such work stops no node, takes no volume from one, and changes nothing that runs on it. */
+function isHarmless(situation: Situation, { action, node, record, partner }: Work): boolean {
   if (action !== 'update') return action === 'create' && !partner;
+  if (changesSetup(situation, record)) return false;
   const { spec } = situation;
   return softwareOn(groupIn(spec, node.group), spec).length === 0 && unwantedVolumes(situation, node).length === 0;
 }

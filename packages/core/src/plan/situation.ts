@@ -22,7 +22,7 @@ export interface Situation {
 }
 
 export const specHashesOf = (nodes: readonly NodeRecord[]): (string | undefined)[] =>
-  nodes.flatMap(({ launchedWith, readyWith }) => [launchedWith, readyWith]);
+  nodes.flatMap(({ launchedWith, readyWith, setUpWith = [] }) => [launchedWith, readyWith, ...setUpWith]);
 
 export const specAt = (specs: Situation['specs'], hash: string | undefined): ClusterSpec =>
   required(specs.get(hash ?? ''), `the stored spec ${hash}`);

@@ -3,6 +3,7 @@ import type { NodeRecord } from '../model/records.ts';
 import { isServer } from '../software/registry.ts';
 import { whyReplace, whyRestart, whyUpdate } from './outdated.ts';
 import { awaitsInstance, movesOf, successorOf } from './renames.ts';
+import { isResized, resizeReason } from './resize.ts';
 import type { Situation } from './situation.ts';
 import { strandedGroups } from './stranded.ts';
 import { groupIn, wantedNodes, type WantedNode } from './wanted.ts';
@@ -37,7 +38,9 @@ function needOf(situation: Situation, node: WantedNode, record?: NodeRecord): [C
   const replace = whyReplace(situation, record);
   if (replace) return ['replace', replace];
   if (!record.readyWith) return ['update', 'it is not ready yet'];
-  const restart = whyRestart(situation, record);
+  const is = groupIn(situation.spec, node.group);
+  const resize = isResized({ record, is, placement: situation.placements[node.group] }) && resizeReason(record, is);
+  const restart = [resize, whyRestart(situation, record)].filter(Boolean).join('; ');
   if (restart) return ['restart', restart];
   const update = whyUpdate(situation, record) ?? (isUrgent(record) ? 'its last change was not finished' : undefined);
   return update ? ['update', update] : undefined;

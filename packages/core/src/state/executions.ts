@@ -2,6 +2,7 @@ import { tolerate } from '../aws/errors.ts';
 import type { StepFunctions } from '../aws/step-functions.ts';
 import type { OperationRecord } from '../model/operations.ts';
 import type { WorkflowInput } from '../model/phases.ts';
+import { workflowOf } from '../operation-kinds.ts';
 import type { Settings } from '../settings.ts';
 
 /** An operation is one execution, named by its id, or a chain of them, each named with its first round too. */
@@ -17,7 +18,7 @@ export interface Executions {
 export function stepFunctionsExecutions(sfn: StepFunctions, workflows: Settings['workflows']): Executions {
   const nameOf = (id: string, round: number): string => (round === 0 ? id : `${id}-round-${round}`);
   const describeLeg = ({ id, kind }: OperationRecord, round: number) => {
-    const executionArn = `${workflows[kind].replace(':stateMachine:', ':execution:')}:${nameOf(id, round)}`;
+    const executionArn = `${workflows[workflowOf(kind)].replace(':stateMachine:', ':execution:')}:${nameOf(id, round)}`;
     return tolerate(sfn.DescribeExecution({ executionArn }), 'not-found');
   };
   // An execution records its successor and then starts it. Asked in this order, they never both seem to be absent.
@@ -33,7 +34,7 @@ export function stepFunctionsExecutions(sfn: StepFunctions, workflows: Settings[
       const round = leg?.round ?? 0;
       const input = JSON.stringify({ cluster, operation: id, outcome: { round } } satisfies WorkflowInput);
       await tolerate(
-        sfn.StartExecution({ stateMachineArn: workflows[kind], name: nameOf(id, round), input }),
+        sfn.StartExecution({ stateMachineArn: workflows[workflowOf(kind)], name: nameOf(id, round), input }),
         'exists',
       );
     },

@@ -2,9 +2,11 @@ import type { Jump } from '../model/phases.ts';
 import { softwareIn, softwareOn } from '../software/registry.ts';
 import { counted } from '../text.ts';
 import { finishNaming } from './machines/naming.ts';
+import { requireResized } from './machines/resize.ts';
 import { linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './nodes/context.ts';
 import { afterFailure, endsBootAtStart, lastBootActions } from './nodes/enroll-actions.ts';
 import { tellGuests } from './nodes/guests.ts';
+import { awaitHealthChecks } from './nodes/health-check.ts';
 import { roundTrip } from './nodes/round-trip.ts';
 import { updateScrapers } from './nodes/scrapers.ts';
 import { sessionFor } from './nodes/session.ts';
@@ -52,11 +54,15 @@ export async function checkHealth(context: NodeContext): Promise<Jump | undefine
     finishNaming(context),
     ...(waitsForCluster ? [healthy().then(booted)] : [healthy(), booted()]),
   ]);
+  await awaitHealthChecks(link);
   await startTraffic(context);
 
   const fresh = ownNodes(context).filter(({ phase }) => phase !== 'ready');
   const readyWith = operation.specHash;
-  await inventory.save({ nodes: fresh.map((node) => ({ ...node, phase: 'ready', readyWith, drifted: undefined })) });
+  await inventory.save({
+    nodes: fresh.map((node) => ({ ...node, phase: 'ready', readyWith, drifted: undefined, setUpWith: undefined })),
+  });
+  requireResized(context);
   if (workIn(context, await situationOf(context)).length > 0) return 'Inspect machines';
   await updateScrapers(context, inventory.nodes, true);
   await progress.report(`${counted(gate.data.members.length, 'node')} ready`);

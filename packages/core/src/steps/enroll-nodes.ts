@@ -1,9 +1,11 @@
 import type { NodeRecord } from '../model/records.ts';
 import { softwareOn } from '../software/registry.ts';
 import { counted } from '../text.ts';
+import { changeSetup } from './nodes/change-setup.ts';
 import { linkTo, managedNodes, membersAmong, type Link, type NodeContext } from './nodes/context.ts';
 import { afterFailure, enrollActions } from './nodes/enroll-actions.ts';
 import { volumesAfter } from './nodes/mounts.ts';
+import { patchNodes } from './nodes/patch.ts';
 import { roundTrip, type Answer } from './nodes/round-trip.ts';
 import { safeguardsDigest } from './nodes/safeguards.ts';
 import { ownNodes } from './operation/unwell.ts';
@@ -40,7 +42,7 @@ function nodeAfter({ inventory, data, operation, derived }: Link, answer: Answer
 }
 
 /** In one round trip: names each node, mounts its volumes, installs its roles and fetches its public keys. */
-export async function enrollNodes(context: NodeContext): Promise<void> {
+async function enroll(context: NodeContext): Promise<void> {
   const { inventory, operation, progress } = context;
   const nodes = managedNodes(context, ownNodes(context)).filter(
     (node) => node.phase !== 'ready' && node.enrolledBy !== operation.id,
@@ -63,4 +65,11 @@ export async function enrollNodes(context: NodeContext): Promise<void> {
         nodes: answers.map((answer) => nodeAfter(link, answer)),
       }),
   });
+}
+
+/** A live node's files come after its mounts and its node.env, as in a first boot. */
+export async function enrollNodes(context: NodeContext): Promise<void> {
+  await patchNodes(context);
+  await enroll(context);
+  await changeSetup(context);
 }

@@ -3,7 +3,10 @@ import { deployWith } from '../testing/deploy.ts';
 
 test('a roll that outlasts an hour goes on in a second execution, as one operation', async () => {
   const { aws, clock, startApply, runUntil, finish, status } = await deployWith({ groups: { app: { count: 2 } } });
-  const { id } = await startApply({ groups: { app: { count: 2, instanceType: 'c5.large' } } }, 'allowReplace=true');
+  const { id } = await startApply(
+    { groups: { app: { count: 2, instanceType: 'c5.large', spot: true } } },
+    'allowReplace=true',
+  );
   await runUntil('Check health');
   clock.advance(3_600_000);
   aws.loseReply('StartExecution');

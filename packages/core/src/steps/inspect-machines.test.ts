@@ -54,6 +54,6 @@ test('a working node is not ended for an image that has been withdrawn', async (
   const { aws, nodes, tryApply } = await deployWith(database());
   const { instance } = nodes.named('shop-db-1');
   aws.store.all.delete(instance.ImageId);
-  const { failure } = await tryApply(database({}, { instanceType: 'c5.large' }), 'allowReplace=true');
+  const { failure } = await tryApply(database({}, { cloudInit: { runcmd: ['true'] } }), 'allowReplace=true');
   expect([failure.code, instance.State.Name]).toEqual(['IMAGE_GONE', 'running']);
 });

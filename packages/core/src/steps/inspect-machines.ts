@@ -100,6 +100,7 @@ async function markBroken(context: MachineContext): Promise<void> {
 async function syncWithEc2(context: MachineContext): Promise<void> {
   const { inventory, operation, owner, input } = context;
   for (const intent of inventory.launches) await settleLaunch(context, intent);
+  if (operation.kind === 'patch') return;
   if (operation.kind === 'scale') return markBroken(context);
   const repair = operation.options?.repair;
   if (repair) return input.round === 0 ? markForRepair(context, repair) : undefined;
@@ -120,7 +121,8 @@ async function syncWithEc2(context: MachineContext): Promise<void> {
   await resetTags(context, drift);
   await startStopped(
     context,
-    drift.stopped.filter((node) => !isSpent(node)),
+    // The round that finishes a change of type has other types to fall back on.
+    drift.stopped.filter((node) => !isSpent(node) && !node.resizedFrom),
   );
 }
 

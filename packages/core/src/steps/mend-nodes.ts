@@ -9,6 +9,7 @@ import { lossOf, quorumsAmong } from '../plan/quorum.ts';
 import { isLive } from '../plan/situation.ts';
 import type { NodeContext } from './nodes/context.ts';
 import { lookAt, mend } from './nodes/mend.ts';
+import { findUpdates } from './nodes/patch.ts';
 import { reportProblems } from './nodes/report-problems.ts';
 import { situationOf, workIn } from './operation/situation.ts';
 
@@ -65,6 +66,7 @@ async function requireQuorum(context: NodeContext): Promise<void> {
 export async function mendNodes(context: NodeContext): Promise<Jump | undefined> {
   const { inventory, operation, progress } = context;
   const { repair } = operation.options ?? {};
+  if (operation.kind === 'patch' && inventory.nodes.length === 0) return 'Record success';
   if (!isLive(inventory.nodes) || (repair && !repair.mend?.length)) return undefined;
   await progress.once('mended', async () => {
     const rungs = byName(await progress.once('rungs', () => survey(context)));
@@ -78,5 +80,8 @@ export async function mendNodes(context: NodeContext): Promise<Jump | undefined>
     );
   });
   if (repair) return Object.keys(repair.nodes).length > 0 ? undefined : 'Record success';
-  return void (await requireQuorum(context));
+  await requireQuorum(context);
+  if (operation.kind !== 'patch') return undefined;
+  await progress.once('updates', () => findUpdates(context));
+  return workIn(context, await situationOf(context)).length > 0 ? undefined : 'Record success';
 }

@@ -85,6 +85,7 @@ async function pinDefaults(context: StepContext & PinDeps): Promise<void> {
 
 /** Fixes what names and defaults mean for this cluster, and stores its secrets before their first use. */
 export async function pinVersionsAndSecrets(context: StepContext & PinDeps): Promise<Jump | undefined> {
+  if (context.operation.kind === 'patch') return undefined;
   // A repair keeps the pins, unless an unfinished change has moved them to another file's images and versions.
   if (context.operation.kind === 'repair' && !isUnfinished(context.cluster.data)) return undefined;
   await context.progress.together([ensureSecrets(context), pinDefaults(context)]);

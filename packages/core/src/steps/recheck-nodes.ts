@@ -1,18 +1,21 @@
 import { byName, byNodes, type Rung } from '../model/health.ts';
 import { isUnwell, recordedProblems } from '../plan/health.ts';
 import { canStart } from '../plan/ladder.ts';
+import { isToPatch } from '../plan/patching.ts';
+import { someOf } from '../text.ts';
 import type { NodeContext } from './nodes/context.ts';
 import { lookAt, mend } from './nodes/mend.ts';
 import { reportProblems } from './nodes/report-problems.ts';
 import { updateSafeguards } from './nodes/safeguards.ts';
 
-/** Looks again if something was wrong before the rounds. They may have removed its cause, as by growing a full volume. */
+/** Looks again after a patch, and if something was wrong before the rounds. They may have removed its cause, as by growing a full volume. */
 export async function recheckNodes(context: NodeContext): Promise<void> {
   const { inventory, operation, progress } = context;
   await progress.once('safeguards', () => updateSafeguards(context));
   const names = await progress.once('to start', async () => {
     const before = inventory.health?.data;
-    if (!before || before.problems.length + before.general.length === 0) return [];
+    const wasWrong = before && before.problems.length + before.general.length > 0;
+    if (!wasWrong && operation.kind !== 'patch') return [];
     const { problems, record } = await lookAt(context);
     const changed = new Set(
       inventory.nodes
@@ -29,5 +32,7 @@ export async function recheckNodes(context: NodeContext): Promise<void> {
     const rungs = new Map(names.map((name): [string, Rung] => [name, 'start']));
     await inventory.saveHealth((await mend(context, recorded(), rungs)).record);
   }
+  const left = inventory.nodes.filter((node) => isToPatch(node, operation)).map(({ name }) => name);
+  if (left.length > 0) await progress.report(`The window has closed, so ${someOf(left)} must wait for the next patch`);
   await reportProblems(progress, 'Still wrong on', recorded().filter(isUnwell));
 }

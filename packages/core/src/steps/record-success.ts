@@ -48,11 +48,13 @@ export async function recordSuccess(context: StepContext & { readonly eventBridg
       `A rotation is unfinished, and earlier secrets still work. Run \`drover rotate ${operation.cluster}\``,
     );
   // Only these look inside the nodes. After any other, the health gate has the last word.
-  const record = operation.kind === 'apply' || operation.kind === 'repair' ? inventory.health?.data : undefined;
+  const record = ['apply', 'repair', 'patch'].includes(operation.kind) ? inventory.health?.data : undefined;
   const problems = recordedProblems(record, inventory.nodes);
-  // A repair does not make a failed backup or renewal good.
+  // A repair or a patch does not make a failed backup or renewal good.
   const failures =
-    operation.kind === 'repair' ? maintenanceOf(cluster.data, spec, inventory.nodes, clock.now()).failures : [];
+    operation.kind === 'repair' || operation.kind === 'patch'
+      ? maintenanceOf(cluster.data, spec, inventory.nodes, clock.now()).failures
+      : [];
   const general = [...failures, ...parts.map(({ part }) => `${part} has lost its quorum.`), ...(record?.general ?? [])];
   return end(context, unmended(context, problems), { health: healthOf(general, problems, advice) });
 }

@@ -5,15 +5,17 @@ import { unwantedVolumes } from '../plan/wanted.ts';
 import type { MachineContext } from './machines/context.ts';
 import { detach } from './machines/detach.ts';
 import { releaseVolumesOf } from './machines/release-volumes.ts';
+import { resizeNodes } from './machines/resize.ts';
 import { terminateNodes } from './machines/terminate.ts';
 import { recordsOf } from './operation/situation.ts';
 import { ownNodes } from './operation/unwell.ts';
 
-/** Ends the instances that leave in this round, and lets go of the volumes that the file no longer has. */
+/** Ends the instances that leave in this round, changes the type of those that stay, and lets go of the volumes that the file no longer has. */
 export async function retireInstances(context: MachineContext): Promise<void> {
   const { inventory, spec } = context;
   const ends = ({ leaving }: NodeRecord): boolean => leaving === 'replace' || leaving === 'remove';
   await terminateNodes(context, ownNodes(context).filter(ends));
+  await resizeNodes(context);
 
   const changing = ownNodes(context).filter(({ leaving, phase }) => leaving !== undefined || phase !== 'ready');
   const records = recordsOf(context);

@@ -4,7 +4,8 @@ import type { FakeAws } from './aws/fake-aws.ts';
 const BLOCKS_IN_GIB = 2 ** 18;
 
 /** What the check document would print. The units from a file run unless they have failed. */
-export function answerProbe({ units, failed, mounts, used }, [kind, name]: string[]) {
+export function answerProbe({ units, failed, files, mounts, used }, [kind, name]: string[]) {
+  if (kind === 'reboot') return { output: files.has('/run/reboot-required') ? 'due' : '' };
   if (kind === 'api') return { output: '200 yes' };
   if (kind !== 'mount') {
     const state = failed.has(name) ? 'failed' : kind === 'service' || units.has(name) ? 'active' : 'inactive';

@@ -32,7 +32,10 @@ export function filesOf(config: CloudInit): UserFile[] {
  * cloud-init writes files before there are users, mounts or node.env. A file that needs one of them is `staged` instead,
  * and put in place by the boot script. The others stay early, since they may be what sets up a package source.
  */
-export function placeFiles(config: CloudInit, machine: Machine): (UserFile & { readonly staged?: string })[] {
+export function placeFiles(
+  config: CloudInit,
+  machine: Pick<Machine, 'volumeMounts'>,
+): (UserFile & { readonly staged?: string })[] {
   const fstab = config.mounts
     .map(([, target = '']) => target.replace(/\/+$/, ''))
     .filter((path) => path.startsWith('/'));

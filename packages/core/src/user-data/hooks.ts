@@ -1,6 +1,7 @@
 import type { CloudInit } from '../model/fields/cloud-init.ts';
 import { isWithin } from '../model/fields/linux.ts';
 import { certificatesIn } from '../model/fields/network.ts';
+import { unitName } from '../model/systemd.ts';
 import { filesOf, placeFiles } from './files.ts';
 import type { Machine } from './machine.ts';
 import { userParts } from './user-parts.ts';
@@ -74,7 +75,10 @@ export function hooks(config: CloudInit, machine: Machine, guarded: boolean): Re
   const hasPackages = hasParts || needsFreshLists || config.packages.length > 0;
   const hasCommands = hasPackages || [config.bootcmd, config.runcmd, config.endcmd].some(({ length }) => length > 0);
   const hiding = machine.volumeMounts.filter((path) => hasParts || isWithin(path, '/home') || isWithin(path, '/root'));
-  const handsOver = guarded && machine.managed && units.length + config.endcmd.length > 0;
+  const restarts = [...new Set(filesOf(config).flatMap(({ restart = [] }) => restart.map(unitName)))].filter(
+    (unit) => !config.services.map(unitName).includes(unit),
+  );
+  const handsOver = guarded && machine.managed && units.length + restarts.length + config.endcmd.length > 0;
   return {
     on_early: [
       ...when(certificates.length, ['network', 'trust_certificates', ...certificates]),
@@ -106,7 +110,10 @@ export function hooks(config: CloudInit, machine: Machine, guarded: boolean): Re
     on_users: owners('if-known'),
     on_scripts_done: [...mounts.after, ...owners('required')],
     on_finish: [handsOver ? ['handover', 'finish_after_cloud_init'] : ['boot', 'finish']],
-    on_services: units.map((unit) => ['services', 'start_service', ...unit]),
+    on_services: [
+      ...restarts.map((unit): Call => ['restart', 'restart_unit', unit]),
+      ...units.map((unit): Call => ['services', 'start_service', ...unit]),
+    ],
     on_end: [
       ...units.map((unit): Call => ['services', 'check_service', ...unit]),
       ...config.endcmd.map((command, index): Call => [

@@ -16,7 +16,7 @@ import type { Pins } from '../model/pins.ts';
 import { Suspended } from '../model/progress.ts';
 import type { ClusterRecord } from '../model/records.ts';
 import type { ClusterSpec } from '../model/spec.ts';
-import { takesNoLock } from '../operation-kinds.ts';
+import { takesNoLock, workflowOf } from '../operation-kinds.ts';
 import { isLive } from '../plan/situation.ts';
 import type { Runtime } from '../runtime.ts';
 import { ownerOf } from '../state/cluster-data.ts';
@@ -90,7 +90,8 @@ function isSafeToStop({ operation, input: { phase }, inventory, cluster }: StepC
   // One more round takes the surge nodes away.
   if (phase === ROUND_START && !operation.options?.replace && inventory.nodes.some(({ surge }) => surge))
     return operation.kind !== 'apply';
-  const between = !hasRounds(WORKFLOWS[operation.kind]) || phase === ROUND_START || phase === 'Run workloads';
+  const between =
+    !hasRounds(WORKFLOWS[workflowOf(operation.kind)]) || phase === ROUND_START || phase === 'Run workloads';
   return between || !isLive(inventory.nodes);
 }
 

@@ -35,7 +35,7 @@ export interface Client {
   cancel(name: string, now: boolean): Promise<OperationView>;
   start(
     name: string,
-    work: 'backups' | 'restore' | 'recover' | 'rotate' | 'diagnose',
+    work: 'backups' | 'restore' | 'recover' | 'rotate' | 'patch' | 'diagnose',
     flags?: ChangeFlags,
     query?: Request['query'],
   ): Promise<OperationView>;

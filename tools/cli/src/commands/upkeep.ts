@@ -70,6 +70,14 @@ export async function rotate(
     context.terminal.print(`Rotated ${what} of ${name}. \`drover credentials ${name}\` gives the new ones.`);
 }
 
+export async function patch(context: Context, name: string, options: Options & ChangeFlags): Promise<void> {
+  const client = await createClient(context, options);
+  if (!options.yes)
+    await context.terminal.confirm(`Update the packages of ${name}, rebooting its nodes in turn where needed?`);
+  await carryOut(context, client, name, options, () => client.start(name, 'patch', options));
+  if (!options.json) context.terminal.print(`Patched ${name}.`);
+}
+
 export async function diagnose(
   context: Context,
   name: string,

@@ -31,6 +31,14 @@ function scaling({ scaling, paused }: ClusterView): string[] {
   return [[...lines, ...(paused ? ['Autoscaling is paused.'] : scaling.notes)].join('\n')];
 }
 
+function reboots({ name, nodes }: ClusterView, target: Target): string[] {
+  const due = nodes.flatMap((node) => (node.needsReboot ? node.name : []));
+  if (due.length === 0) return [];
+  return [
+    `Updates wait for a reboot on ${due.join(', ')}.\nTo reboot in rounds: ${commandLine(target, 'patch', name)}`,
+  ];
+}
+
 function endpoints(cluster: ClusterView, target: Target): string[] {
   if (cluster.endpoints.length === 0) return [];
   const rows = cluster.endpoints.map(({ name, url, ui, access }) => [name, url, ui, access]);
@@ -79,6 +87,7 @@ export const statusText = (cluster: ClusterView, target: Target): string =>
   [
     headline(cluster),
     ...health(cluster),
+    ...reboots(cluster, target),
     ...scaling(cluster),
     ...nodes(cluster),
     ...volumes(cluster),

@@ -62,6 +62,11 @@ function* checkManagement(group: GroupSpec): Findings {
   if (group.roles.length > 0 && !group.ssm) {
     yield problem(['ssm'], 'is false, but roles are installed through SSM', 'Remove `ssm: false`, or the roles.');
   }
+  if (group.healthCheck === undefined && group.healthCheckTimeout !== undefined) {
+    yield problem(['healthCheckTimeout'], 'has no `healthCheck` to wait for', 'Add one, or remove it.');
+  } else if (group.healthCheck !== undefined && !group.ssm) {
+    yield problem(['healthCheck'], 'needs the SSM agent, but `ssm` is false', 'Remove one of the two.');
+  }
   if (group.cloudInit !== 'none') return;
   if (group.roles.length > 0) {
     yield problem(['cloudInit'], 'is none, but roles need user-data', 'Remove `cloudInit: none`, or the roles.');

@@ -6,7 +6,7 @@ import { boolean, explained, fileMode, isMap, listOf, mapOf, matching, oneOf, se
 const noNul = explained('holds a NUL character, which no command can be given', 'Remove it.');
 const hasNoNul = (value: string): boolean => !value.includes('\0');
 
-const command = z
+export const command = z
   .union([includedText.refine(hasNoNul, noNul), z.array(text.refine(hasNoNul, noNul)).min(1)])
   .describe('A line or script for sh, or a list of a program and its arguments.');
 
@@ -14,10 +14,14 @@ const nodeEnv = boolean
   .default(false)
   .describe('Replaces each `${NAME}` that /etc/drover/node.env sets, such as `${DROVER_IP}`, on the node.');
 
+const restart = listOf(unitName)
+  .optional()
+  .describe('systemd units to restart when the file [changes on a live node](in-place.md), or goes.');
+
 const fileBody = z
   .preprocess(
     (value) => (isMap(value) && !('file' in value) ? value : { content: value ?? '' }),
-    section({ content: includedText.describe("The file's text."), nodeEnv }),
+    section({ content: includedText.describe("The file's text."), nodeEnv, restart }),
   )
   .meta({ shorthand: ['string'] });
 
@@ -29,6 +33,7 @@ const writtenFile = section({
   owner: owner.default('root:root').describe('As user or user:group. A package may be what makes the user.'),
   append: boolean.default(false).describe('Adds to the file rather than replacing it.'),
   nodeEnv,
+  restart,
 }).refine(({ encoding, content }) => encoding === 'text' || z.base64().safeParse(content.replace(/\s/g, '')).success, {
   ...explained('is not base64', 'Encode it, or leave out `encoding`.'),
   path: ['content'],

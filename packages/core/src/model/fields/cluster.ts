@@ -5,6 +5,7 @@ import { network } from './network.ts';
 import { boolean, integer, label, oneOf, section } from './scalars.ts';
 import { tags } from './tags.ts';
 import { backups, certificates } from './upkeep.ts';
+import { weeklyWindow } from './window.ts';
 
 /** The top of a cluster file, but for the parts that depend on the software. */
 export const clusterFields = {
@@ -18,6 +19,9 @@ export const clusterFields = {
     .default(false)
     .describe('Refuses `delete`, and any apply that empties or drops a group or deletes a volume.'),
   backups: backups.prefault({}).describe("Backups of the servers' state, and of volumes with `backup: true`."),
+  maintenance: weeklyWindow
+    .optional()
+    .describe('A weekly window in UTC for [patching](patching.md), such as sun:03:00-sun:05:00. Default: none.'),
   certificates: certificates.prefault({}).describe("The nodes' TLS certificates."),
   access: access.optional().describe('Roles whose tokens expire, and single sign-on.'),
   hostnames: section({

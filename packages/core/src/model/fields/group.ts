@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { iam, ingressRule, sshPublicKey } from './access.ts';
 import { autoscale } from './autoscale.ts';
-import { cloudInit } from './cloud-init.ts';
+import { cloudInit, command } from './cloud-init.ts';
 import { exposedPort, targetGroup } from './expose.ts';
 import { address, idOrName } from './network.ts';
 import { boolean, integer, label, listOf, mapOf, matching, oneOf, text } from './scalars.ts';
@@ -53,6 +53,14 @@ export const groupFields = {
     .describe(
       'How many [temporary nodes](changes.md#surge) come before any is replaced, or a percentage, rounded up. Default: for Nomad clients as many as their jobs need, or 0.',
     ),
+  healthCheck: command
+    .optional()
+    .describe(
+      'A command that must [succeed on each new or changed node](in-place.md#health-checks) before the next round.',
+    ),
+  healthCheckTimeout: integer(1, 3600)
+    .optional()
+    .describe('For how many seconds `healthCheck` is tried again. Default: 120.'),
   repair: oneOf(['auto', 'manual'])
     .optional()
     .describe(

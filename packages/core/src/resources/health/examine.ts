@@ -72,6 +72,7 @@ export async function examine(
       checkedAt,
       problems: byNodes(found.map(({ node, problem }) => [node.name, problem])),
       general: (inside ?? previous)?.general ?? [],
+      rebootsDue: (inside ?? previous)?.rebootsDue,
       attempts: previous?.attempts ?? [],
     },
   };

@@ -33,6 +33,7 @@ export interface Inside {
   /** Says for each node that gave no answer why it did not. */
   readonly silent: ReadonlyMap<string, string>;
   readonly general: readonly string[];
+  readonly rebootsDue?: readonly string[];
 }
 
 /** Each node goes by the spec that it was last ready with. */
@@ -61,7 +62,8 @@ export async function lookInside(deps: InsideDeps, subject: Subject, nodes: read
     .filter(({ node }) => online.has(node.instanceId))
     .map(({ data, node }) => {
       const checks = checksFor(data, node, inventory.volumesOf(node.name));
-      return { name: node.name, instanceId: node.instanceId, checks, probes: checks.map(({ probe }) => probe) };
+      const probes = [...checks.map(({ probe }) => probe), { kind: 'reboot' } as const];
+      return { name: node.name, instanceId: node.instanceId, checks, probes };
     });
   const replies = await probeNodes(deps, owner, tasks);
 
@@ -88,6 +90,7 @@ export async function lookInside(deps: InsideDeps, subject: Subject, nodes: read
   return {
     faults,
     silent,
+    rebootsDue: [...answers].flatMap(([name, { results }]) => (results.at(-1)?.output === 'due' ? name : [])),
     general: [...general.values(), ...complaints.flatMap(({ node, reason }) => (node ? [] : reason))],
   };
 }

@@ -91,7 +91,12 @@ async function readZones(aws: LookupAws): Promise<string[]> {
     .sort();
 }
 
-export function openAccount(aws: LookupAws, spec: ClusterSpec, owner: Owner | undefined): Account {
+export function openAccount(
+  aws: LookupAws,
+  spec: ClusterSpec,
+  owner: Owner | undefined,
+  formerTypes: readonly string[] = [],
+): Account {
   const groups = Object.values(spec.groups);
   const types = groups.flatMap((group) => group.instanceType);
   const addresses = groups.flatMap((group) => group.privateIps ?? []);
@@ -124,7 +129,11 @@ export function openAccount(aws: LookupAws, spec: ClusterSpec, owner: Owner | un
         : [],
     ),
     instanceTypes: remembered(() =>
-      listWhere(aws.ec2.DescribeInstanceTypes, ['instance-type', types], (page) => page.InstanceTypes),
+      listWhere(
+        aws.ec2.DescribeInstanceTypes,
+        ['instance-type', [...types, ...formerTypes]],
+        (page) => page.InstanceTypes,
+      ),
     ),
     offerings: remembered(() =>
       listWhere(

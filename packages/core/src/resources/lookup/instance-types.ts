@@ -1,17 +1,21 @@
 import type { InstanceTypeInfo } from '../../aws/ec2.ts';
-import type { Architecture, GroupPlacement } from '../../model/pins.ts';
+import type { Architecture, FormerType, GroupPlacement } from '../../model/pins.ts';
 import type { GroupLookup, Path } from './lookup.ts';
 
 export interface Hardware {
   /** Absent if no type is known. */
   readonly architecture?: Architecture;
   readonly instanceTypes: GroupPlacement['instanceTypes'];
+  readonly formerTypes: readonly FormerType[];
   readonly memory?: number;
   readonly cpu?: number;
 }
 
 export const architectureNamed = (name: string | undefined): Architecture | undefined =>
   name === 'x86_64' ? 'amd64' : name === 'arm64' ? 'arm64' : undefined;
+
+const architectureOf = (type: InstanceTypeInfo): Architecture | undefined =>
+  type.ProcessorInfo?.SupportedArchitectures?.map(architectureNamed).find(Boolean);
 
 /** `NvmeSupport` does not tell: i3 and f1 have it for their local disks, and get their volumes from Xen. */
 const busOf = (type: InstanceTypeInfo): 'nvme' | 'xen' => (type.Hypervisor === 'xen' ? 'xen' : 'nvme');
@@ -54,6 +58,17 @@ function checkFit(lookup: GroupLookup, path: Path, type: InstanceTypeInfo): void
   }
 }
 
+export const typesEverIn = (placement: GroupPlacement | undefined): string[] =>
+  [...(placement?.formerTypes ?? []), ...(placement?.instanceTypes ?? [])].map(({ name }) => name);
+
+const formerTypesOf = ({ group, name, previous }: GroupLookup, known: readonly InstanceTypeInfo[]): FormerType[] =>
+  typesEverIn(previous[name]).flatMap((former) => {
+    const type = known.find(({ InstanceType }) => InstanceType === former);
+    if (!type || group.instanceType.includes(former)) return [];
+    const hasInstanceStore = type.InstanceStorageInfo !== undefined;
+    return [{ name: former, bus: busOf(type), architecture: architectureOf(type), hasInstanceStore }];
+  });
+
 export async function resolveHardware(lookup: GroupLookup): Promise<Hardware> {
   const { account, group, settings } = lookup;
   const [known, offerings] = await Promise.all([account.instanceTypes(), account.offerings()]);
@@ -69,7 +84,7 @@ export async function resolveHardware(lookup: GroupLookup): Promise<Hardware> {
         'Choose one that `aws ec2 describe-instance-types` lists.',
       );
     }
-    const architecture = type.ProcessorInfo?.SupportedArchitectures?.map(architectureNamed).find(Boolean);
+    const architecture = architectureOf(type);
     if (!architecture) return refuse(`${name} runs neither x86-64 nor Arm Linux`, 'Choose another type.');
     first ??= { name, architecture };
     if (architecture !== first.architecture) {
@@ -88,7 +103,13 @@ export async function resolveHardware(lookup: GroupLookup): Promise<Hardware> {
       .flatMap((type) => amountOf(type) || [])
       .sort((a, b) => a - b)[0];
   const memory = least(({ MemoryInfo }) => MemoryInfo?.SizeInMiB);
-  return { architecture: first?.architecture, instanceTypes, memory, cpu: least(megahertzOf) };
+  return {
+    architecture: first?.architecture,
+    instanceTypes,
+    formerTypes: formerTypesOf(lookup, known),
+    memory,
+    cpu: least(megahertzOf),
+  };
 }
 
 /** With no known type there is a refusal already, and zones need not add to it. */

@@ -11,7 +11,7 @@ import { createdSite, planCreatedNetwork } from './created-network.ts';
 import { existingSite, type Site } from './existing-network.ts';
 import { resolveImage } from './image.ts';
 import { blocksOf, checkInnerBlocks } from './inner-blocks.ts';
-import { resolveHardware, type Hardware } from './instance-types.ts';
+import { resolveHardware, typesEverIn, type Hardware } from './instance-types.ts';
 import { type GroupLookup, type Lookup, type Path } from './lookup.ts';
 import { checkRoom } from './room.ts';
 import { checkBroughtVolumes, checkKeysAndSnapshots } from './storage.ts';
@@ -62,6 +62,7 @@ async function placeGroup(
       ...(formerImage && { formerImage }),
       ...(roleRootSize !== undefined && { roleRootSize }),
       instanceTypes: hardware.instanceTypes,
+      ...(hardware.formerTypes.length > 0 && { formerTypes: hardware.formerTypes }),
       ...(hardware.memory && { memory: hardware.memory }),
       ...(hardware.cpu && { cpu: hardware.cpu }),
       vpcBlocks: await blocksOf(lookup, site),
@@ -94,7 +95,8 @@ export async function resolvePlacements(
   const problems = new Map<string, Problem>();
   const refuse = (path: Path, message: string, hint: string): undefined =>
     void problems.set(`${path.join('.')} ${message}`, { path, message, hint });
-  const lookup: Lookup = { account: openAccount(aws, spec, owner), settings, spec, previous, refuse };
+  const account = openAccount(aws, spec, owner, Object.values(previous).flatMap(typesEverIn));
+  const lookup: Lookup = { account, settings, spec, previous, refuse };
 
   const network = planCreatedNetwork(lookup);
   const sites = new Map<string, Site>();

@@ -75,6 +75,7 @@ export function ssmDocuments(): Record<'enroll' | 'actions' | 'check', SsmDocume
       'sealed.sh',
     ]),
     check: document('Reports on the health of a Drover node. Changes nothing.', { probes, executionTimeout }, [
+      'reboot-needed.sh',
       'check.sh',
     ]),
   };

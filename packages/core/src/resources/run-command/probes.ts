@@ -22,6 +22,7 @@ export interface ProbeTask {
 }
 
 function fieldsOf(probe: Probe): string[] {
+  if (probe.kind === 'reboot') return [probe.kind, '', '', ''];
   if (probe.kind === 'api') return [probe.kind, `${probe.port}${probe.path}`, probe.caFile, probe.text ?? ''];
   return probe.kind === 'mount' ? [probe.kind, probe.path, '', ''] : [probe.kind, probe.name, probe.user ?? '', ''];
 }

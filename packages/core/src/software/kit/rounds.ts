@@ -9,6 +9,8 @@ export interface Departure {
   readonly reason: 'restart' | 'replace' | 'remove';
   /** Its instance is gone or never became ready, so nothing can be asked of it. */
   readonly dead: boolean;
+  /** Beside `restart`: the whole machine may go down, and all that runs on it. */
+  readonly mayReboot?: boolean;
 }
 
 /** What the nodes of a role with `poolOf` run now. Nodes are given by name. */

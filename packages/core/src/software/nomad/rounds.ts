@@ -41,7 +41,7 @@ export const goodbye = (): Action[] => [
 
 async function drain(api: ServerApi, departures: readonly Departure[]): Promise<void> {
   // A client that never became ready may have taken jobs all the same.
-  const clients = nodesOf(among(departures, isNomadClient).filter(isEnding));
+  const clients = nodesOf(among(departures, isNomadClient).filter((one) => isEnding(one) || one.mayReboot));
   try {
     if (clients.length > 0) await moveControllerToRole(api);
     await drainClients(

@@ -59,10 +59,10 @@ async function guardServers(
 async function guardCluster(session: Session, name: string, departures: readonly Departure[]): Promise<void> {
   for (const role of POOL_ROLES) {
     // A dead node of another role must be replaceable: etcd still has all that it knew.
-    const [last] = departures.filter(
+    const [last] = ending(departures).filter(
       ({ node, dead }) => poolIn(name, role)(node.spec) && (!dead || role === 'k8s-etcd'),
     );
-    if (!last || without(membersWhere(session, poolIn(name, role)), departures).length > 0) continue;
+    if (!last || without(membersWhere(session, poolIn(name, role)), ending(departures)).length > 0) continue;
     throw refusal(
       last.node,
       `${last.node.name} is the last node with the role ${role} in the cluster ${name}.`,
@@ -71,7 +71,10 @@ async function guardCluster(session: Session, name: string, departures: readonly
         : 'Add nodes with that role and apply; then make this change.',
     );
   }
-  const [member] = departures.filter(({ node, dead }) => !dead && poolIn(name, 'k8s-etcd')(node.spec));
+  const [member] = departures.filter(
+    ({ node, dead, reason, mayReboot }) =>
+      !dead && (reason !== 'restart' || mayReboot) && poolIn(name, 'k8s-etcd')(node.spec),
+  );
   if (!member) return;
   const api = await signIn(session);
   await api.stage(
@@ -91,7 +94,7 @@ export async function guardRancher(session: Session, departures: readonly Depart
     .map(({ name }) => name)
     .filter((name) => everServed.includes(name));
   await guardServers(session, departures, served);
-  for (const name of served) await guardCluster(session, name, ending(departures));
+  for (const name of served) await guardCluster(session, name, departures);
 }
 
 async function leaveClusters(session: Session, departures: readonly Departure[]): Promise<void> {

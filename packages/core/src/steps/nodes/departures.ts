@@ -1,4 +1,5 @@
 import type { NodeRecord } from '../../model/records.ts';
+import { isToPatch } from '../../plan/patching.ts';
 import { isDead } from '../../plan/work.ts';
 import type { Departure } from '../../software/kit/rounds.ts';
 import type { Link } from './context.ts';
@@ -9,6 +10,7 @@ export function departuresOf(link: Link, nodes: readonly NodeRecord[]): Departur
   const members = new Map(link.data.members.map((member) => [member.name, member]));
   return nodes.flatMap((record) => {
     const [node, reason] = [members.get(record.name), record.leaving];
-    return node && reason && reason !== 'update' ? [{ node, reason, dead: isDead(record) }] : [];
+    const mayReboot = isToPatch(record, link.operation);
+    return node && reason && reason !== 'update' ? [{ node, reason, dead: isDead(record), mayReboot }] : [];
   });
 }

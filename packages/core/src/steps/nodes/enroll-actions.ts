@@ -36,11 +36,16 @@ function blankDisks(node: Member, volumes: readonly VolumeRecord[]): [string, st
     ]);
 }
 
-function identity(cluster: Cluster, node: Member, volumes: readonly VolumeRecord[]): Action {
+/** The content of node.env. */
+export function nodeEnvironment(
+  cluster: Cluster,
+  node: Member,
+  volumes: readonly VolumeRecord[],
+): Record<string, string> {
   const ofSoftware = softwareOn(node.spec, cluster.spec).flatMap((software) =>
     Object.entries(software.node.environment(cluster, node)),
   );
-  const env = {
+  return {
     DROVER_CLUSTER: cluster.name,
     DROVER_GROUP: node.group,
     DROVER_NODE: node.name,
@@ -49,7 +54,6 @@ function identity(cluster: Cluster, node: Member, volumes: readonly VolumeRecord
     DROVER_ZONE: node.zone,
     ...Object.fromEntries([...blankDisks(node, volumes), ...ofSoftware]),
   };
-  return { do: 'identity', hostname: node.name, env };
 }
 
 /** From the end of package installation to the end of runcmd, in the order that the design promises. */
@@ -70,7 +74,7 @@ export function enrollActions(
     ...bootActions(node, { await: 'packages' }),
     // This comes before all that writes, as the disk may be full.
     ...(record.rootGrownTo ? [{ do: 'grow-root', size: record.rootGrownTo } as const] : []),
-    identity(cluster, node, volumes),
+    { do: 'identity', hostname: node.name, env: nodeEnvironment(cluster, node, volumes) },
     { do: 'envelope-key' },
     // A mount may be owned by a role's user.
     ...install.filter((action) => action.do === 'user'),

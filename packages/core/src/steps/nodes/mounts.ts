@@ -34,9 +34,9 @@ export function mountActions(
   record: NodeRecord,
   volumes: readonly VolumeRecord[],
 ): Action[] {
-  const types = cluster.pins.placements[node.group]?.instanceTypes;
+  const { instanceTypes = [], formerTypes = [] } = cluster.pins.placements[node.group] ?? {};
   const { bus } = required(
-    types?.find(({ name }) => name === record.instanceType),
+    [...instanceTypes, ...formerTypes].find(({ name }) => name === record.instanceType),
     `the type of ${node.name}`,
   );
   return volumes.flatMap((volume) => diskAction(node, volume, bus)).sort((a, b) => depth(a) - depth(b));

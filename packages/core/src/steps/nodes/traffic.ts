@@ -1,6 +1,7 @@
 import { byName } from '../../model/health.ts';
 import { WORKFLOWS } from '../../model/phases.ts';
 import type { NodeRecord } from '../../model/records.ts';
+import { workflowOf } from '../../operation-kinds.ts';
 import { membershipsOf } from '../../plan/target-groups.ts';
 import { groupIn } from '../../plan/wanted.ts';
 import { awaitTargets, awaitTargetsBeside } from '../../resources/elb/await-targets.ts';
@@ -64,7 +65,7 @@ export async function startTraffic(context: NodeContext): Promise<void> {
     fresh.some(({ name }) => name === node.name),
   );
   // The last round's nodes may be there for jobs that are yet to be submitted, and are awaited after those.
-  if (isLast && WORKFLOWS[operation.kind].some(({ name }) => name === 'Run workloads')) return;
+  if (isLast && WORKFLOWS[workflowOf(operation.kind)].some(({ name }) => name === 'Run workloads')) return;
   const others = context.inventory.nodes.filter((node) => !fresh.includes(node));
   const names = await progress.once('awaited', () => awaitedAmong(context, fresh));
   const awaited = context.inventory.nodes.filter(({ name }) => names.includes(name));

@@ -1,3 +1,5 @@
+import { isUnwell, recordedProblems } from '../../plan/health.ts';
+import { patchWork } from '../../plan/patching.ts';
 import { specHashesOf, type Situation } from '../../plan/situation.ts';
 import { strandedGroups } from '../../plan/stranded.ts';
 import { isPartOfReplacement, nodeWork, type Work } from '../../plan/work.ts';
@@ -31,6 +33,10 @@ const awaitsQuorum = ({ operation, inventory }: StepContext): boolean =>
 /** The nodes that are down, and that this operation, or this round of it, leaves alone. */
 export function absentIn(context: StepContext): string[] {
   const [{ operation, spec }, { nodes }] = [context, context.inventory];
+  if (operation.kind === 'patch') {
+    const problems = recordedProblems(context.inventory.health?.data, nodes);
+    return problems.flatMap((one) => (isUnwell(one) || one.kind === 'unfinished' ? [] : one.node.name));
+  }
   const [stranded, waits] = [strandedGroups({ spec, nodes }), awaitsQuorum(context)];
   const lost = nodes.filter(
     ({ group, broken, phase }) => broken !== undefined && (stranded.has(group) || (waits && phase === 'ready')),
@@ -48,6 +54,7 @@ export function workIn(context: StepContext, situation: Situation): Work[] {
   const all = nodeWork(situation);
   if (cluster.data.restoring) return all.filter(({ record }) => !record?.readyWith);
   if (operation.kind === 'recover') return all.filter(awaitsQuorum(context) ? isInFirstRound : ({ urgent }) => urgent);
+  if (operation.kind === 'patch') return patchWork(situation, all, operation, context.clock.now());
   if (operation.options?.replace) return all.filter(isPartOfReplacement);
   const only = scopeOf(operation);
   return only ? all.filter(({ node }) => only.has(node.name)) : all;

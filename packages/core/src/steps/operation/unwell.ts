@@ -7,7 +7,7 @@ import { namesIn } from '../../plan/resizes.ts';
 import type { StepContext } from '../../workflow/worker.ts';
 
 /** These operations have just looked, or go by the last check. */
-const GO_BY_HEALTH = new Set(['apply', 'repair', 'scale', 'renew', 'backup']);
+const GO_BY_HEALTH = new Set(['apply', 'repair', 'scale', 'patch', 'renew', 'backup']);
 
 /** The names of the nodes that a repair or a scaling keeps to. They leave alone what another operation has left unfinished. */
 export function scopeOf({

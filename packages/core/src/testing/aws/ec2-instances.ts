@@ -82,7 +82,8 @@ export function instances(backend: Backend) {
         pass(instance, 'pending', 'running', () => (instance.PublicIpAddress &&= publicAddress()));
     },
     GetConsoleOutput: ({ InstanceId }) => ({ Output: Buffer.from(get(InstanceId).console ?? '').toString('base64') }),
-    ModifyInstanceAttribute({ InstanceId, Groups }) {
+    ModifyInstanceAttribute({ InstanceId, Groups, InstanceType }) {
+      if (InstanceType) return void (inState([InstanceId], 'stopped')[0].InstanceType = InstanceType.Value);
       get(InstanceId).SecurityGroups = Groups.map((GroupId: string) => ({ GroupId }));
     },
     ModifyInstanceMetadataOptions({ InstanceId, ...options }) {

@@ -38,6 +38,17 @@ const ZONE_LISTING: Listing = {
   filters: 'zone-name zone-id zone-type region-name opt-in-status state=zoneState',
 };
 
+async function setType(ec2: Ec2, instance: Instance, name: string): Promise<object> {
+  const type = await ec2.topology.instanceType(name);
+  if (instance.state !== 'stopped')
+    throw new AwsError('IncorrectInstanceState', `The instance '${instance.id}' is not in the 'stopped' state.`);
+  if (instance.spot) throw new AwsError('UnsupportedOperation', 'The type of a Spot Instance cannot be changed.');
+  if (!type.architectures.includes(instance.image.architecture))
+    throw new AwsError('InvalidInstanceAttributeValue', `${name} does not support the instance's architecture.`);
+  instance.type = type;
+  return { return: true };
+}
+
 export function instanceActions(ec2: Ec2): Actions {
   async function setGroups(instance: Instance, ids: readonly string[]): Promise<object> {
     if (ids.length === 0) throw new AwsError('UnsupportedOperation', 'The sandbox cannot change this attribute.');
@@ -69,6 +80,8 @@ export function instanceActions(ec2: Ec2): Actions {
 
     ModifyInstanceAttribute({ params }) {
       const instance = existing(ec2.instances, params.required('InstanceId'));
+      const type = params.text('InstanceType.Value');
+      if (type !== undefined) return setType(ec2, instance, type);
       const mappings = params.items('BlockDeviceMapping');
       for (const mapping of mappings) {
         const device = mapping.required('DeviceName');

@@ -73,6 +73,10 @@ function stop(ec2: Ec2, instance: Instance): void {
 }
 
 function start(ec2: Ec2, instance: Instance): void {
+  const { type, zone } = instance;
+  if (!type.zones.includes(zone)) throw new AwsError('Unsupported', 'The requested configuration is not supported.');
+  if (!ec2.faults.hasCapacity(type.name, zone))
+    throw new AwsError('InsufficientInstanceCapacity', 'Insufficient capacity.', 500);
   instance.state = 'pending';
   instance.startedAt = Date.now();
   if (instance.getsPublicIp) instance.publicIp ??= newPublicIp();

@@ -21,7 +21,7 @@ export interface Instance {
   readonly launchIndex: number;
   readonly clientToken?: string;
   readonly image: Image;
-  readonly type: InstanceType;
+  type: InstanceType;
   readonly zone: string;
   readonly vpcId: string;
   readonly subnetId: string;

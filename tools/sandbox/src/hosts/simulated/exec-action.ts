@@ -78,8 +78,9 @@ async function download({ view }: Host, argv: readonly string[]): Promise<ExecRe
 /** Of sh, only a pipeline of plain words, or a script that has a model of its name. */
 async function shell(host: Host, request: ExecRequest): Promise<ExecResponse> {
   const [, first = '', script = ''] = request.argv;
-  if (first !== '-c' && host.files.has(first)) return run(host, { ...request, argv: request.argv.slice(1) });
-  if (first !== '-c' || /[^\w .:/=|-]/.test(script)) return runOrdinary(host, request);
+  const isInline = first === '-c' || first === '-ec';
+  if (!isInline && host.files.has(first)) return run(host, { ...request, argv: request.argv.slice(1) });
+  if (!isInline || /[^\w .:/=|-]/.test(script)) return runOrdinary(host, request);
   let response: ExecResponse = { status: 0, stdout: request.stdin };
   for (const command of script.split('|'))
     response = await run(host, { ...request, argv: command.trim().split(/ +/), stdin: response.stdout ?? '' });

@@ -15,6 +15,8 @@ const NEXT_STAGES = [
   ['joined', 'done'],
 ] as const;
 
+const REBOOT_MS = 500;
+
 /** One simulated instance. */
 export class Host {
   readonly spec: HostSpec;
@@ -119,6 +121,14 @@ const viewOf = (host: Host): HostView => ({
   disable(unit) {
     host.units.enabled.delete(unitName(unit));
     host.units.stop(unitName(unit));
+  },
+  reboot() {
+    const { running } = host;
+    setTimeout(() => {
+      if (running?.aborted) return;
+      host.powerOff();
+      host.powerOn(REBOOT_MS);
+    }, REBOOT_MS);
   },
   log: (unit, line) => host.units.log(unitName(unit), line),
 });

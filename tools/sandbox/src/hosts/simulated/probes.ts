@@ -2,12 +2,14 @@ import { packFields, probesFor } from '@drover/core/run-command';
 import type { CommandResult } from '../hosts.ts';
 import type { Host } from './host.ts';
 import { ask } from './http-client.ts';
+import { REBOOT_MARKER } from './programs/live-scripts.ts';
 
 /** A simulated disk never fills up. */
 const EMPTY_DISK = 'rw 1000000 1000000 1000000 4096 1000 1000';
 
 async function answer(host: Host, [kind, name = '', caFile = '', text = '']: readonly string[]): Promise<string[]> {
   const { files, units, view } = host;
+  if (kind === 'reboot') return ['0', files.has(REBOOT_MARKER) ? 'due' : ''];
   if (kind === 'mount') return name === '/' || files.mounts.has(name) ? ['0', EMPTY_DISK] : ['1', ''];
   if (kind === 'api') {
     const request = { method: 'GET', url: new URL(`https://127.0.0.1:${name}`), headers: {}, body: '' };

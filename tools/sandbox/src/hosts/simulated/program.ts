@@ -23,6 +23,8 @@ export interface HostView {
   enable(unit: string): void;
   /** Disables and stops a unit. */
   disable(unit: string): void;
+  /** Reboots the host in a moment. */
+  reboot(): void;
   /** Adds a line to a unit's journal. */
   log(unit: string, line: string): void;
 }

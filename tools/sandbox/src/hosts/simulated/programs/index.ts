@@ -3,6 +3,7 @@ import type { Program } from '../program.ts';
 import { CLOUDWATCH_INSTALLER } from './cloudwatch-agent.ts';
 import { Consul } from './consul.ts';
 import { addEbsDriver } from './ebs-driver.ts';
+import { CHANGE_SETUP, PATCH } from './live-scripts.ts';
 import { Nomad } from './nomad.ts';
 import { AGENT_INSTALLER, RKE2, SystemAgent } from './rancher/agent.ts';
 import { K3s } from './rancher/k3s.ts';
@@ -13,5 +14,6 @@ export function createPrograms(ec2?: () => Promise<EC2Client>): readonly Program
   const consul = new Consul();
   const nomad = new Nomad(consul);
   if (ec2) addEbsDriver(nomad, ec2);
-  return [consul, nomad, new Vault(), new K3s(), new SystemAgent(), AGENT_INSTALLER, RKE2, CLOUDWATCH_INSTALLER];
+  const scripts = [AGENT_INSTALLER, CLOUDWATCH_INSTALLER, CHANGE_SETUP, PATCH];
+  return [consul, nomad, new Vault(), new K3s(), new SystemAgent(), RKE2, ...scripts];
 }
