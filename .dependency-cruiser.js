@@ -1,4 +1,4 @@
-// The layers of docs/architecture.md. Type imports count; tests and testing/ folders may reach anywhere.
+// The layers of docs/internals/architecture.md. Type imports count; tests and testing/ folders may reach anywhere.
 import { readFileSync } from 'node:fs';
 
 const CORE = '^packages/core/src/';

@@ -41,7 +41,7 @@ test("the README's commands pass the self-test, which leaves nothing, and build 
 
 test("curl creates the README's cluster as the API's page says, with a timeline, and Ansible reads its inventory", async () => {
   await shell(`cp '${sandbox.file('cluster.yaml', sample('README.md', 'groups:'))}' .`);
-  const operation = await ended(sandbox, JSON.parse(await shell(sample('docs/api.md', 'aws-sigv4'))));
+  const operation = await ended(sandbox, JSON.parse(await shell(sample('docs/reference/api.md', 'aws-sigv4'))));
   const { state, phases } = JSON.parse(await shell(`tools/drover operations shop ${operation.id} --json`));
   expect(state).toBe('succeeded');
   expect(phases.map(({ name }) => name)).toEqual(

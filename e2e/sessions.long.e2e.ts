@@ -75,7 +75,7 @@ test("a browser shows Nomad's UI, and the tunnel gives nobody a token", async ()
 
 test("the manual's policy is enough for a tunnel, and a caller without it is told what is missing", async () => {
   const policy = JSON.parse(
-    /```json\n([^]*?ssm:StartSession[^]*?)```/.exec(readFileSync(join(ROOT, 'docs/access.md'), 'utf8'))![1]!,
+    /```json\n([^]*?ssm:StartSession[^]*?)```/.exec(readFileSync(join(ROOT, 'docs/guides/access.md'), 'utf8'))![1]!,
   );
   const managed = [sandbox.outputs.ReadPolicyArn, sandbox.outputs.CredentialsPolicyArn];
   async function tunnelWith(rights) {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # The check document. It reports facts that hold no secret, and needs no key, lock or free space. One command serves a
-# whole cluster, so each node picks its own probes by its name. docs/node-protocol.md describes the formats.
+# whole cluster, so each node picks its own probes by its name. docs/internals/node-protocol.md describes the formats.
 
 set -uo pipefail
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C TZ=UTC

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs a task's actions in order and gathers the reply. An SSM document is this file, the files of its actions, and
-# enroll.sh or sealed.sh. docs/node-protocol.md describes the formats. Builtins are used wherever they will do: starting
+# enroll.sh or sealed.sh. docs/internals/node-protocol.md describes the formats. Builtins are used wherever they will do: starting
 # processes is most of what a task costs.
 
 set -Eeuo pipefail

@@ -10,7 +10,7 @@ test('the manual lists every error code', () => {
   const files = globSync('packages/{core,lambdas}/{src,node-scripts}/**/*.{ts,sh}', { cwd: root });
   const sources = files.filter((path) => !/\.test\.|\.e2e\.|\/testing\//.test(path)).map(read);
   const codes = new Set(sources.flatMap((text) => [...text.matchAll(USE)].map((match) => match[1])));
-  const manual = read('docs/errors.md');
+  const manual = read('docs/reference/errors.md');
   expect(codes.size).toBeGreaterThan(60);
   expect([...codes].filter((code) => !manual.includes(`\`${code}\``))).toEqual([]);
 });

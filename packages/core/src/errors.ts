@@ -8,7 +8,7 @@ export interface Problem {
 
 /** Why an operation or a request failed, in the form that is stored and shown. Never holds a secret. */
 export interface Failure {
-  /** Stable, in UPPER_SNAKE_CASE, and listed in docs/errors.md. */
+  /** Stable, in UPPER_SNAKE_CASE, and listed in docs/reference/errors.md. */
   readonly code: string;
   readonly message: string;
   /** What to do next. */

@@ -23,7 +23,7 @@ const ROWS = new Map<string, () => Promise<Row>>([
 const USAGE = `Usage: npm run bench -- [--write] [ROW...]
 
 Rows: ${[...ROWS.keys()].join(', ')}. With none named, all of them run.
---write puts the figures of the rows that ran into docs/performance.md.`;
+--write puts the figures of the rows that ran into docs/internals/performance.md.`;
 
 function readArguments(): { names: string[]; write: boolean } {
   try {

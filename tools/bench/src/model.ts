@@ -18,7 +18,7 @@ const drain = (count: number, burst: number, perSecond: number): number => Math.
 
 const trip = (nodes: number): number => drain(Math.ceil(nodes / TARGETS_PER_COMMAND), 5, 5) + LATENCY.command;
 
-/** The least time in which the limits let a cluster become ready. docs/performance.md works it out. */
+/** The least time in which the limits let a cluster become ready. docs/internals/performance.md works it out. */
 export function leastSeconds(servers: number, clients: number): number {
   const nodes = servers + clients;
   const online = drain(nodes, 1000, 2) + LATENCY.ssmRegistration;

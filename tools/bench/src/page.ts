@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { chart } from './chart.ts';
 import { BUSY, detailText, summaryText, type Result } from './report.ts';
 
-const DOCS = join(import.meta.dirname, '../../../docs');
+const DOCS = join(import.meta.dirname, '../../../docs/internals');
 const CHART = 'time-against-nodes.svg';
 const RESULTS = join(import.meta.dirname, '../results.json');
 
@@ -11,7 +11,7 @@ const RESULTS = join(import.meta.dirname, '../results.json');
 export function fill(page: string, name: string, text: string): string {
   const [open, close] = [`<!-- ${name} -->`, `<!-- /${name} -->`];
   const [start, end] = [page.indexOf(open), page.indexOf(close)];
-  if (start < 0 || end < start) throw new Error(`docs/performance.md lacks the marks ${open} and ${close}.`);
+  if (start < 0 || end < start) throw new Error(`docs/internals/performance.md lacks the marks ${open} and ${close}.`);
   return `${page.slice(0, start)}${open}\n\n${text}\n\n${page.slice(end)}`;
 }
 

@@ -9,7 +9,7 @@ import { EXAMPLES } from './examples.ts';
 import { drover } from './testing/fake-api.ts';
 
 const ROOT = join(import.meta.dirname, '../../..');
-const PAGES = globSync(['README.md', 'docs/*.md'], { cwd: ROOT });
+const PAGES = globSync(['README.md', 'docs/**/*.md'], { cwd: ROOT });
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const found = (pattern) => PAGES.flatMap((page) => [...read(page).matchAll(pattern)].map(([, text]) => [page, text]));
 const samples = (language) => found(new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, 'gm'));
@@ -48,14 +48,14 @@ test('each command line in the manual and the help uses a command and flags that
 test('the page on the CLI has every command, and each that reads takes --json', async () => {
   const notReading = ['deploy', 'init', 'user-data', 'pause', 'resume', 'shell', 'completion', 'sandbox'];
   for (const command of Object.keys(EXAMPLES)) {
-    expect(read('docs/cli.md')).toMatch(new RegExp(`^\\| [^|]*\`${command}[ \`]`, 'm'));
+    expect(read('docs/reference/cli.md')).toMatch(new RegExp(`^\\| [^|]*\`${command}[ \`]`, 'm'));
     if (!notReading.includes(command)) expect((await drover([command, '--help'])).stdout).toContain('--json');
   }
 });
 
 test('the page on the API has every route', () => {
   const routes = Object.keys(ROUTES).filter((route) => !route.includes('/prefixes/'));
-  expect(routes.filter((route) => !read('docs/api.md').includes(`\`${route}\``))).toEqual([]);
+  expect(routes.filter((route) => !read('docs/reference/api.md').includes(`\`${route}\``))).toEqual([]);
 });
 
 test('the samples import only what the package exports', () => {

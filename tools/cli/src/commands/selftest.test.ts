@@ -94,7 +94,7 @@ test('a full run states the dearest cost first, goes on after each failure, and 
 });
 
 test('a full run reports on exactly the assumptions that the manual calls unconfirmed', () => {
-  const page = readFileSync(join(import.meta.dirname, '../../../../docs/tested.md'), 'utf8');
+  const page = readFileSync(join(import.meta.dirname, '../../../../docs/reference/tested.md'), 'utf8');
   const rows = [BASIC, ...furtherTrials()].map(({ name, assumption }) => `| ${assumption} | \`${name}\` |`);
   const listed = page.split('## Unconfirmed on AWS')[1].match(/^\| .*\. \|.*/gm);
   expect(listed).toEqual([...rows, ...UNTRIED.map((assumption) => `| ${assumption} | none |`)]);

@@ -28,7 +28,7 @@ export const groupFields = {
   count: integer().optional().describe("How many nodes; 0 is allowed. Default: the role's number, or 1."),
   autoscale: autoscale
     .optional()
-    .describe('In place of `count`: a size that [follows demand](autoscaling.md). Never for servers.'),
+    .describe('In place of `count`: a size that [follows demand](../guides/scaling.md). Never for servers.'),
   renamedFrom: label(40)
     .optional()
     .describe("The group's former name. Its volumes go to the nodes of the new name, which get new root disks."),
@@ -79,11 +79,15 @@ export const groupFields = {
   iam: iam.prefault({}).describe('Further AWS rights. Any process on the node can use them.'),
   instanceProfile: matching(/^[\w+=,.@-]{1,128}$/, "an instance profile's name", 'Give its name, without the path.')
     .optional()
-    .describe("An existing [instance profile](company.md#an-existing-instance-profile) in place of Drover's."),
+    .describe(
+      "An existing [instance profile](../guides/company.md#an-existing-instance-profile) in place of Drover's.",
+    ),
   ingress: listOf(ingressRule).default([]).describe('Further inbound ports.'),
   expose: mapOf(label(40), exposedPort)
     .default({})
-    .describe('[Ports behind a network load balancer](expose.md), by the names under which `status` lists them.'),
+    .describe(
+      '[Ports behind a network load balancer](../guides/expose.md), by the names under which `status` lists them.',
+    ),
   targetGroups: listOf(targetGroup, 0, 20)
     .default([])
     .describe('ARNs of target groups of your own, tagged `drover:allow=<cluster>`, in which to register the nodes.'),

@@ -97,7 +97,9 @@ function problemsOf(root: z.ZodType, issue: Issue, parent: Path): Problem[] {
     default: {
       const hint: unknown = issue.code === 'custom' ? issue.params?.hint : undefined;
       const message = issue.message || `cannot be ${shown(issue.input)}`;
-      return [{ path, message, hint: typeof hint === 'string' ? hint : 'See docs/cluster-file.md for its form.' }];
+      return [
+        { path, message, hint: typeof hint === 'string' ? hint : 'See docs/reference/cluster-file.md for its form.' },
+      ];
     }
   }
 }

@@ -20,7 +20,9 @@ const fields = section({
   dns: boolean.default(true).describe('Makes `.consul` names resolve on nodes and in jobs, through systemd-resolved.'),
   intentions: intentionsField,
   config: extraConfig.describe("Further settings for every agent, under Consul's own keys."),
-  join: consulRemote.optional().describe('Makes the agents clients of an existing Consul. See [joining](joining.md).'),
+  join: consulRemote
+    .optional()
+    .describe('Makes the agents clients of an existing Consul. See [joining](../guides/joining.md).'),
   federation: consulRemote.optional().describe('Makes the servers a secondary datacenter of this primary.'),
 });
 

@@ -68,7 +68,9 @@ export const nomadSection = section({
     .default('global')
     .describe("Nomad's region, which is not the AWS region. With `join` it is that of the other side."),
   datacenter: datacenterName.default('dc1').describe('The datacenter of groups that name none.'),
-  join: nomadJoin.optional().describe('Makes the agents clients of an existing Nomad. See [joining](joining.md).'),
+  join: nomadJoin
+    .optional()
+    .describe('Makes the agents clients of an existing Nomad. See [joining](../guides/joining.md).'),
   federation: nomadFederation.optional().describe('Makes the servers a further region under this authoritative one.'),
   dynamicPorts: dynamicPorts
     .prefault({})

@@ -13,7 +13,7 @@ import { vmHosts } from './index.ts';
 
 const root = { volumeId: newId('vol'), sizeGiB: 8 };
 const swapDisk = { volumeId: newId('vol'), device: '/dev/sdp' };
-// These are the two ways to get swap that docs/user-data.md gives.
+// These are the two ways to get swap that docs/reference/user-data.md gives.
 const cloudInit = {
   parts: [{ content: '#cloud-config\nswap: { filename: /swap.img, size: 64M }' }],
   mounts: [[swapDisk.device, 'none', 'swap']],

@@ -64,7 +64,7 @@ const CAUSES: readonly Cause[] = [
     sign: /(dial tcp (?!127\.)|lookup ).*(i\/o timeout|connection refused|no route to host|unreachable|no such host|misbehaving)/i,
     says: (field) => [
       'its servers cannot be reached',
-      `Check the servers that ${field} names, the route to them and their firewall (docs/joining.md lists the ports), and apply again.`,
+      `Check the servers that ${field} names, the route to them and their firewall (docs/guides/joining.md lists the ports), and apply again.`,
     ],
   },
 ];

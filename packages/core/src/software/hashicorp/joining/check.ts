@@ -40,7 +40,11 @@ function checkForeign(agent: Agent, spec: ClusterSpec, remote: Remote, add: Add)
     ...(federates ? (['gossipKey', 'caKey'] as const) : [agent.join.secret]),
   ];
   for (const field of needed.filter((one) => remote[one] === undefined)) {
-    add([field], `is required for a ${agent.title} outside this stack`, 'Add it. docs/joining.md has an example.');
+    add(
+      [field],
+      `is required for a ${agent.title} outside this stack`,
+      'Add it. docs/guides/joining.md has an example.',
+    );
   }
   const knowsPeers = federates ? remote.addresses?.every((address) => isIP(address)) : !agent.join.needsCidrs;
   if (!remote.cidrs && !knowsPeers) {
