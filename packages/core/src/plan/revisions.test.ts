@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { deploy } from '../testing/deploy.ts';
 import { consulCluster } from '../testing/files.ts';
-import { consul } from '../software/registry.ts';
+import { SOFTWARE } from '../software/registry.ts';
 import { lend } from '../testing/stand-ins.ts';
 
 const FILE = consulCluster();
@@ -11,10 +11,10 @@ const NODES = ['shop-client-1', 'shop-server-1', 'shop-server-2', 'shop-server-3
 async function olderCluster() {
   const drover = deploy();
   drover.settings.releases.versions.consul = '1.8.7';
-  const { revisions } = consul.node;
-  lend(consul.node, { revisions: [] });
+  const revised = SOFTWARE.map(({ node }) => ({ node, revisions: node.revisions }));
+  for (const { node } of revised) lend(node, { revisions: [] });
   await drover.apply(FILE);
-  Object.assign(consul.node, { revisions });
+  for (const { node, revisions } of revised) Object.assign(node, { revisions });
   const planned = async (file, flags = '') =>
     (await drover.request(`POST /v1/clusters/shop/plan?${flags}`, { name: 'shop', ...file })).body;
   const restarted = async (file, flags?: string) =>

@@ -2,6 +2,7 @@ import type { Pins } from '../model/pins.ts';
 import type { NodeRecord } from '../model/records.ts';
 import type { ClusterSpec } from '../model/spec.ts';
 import type { Revision } from '../software/kit/revisions.ts';
+import type { Software } from '../software/kit/software.ts';
 import { SOFTWARE, softwareOn } from '../software/registry.ts';
 import { counted } from '../text.ts';
 import type { Situation } from './situation.ts';
@@ -16,12 +17,15 @@ interface Request {
   readonly updateNodes?: boolean;
 }
 
-/** Software that no node has yet gets all its revisions. Other software keeps its own, until more are asked for. */
+const revisionsOf = (software: readonly Pick<Software, 'node'>[]): Revision[] =>
+  software.flatMap(({ node }) => node.revisions ?? []);
+
+/** A revision that no installed software has is taken at once. Any other waits until it is asked for. */
 export function wantedRevisions({ spec, applied, nodes, pins, updateNodes }: Request): string[] {
-  const wanted = SOFTWARE.flatMap(({ name, node: { revisions = [] } }) =>
-    updateNodes || installedVersion(nodes, name) === undefined
-      ? revisions
-      : revisions.filter((one) => one.isNeededBy?.(spec) && !(applied && one.isNeededBy(applied))),
+  const installed = SOFTWARE.filter(({ name }) => installedVersion(nodes, name) !== undefined);
+  const restartsNodes = ({ name }: Revision): boolean => revisionsOf(installed).some((one) => one.name === name);
+  const wanted = revisionsOf(SOFTWARE).filter(
+    (one) => updateNodes || !restartsNodes(one) || (one.isNeededBy?.(spec) && !(applied && one.isNeededBy(applied))),
   );
   return [...new Set([...(pins.revisions ?? []), ...wanted.map(({ name }) => name)])];
 }
@@ -30,9 +34,9 @@ export function wantedRevisions({ spec, applied, nodes, pins, updateNodes }: Req
 function lacking({ spec, versions }: Situation, record: NodeRecord): Revision[] {
   const group = spec.groups[record.group];
   if (!group) return [];
-  return softwareOn(group, spec)
-    .flatMap(({ node }) => node.revisions ?? [])
-    .filter((one) => !record.revisions?.includes(one.name) && one.appliesTo(group, spec, versions));
+  return revisionsOf(softwareOn(group, spec)).filter(
+    (one) => !record.revisions?.includes(one.name) && one.appliesTo(group, spec, versions),
+  );
 }
 
 const gains = (revisions: readonly Revision[]): string => [...new Set(revisions.map(({ gives }) => gives))].join(', ');

@@ -6,7 +6,7 @@ import type { ClusterSpec, GroupSpec } from '../../model/spec.ts';
  * pins every revision. An older one pins it when asked to, and its nodes then restart in rounds, in place.
  */
 export interface Revision {
-  /** The name is stored, and is unique among all software. */
+  /** The name is stored. Two pieces of software that give the same name are revised together. */
   readonly name: string;
   /** What a node gains, in words that can follow "it gains". */
   readonly gives: string;
