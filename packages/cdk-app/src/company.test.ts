@@ -166,6 +166,11 @@ test.each([
 describe('a grant for a prefix', () => {
   const api = ofType('ApiGatewayV2::Api')[0].id.toLowerCase();
   const GRANTS = { read: 'Read', write: 'Operate', credentials: 'Credentials' };
+  const OTHER_GRANTS = {
+    'GET /v1/clusters/{name}/ca': 'Read',
+    'POST /v1/credentials/{name}/joining': 'Joining',
+    'POST /v1/credentials/{name}/roles/{role}/tokens': 'Credentials',
+  };
   const REACH_FURTHER = [
     'GET /v1/clusters',
     'GET /v1/volumes',
@@ -177,7 +182,7 @@ describe('a grant for a prefix', () => {
   ];
 
   test.each(Object.entries(ROUTES))('reaches %s only within it', async (route, kind) => {
-    const policy = named(`${GRANTS[kind]}PolicyForShopDash`).Properties.PolicyDocument;
+    const policy = named(`${OTHER_GRANTS[route] ?? GRANTS[kind]}PolicyForShopDash`).Properties.PolicyDocument;
     // Later parts of the path are the caller's to choose, and must not count.
     const may = (first) =>
       allows(

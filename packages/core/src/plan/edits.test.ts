@@ -22,7 +22,8 @@ test('the table has a rule for each field of the schema, in the sections that it
       missing(field, rule.fields[key], `${path}.${key}`),
     );
   }
-  expect(missing(fileSchema, FILE_RULE, '')).toEqual(['.defaults']);
+  // These two are merged into the rest before a spec exists.
+  expect(missing(fileSchema, FILE_RULE, '')).toEqual(['.extends', '.defaults']);
 });
 
 const machine = (group: object, more: object = {}) => ({ groups: { g: group }, ...more });

@@ -54,7 +54,8 @@ test('a new CA signs the certificates of a cluster and its guest, and the old on
   const [old] = tlsOn(nodes.named('web-app-1'));
   const sizes = [];
   aws.intercept('PutParameter', ({ Value }, proceed) => (sizes.push(Value.length), proceed()));
-  for (const _ of [1, 2]) await succeed(`${ROTATE}&ca=true`);
+  await succeed(`${ROTATE}&ca=true`);
+  await succeed(`${ROTATE}&ca=true`);
   const ca = (await get('/v1/credentials/shop')).files.CONSUL_CACERT.content;
   expect(ca).not.toContain(old);
   for (const name of ['shop-server-1', 'web-app-1']) {

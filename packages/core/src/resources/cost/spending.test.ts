@@ -53,7 +53,9 @@ describe('the cost', () => {
     const gibibytes = async (more) =>
       (await priceList().cost(layout({ app }, more))).items.find(({ item }) => item === 'gp3 GiB').quantity;
     expect(await gibibytes({})).toBe(40);
-    expect(await gibibytes({ nomad: { csi: { ebs: { volumes: { db: { size: 5 } } } } } })).toBe(45);
+    expect(await gibibytes({ nomad: { csi: { ebs: { allowOnServers: true, volumes: { db: { size: 5 } } } } } })).toBe(
+      45,
+    );
   });
 
   it('says that spot instances are counted at the most that they can cost', async () => {

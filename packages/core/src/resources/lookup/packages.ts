@@ -48,12 +48,12 @@ async function verified(url: string, keyUrl: string, fingerprints: readonly stri
     const message = await createMessage({ binary: await hashedStream(url, (chunk) => hash.update(chunk)) });
     // AWS's instructions verify with gpg, which takes SHA-1.
     const config = { rejectMessageHashAlgorithms: new Set([enums.hash.md5, enums.hash.ripemd]) };
-    const { data, signatures } = await verify({ message, signature, verificationKeys, format: 'binary', config });
-    verdict = Promise.any(signatures.map((one) => one.verified)).then(
+    const result = await verify({ message, signature, verificationKeys, format: 'binary', config });
+    verdict = Promise.any(result.signatures.map((one) => one.verified)).then(
       () => undefined,
       (error: AggregateError) => (error.errors[0] as unknown) ?? 'it has no signature',
     );
-    await (data as ReadableStream<Uint8Array>).pipeTo(new WritableStream());
+    await (result.data as ReadableStream<Uint8Array>).pipeTo(new WritableStream());
   } catch (cause) {
     throw cause instanceof DroverError ? cause : new TransientError(`${url} could not be fetched`, { cause });
   }
