@@ -13,6 +13,7 @@ test.each([
   ['quirks', "the EBS driver's reserved tags and spent names, and a revoked root token, stop nothing"],
   ['rolls', 'a roll surges when its jobs need that, and leaves no surge node behind'],
   ['autoscale', 'groups follow their jobs, back off when EC2 refuses, and keep their size through all else'],
+  ['in-place', 'files, types and updates reach live nodes in rounds, and a failure stops at the first'],
   ['fields', 'an edit to each field of the schema takes effect or is refused'],
 ])('%s: %s', async (story) => {
   const { status, stdout, stderr } = await run([process.execPath, join(import.meta.dirname, 'stories/main.ts'), story]);

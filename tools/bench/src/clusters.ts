@@ -5,7 +5,7 @@ export interface ClusterFile {
   readonly groups: Readonly<Record<string, object>>;
 }
 
-const cluster = (name: string, groups: ClusterFile['groups']): ClusterFile => ({
+export const cluster = (name: string, groups: ClusterFile['groups']): ClusterFile => ({
   version: 1,
   name,
   network: { vpc: 'default' },

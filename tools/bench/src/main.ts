@@ -13,6 +13,7 @@ const ROWS = new Map<string, () => Promise<Row>>([
   ['terraform', async () => (await import('./rows/terraform.ts')).terraform],
   ['scale', async () => (await import('./rows/scale.ts')).scale],
   ['roll', async () => (await import('./rows/roll.ts')).rolling(100, 1000)],
+  ['in-place', async () => (await import('./rows/in-place.ts')).changingInPlace(100)],
   ['autoscale', async () => (await import('./rows/autoscale.ts')).autoscale],
   ['many', async () => (await import('./rows/many.ts')).many],
   ['check', async () => (await import('./rows/check.ts')).checking(10, 1000)],

@@ -34,3 +34,10 @@ restart_units() {
   sleep 2
   for unit in "$@"; do await_service '' "$unit" >&2; done
 }
+
+restart_remaining_units() {
+  local unit
+  for unit in "$@"; do
+    if [[ $(systemctl show --value -p LoadState -- "$unit") == loaded ]]; then restart_units "$unit"; fi
+  done
+}

@@ -15,6 +15,8 @@ export interface SetupChange {
   readonly enable: readonly string[];
   /** It includes those of `enable`. */
   readonly restart: readonly string[];
+  /** Only an earlier file names these, so they may be gone, or never have existed. */
+  readonly restartRemaining: readonly string[];
 }
 
 const unique = (items: readonly string[]): string[] => [...new Set(items)];
@@ -22,8 +24,11 @@ const unique = (items: readonly string[]): string[] => [...new Set(items)];
 /** apt takes `name=version` and `name/release`. */
 const packageName = (given: string): string => given.replace(/(?<=.)[=/].*/, '');
 
-/** `held` has more than one setup after a change that broke off, when any part of the node may be as in any of them. */
-function changeBetween(held: readonly Setup[], wanted: Setup): SetupChange {
+/**
+ * After a change that broke off, any part of a node may be as in any of `held`. `tried` are those of them that it has not
+ * been ready with, whose restarts must be undone too.
+ */
+function changeBetween(held: readonly Setup[], wanted: Setup, tried: readonly Setup[] = []): SetupChange {
   const isMissing = (has: (setup: Setup) => boolean): boolean => !held.every(has);
   const write = [...wanted.files.values()].filter(({ path, version }) =>
     isMissing(({ files }) => files.get(path)?.version === version),
@@ -35,17 +40,11 @@ function changeBetween(held: readonly Setup[], wanted: Setup): SetupChange {
   const kept = wanted.packages.map(packageName);
   const stop = unique(held.flatMap(({ services }) => services)).filter((unit) => !wanted.services.includes(unit));
   const enable = wanted.services.filter((unit) => isMissing(({ services }) => services.includes(unit)));
-  const goes = (unit: string): boolean => stop.includes(unit) || remove.some(({ path }) => path.endsWith(`/${unit}`));
-  // A file that goes may name a unit that goes with it, or one that never existed.
-  const isKnown = (unit: string): boolean =>
-    wanted.services.includes(unit) || [...wanted.files.values()].some(({ restart }) => restart.includes(unit));
   const uninstall = unique(held.flatMap(({ packages }) => packages.map(packageName))).filter(
     (one) => !kept.includes(one),
   );
-  const ofRemoved = remove
-    .filter(({ path }) => held[0]?.files.has(path))
-    .flatMap(({ restart }) => restart)
-    .filter((unit) => isKnown(unit) || (!goes(unit) && uninstall.length === 0));
+  const restart = unique([...write.flatMap((file) => file.restart), ...enable]);
+  const earlier = [...dropped, ...write.flatMap(({ path }) => tried.flatMap(({ files }) => files.get(path) ?? []))];
   return {
     write,
     remove,
@@ -53,26 +52,34 @@ function changeBetween(held: readonly Setup[], wanted: Setup): SetupChange {
     uninstall,
     stop,
     enable,
-    restart: unique([...write.flatMap(({ restart }) => restart), ...ofRemoved, ...enable]),
+    restart,
+    restartRemaining: unique(earlier.flatMap((file) => file.restart)).filter(
+      (unit) => ![...restart, ...stop].includes(unit),
+    ),
   };
 }
 
 export const isEmpty = ({ install, ...lists }: SetupChange): boolean =>
   !install && Object.values(lists).every(({ length }) => length === 0);
 
-/** Gives the hashes of the specs whose setup a node may have, the last that worked first. */
+/** Gives the hashes of the specs whose setup a node may have. */
 export const setupHashesOf = ({ setUpWith, readyWith, launchedWith }: NodeRecord): readonly string[] =>
   setUpWith ?? [readyWith ?? launchedWith ?? ''];
 
-const heldBy = ({ specs }: Pick<Situation, 'specs'>, record: NodeRecord): Setup[] =>
-  setupHashesOf(record).map((hash) => setupOf(specs.get(hash)?.groups[record.group]));
+const heldBy = ({ specs }: Pick<Situation, 'specs'>, record: NodeRecord, hashes = setupHashesOf(record)): Setup[] =>
+  hashes.map((hash) => setupOf(specs.get(hash)?.groups[record.group]));
 
-export const setupChangeOf = (situation: Pick<Situation, 'spec' | 'specs'>, record: NodeRecord): SetupChange =>
-  changeBetween(heldBy(situation, record), setupOf(situation.spec.groups[record.group]));
+export function setupChangeOf(situation: Pick<Situation, 'spec' | 'specs'>, record: NodeRecord): SetupChange {
+  const tried = heldBy(situation, record, record.setUpWith?.filter((hash) => hash !== record.readyWith) ?? []);
+  return changeBetween(heldBy(situation, record), setupOf(situation.spec.groups[record.group]), tried);
+}
 
 /** Says which units a change takes down, if only for a moment. */
-export function unitsDisturbedBy({ restart, enable, stop }: SetupChange): string | undefined {
-  const lists = Object.entries({ restarts: restart.filter((unit) => !enable.includes(unit)), stops: stop });
+export function unitsDisturbedBy({ restart, restartRemaining, enable, stop }: SetupChange): string | undefined {
+  const lists = Object.entries({
+    restarts: [...restart, ...restartRemaining].filter((unit) => !enable.includes(unit)),
+    stops: stop,
+  });
   return (
     lists.flatMap(([verb, units]) => (units.length > 0 ? `${verb} ${units.join(', ')}` : [])).join('; ') || undefined
   );

@@ -16,7 +16,7 @@ import { ownNodes } from './operation/unwell.ts';
 
 function finishBoot(link: Link): Promise<void> {
   const { inventory } = link;
-  const booting = managedNodes(link, ownNodes(link)).filter(({ phase }) => phase !== 'ready');
+  const booting = managedNodes(link, ownNodes(link)).filter(({ phase, readyWith }) => phase !== 'ready' && !readyWith);
   const tasks = membersAmong(link, booting)
     .filter((node) => !(endsBootAtStart(node) && inventory.node(node.name).phase === 'started'))
     .map((node) => ({ node, actions: lastBootActions(node) }));

@@ -4,7 +4,7 @@ import { MODELLED } from '../model.ts';
 import { inSeconds, times, whole, type Figure, type Row } from '../row.ts';
 import { ROOT, run } from '../sandbox.ts';
 
-interface Roll {
+export interface Roll {
   readonly seconds: number;
   readonly replaced: number;
   readonly rounds: number;
@@ -15,12 +15,15 @@ interface Roll {
 }
 
 /** A roll takes a modelled quarter of an hour, so it runs on the virtual clock, in a process of its own. */
+export async function timedApply(files: readonly ClusterFile[]): Promise<Roll> {
+  const input = JSON.stringify({ latency: MODELLED.latency, files });
+  return JSON.parse(await run([process.execPath, join(ROOT, 'e2e/bench/timed-apply.ts')], { input })) as Roll;
+}
+
 async function roll(clients: number): Promise<Roll> {
   const first = consulAndNomad('bench', 5, clients, 'volumes');
   const client = { ...first.groups['client'], instanceType: 'c5.xlarge' };
-  const files: ClusterFile[] = [first, { ...first, groups: { ...first.groups, client } }];
-  const input = JSON.stringify({ latency: MODELLED.latency, files });
-  const measured = JSON.parse(await run([process.execPath, join(ROOT, 'e2e/bench/timed-apply.ts')], { input })) as Roll;
+  const measured = await timedApply([first, { ...first, groups: { ...first.groups, client } }]);
   if (measured.replaced !== clients) throw new Error(`${measured.replaced} of ${clients} clients were replaced.`);
   return measured;
 }

@@ -61,6 +61,7 @@ function callsFor(change: SetupChange, launched: Setup, needed: readonly string[
     ...([...write, ...remove].some(({ path }) => path.includes('/systemd/')) ? [reload] : []),
     ...each('enable', 'units', enable),
     ...each('restart', 'units', restart),
+    ...each('restart', 'units', change.restartRemaining, 'restart_remaining'),
   ];
 }
 
