@@ -10,7 +10,13 @@ import { createCorpVpcs } from './testing/corp-vpc.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 
 /** Each list is built in its order, and deleted from its end. */
-const ALONE = [['csi'], ['node-groups', 'ingress'], ['nomad-alone', 'user-data'], ['rancher', 'vault']];
+const ALONE = [
+  ['csi'],
+  ['node-groups', 'ingress'],
+  ['nomad-alone', 'user-data'],
+  ['rancher', 'vault'],
+  ['platform', 'platform-production'],
+];
 const JOINED = ['starter', 'join-cluster', 'federation'];
 const FOREIGN = ['join-consul', 'join-nomad', 'federation-foreign'];
 
@@ -72,7 +78,10 @@ async function remove(name: string) {
 
 async function createAndDelete(specs) {
   for (const spec of specs) await applyThroughApi(sandbox, spec);
-  for (const { name } of specs.toReversed()) await remove(name);
+  for (const spec of specs.toReversed()) {
+    if (spec.deletionProtection) await applyThroughApi(sandbox, { ...spec, deletionProtection: false });
+    await remove(spec.name);
+  }
 }
 
 test('every example is among those below', () => {

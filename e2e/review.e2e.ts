@@ -36,7 +36,7 @@ test('the plan policy alone plans both environments, and Drover only reads for i
     ['platform.yaml', 'platform', 3],
     ['platform-production.yaml', 'platform-prod', 5],
   ] as const) {
-    const { changes, resources, notes } = JSON.parse(await ok(asPlanner(['plan', example(file), '--json'])));
+    const { changes, resources, notes, cost } = JSON.parse(await ok(asPlanner(['plan', example(file), '--json'])));
     expect(changes.filter((one) => one.kind === 'node' && one.name.startsWith(`${name}-server-`))).toHaveLength(
       servers,
     );
@@ -44,6 +44,8 @@ test('the plan policy alone plans both environments, and Drover only reads for i
     expect(resources.map(({ kind }) => kind)).toEqual(
       expect.arrayContaining(['security group rule', 'role', 'public address']),
     );
+    expect(cost.range.min).toBe(cost.monthly);
+    expect(cost.range.max).toBeGreaterThan(cost.monthly);
     expect(notes.join()).not.toContain('exists is unknown');
   }
   const actions = (await sandbox.calls()).slice(earlier).map(({ action }) => action);

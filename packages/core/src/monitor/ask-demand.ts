@@ -19,8 +19,6 @@ interface Loaded {
   readonly inventory: Inventory;
 }
 
-const blind = (why: string): Demand => ({ ...NO_DEMAND, notes: [`The demand is not known. ${why}`] });
-
 async function opened(deps: CheckDeps, record: ClusterRecord, loaded: Loaded) {
   const root = required(await deps.secrets.get(ownerOf(deps.settings, record)), `the secrets of ${record.name}`);
   return { ...loaded, root, secrets: { ...deriveSecrets(root, undefined, record), authority: root.authority } };
@@ -36,6 +34,11 @@ export async function askDemand(
   const { spec } = loaded.data;
   const { scaling, joining, name: software } = scalerOf(spec) ?? {};
   if (!scaling) return NO_DEMAND;
+  const blind = (why: string): Demand => ({
+    ...NO_DEMAND,
+    spurning: [...leeway.spurned],
+    notes: [`The demand is not known. ${why}`],
+  });
   if (scaling.isForeign(spec))
     return blind('Its servers are outside this stack, so only `drover scale` changes a size.');
   const own = await opened(deps, record, loaded);

@@ -9,7 +9,10 @@ import { KEY } from '../state/keys.ts';
 import { begin, newOperation, readLock } from '../state/lock.ts';
 import type { Stored } from '../state/table.ts';
 import { askDemand } from './ask-demand.ts';
-import type { CheckDeps } from './check.ts';
+import { checkCluster, type CheckDeps } from './check.ts';
+
+/** The scheduled check skips a busy cluster, so a long row of removals must let it in between. */
+const CHECK_OVERDUE_MS = 15 * 60_000;
 
 async function scaleToDemand(deps: CheckDeps, before: Stored<ClusterRecord>): Promise<void> {
   const [{ store, settings, clock }, cluster] = [deps, before.data];
@@ -32,6 +35,8 @@ async function scaleToDemand(deps: CheckDeps, before: Stored<ClusterRecord>): Pr
     if ((await store.cluster(cluster.name))?.stamp === before.stamp) await store.table.commit(guards);
     return;
   }
+  const isOverdue = outlook.now - Date.parse(health?.data.checkedAt ?? '') > CHECK_OVERDUE_MS;
+  if (isOverdue && demand.growth.length === 0) return checkCluster(deps, cluster.name);
   const options = { scale: scaleOf(resizes, nodes, health?.data) };
   const request = { cluster: cluster.name, specHash: cluster.specHash, deleteVolumes: false, caller: SCHEDULER };
   const operation = newOperation(clock, { ...request, kind: 'scale', options });

@@ -135,6 +135,7 @@ export function deploy(options: Partial<Settings> = {}) {
       const Records = events.map((event, index) => ({ messageId: String(index), body: JSON.stringify(event) }));
       return watch(events.length > 0 ? { Records } : {});
     },
+    checkDemand: () => (clock.advance(INVOCATION_MS), watch({ demand: true })),
     /** Stops just before the next run of this phase. */
     async runUntil(phase: string) {
       if (!(await runTo(phase)))

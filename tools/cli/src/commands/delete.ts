@@ -3,6 +3,7 @@ import type { ClusterView } from '@drover/core/contract';
 import { createClient } from '../api/client.ts';
 import type { Context, Options } from '../context.ts';
 import { follow, startOperation } from '../follow.ts';
+import { afterUpkeep } from '../upkeep-first.ts';
 import { volumesOf } from '../views/cluster.ts';
 import { keptText } from '../views/operation.ts';
 import { failedOperation } from '../views/outcome.ts';
@@ -29,7 +30,9 @@ export async function deleteCluster(
     await terminal.confirm('This cannot be undone.', name);
   }
 
-  const started = await startOperation(context, options, name, () => client.delete(name, deleteVolumes));
+  const started = await afterUpkeep(context, client, name, () =>
+    startOperation(context, options, name, () => client.delete(name, deleteVolumes)),
+  );
   const operation = await follow(context, client, options, started);
   if (options.json) terminal.printJson(operation);
   if (operation.state === 'failed') throw failedOperation(operation, options);

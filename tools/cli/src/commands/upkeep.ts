@@ -19,7 +19,8 @@ async function carryOut(
   options: Options,
   request: () => Promise<OperationView>,
 ): Promise<OperationDetail> {
-  const operation = await follow(context, client, options, await startOperation(context, options, name, request));
+  const started = await afterUpkeep(context, client, name, () => startOperation(context, options, name, request));
+  const operation = await follow(context, client, options, started);
   if (options.json) context.terminal.printJson(operation);
   if (operation.state === 'failed') throw failedOperation(operation, options);
   return operation;
@@ -39,8 +40,7 @@ export async function scale(
   options: Options & ChangeFlags,
 ): Promise<void> {
   const client = await createClient(context, options, 'Scale');
-  const request = () => afterUpkeep(context, client, name, () => client.scale(name, group, count, options));
-  await carryOut(context, client, name, options, request);
+  await carryOut(context, client, name, options, () => client.scale(name, group, count, options));
   if (!options.json) context.terminal.print(`Group ${group} of ${name} has ${counted(count, 'node')}.`);
 }
 

@@ -1,6 +1,7 @@
 import { byName } from '../../model/health.ts';
 import { WORKFLOWS } from '../../model/phases.ts';
 import type { NodeRecord } from '../../model/records.ts';
+import { autoscales } from '../../model/spec.ts';
 import { workflowOf } from '../../operation-kinds.ts';
 import { membershipsOf } from '../../plan/target-groups.ts';
 import { groupIn } from '../../plan/wanted.ts';
@@ -35,13 +36,14 @@ function inService(context: NodeContext): NodeRecord[] {
   );
 }
 
-/** Beside surge nodes, a job with a fixed number of copies cannot be on every node. Those that have one are awaited. */
+/** Beside surge nodes or in an autoscaled group, a job with a fixed number of copies cannot be on every node. Those that have one are awaited. */
 async function awaitedAmong(context: NodeContext, fresh: readonly NodeRecord[]): Promise<string[]> {
   const { spec, pins, inventory, elb } = context;
   const surging = inventory.nodes.filter(({ surge, group }) => surge && poolOf(groupIn(spec, group)));
-  const memberships = membershipsOf(spec, pins).filter(({ groups }) =>
-    surging.some(({ group }) => groups.includes(group)),
-  );
+  const mayHaveSpare = (name: string): boolean =>
+    surging.some(({ group }) => group === name) ||
+    Boolean(groupIn(spec, name).autoscale && poolOf(groupIn(spec, name)));
+  const memberships = membershipsOf(spec, pins).filter(({ groups }) => groups.some(mayHaveSpare));
   const load = memberships.length > 0 ? await loadOn(await linkTo(context)) : undefined;
   let awaited = [...fresh, ...surging];
   for (const { arn, port, groups } of memberships) {
@@ -74,9 +76,11 @@ export async function startTraffic(context: NodeContext): Promise<void> {
 
 /** Waits until every node takes traffic, and only then leaves the ports and target groups that the file has dropped. */
 export async function settleTraffic(context: NodeContext): Promise<void> {
-  const { operation, inventory } = context;
+  const { operation, inventory, spec, progress } = context;
   const isAwaited = ({ launchedAt = '' }: NodeRecord): boolean =>
     !operation.options?.replace || launchedAt >= operation.startedAt;
-  await awaitTargets(context, inService(context).filter(isAwaited));
+  const all = inService(context).filter(isAwaited);
+  const names = autoscales(spec) && (await progress.once('awaited', () => awaitedAmong(context, all)));
+  await awaitTargets(context, names ? all.filter(({ name }) => names.includes(name)) : all);
   await pruneTargets(context, inventory.nodes);
 }

@@ -54,7 +54,7 @@ function optionsFor(scene: Scene, waiting: Waiting): Option[] {
   const options = scene.templates.map((template): Option => {
     const found = suitability(template, waiting, scene.volumes);
     const isProven = !isSpread && scene.clients.some(({ ID, group }) => group === template.name && running.has(ID));
-    const settings = { ...template.group, count: 0, indexes: [] };
+    const settings = { ...template.group, count: 0, indexes: [], autoscale: undefined };
     const key = digest(job.Namespace, job.ID, job.Version, group.Name, count, template.name, settings).slice(0, 16);
     return { ...found, isSure: found.isSure || isProven, template, key, ruledOut: `${key}-seen` };
   });
