@@ -34,7 +34,9 @@ test("a file's problems come with their lines, whether the CLI or the API has fo
 });
 
 test('a plan that lacks a consent is refused with the code that the API would give', async () => {
-  const changes = [{ action: 'remove', kind: 'node', name: 'web-app-2', needs: ['allow-remove'] }];
+  const changes = [
+    { action: 'remove', kind: 'node', name: 'web-app-2', reason: 'count is 1', needs: ['allow-remove'] },
+  ];
   const api = await fakeApi({ 'POST /v1/clusters/web/plan': { id: 'plan', changes } });
   expect(await refusalOf('apply', api.file(), '--yes')).toMatchObject({ exit: 2, code: 'CONSENT_NEEDED' });
 });

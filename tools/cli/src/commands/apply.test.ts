@@ -21,7 +21,8 @@ const applying = (more = {}) =>
   });
 
 test('apply sends the plan that it showed, follows the operation, and ends with the endpoints', async () => {
-  const api = await applying();
+  const nodes = CLUSTER.nodes.map((node) => ({ ...node, roles: ['nomad-server'] }));
+  const api = await applying({ [STATUS]: { ...CLUSTER, nodes } });
   const { status, stdout, stderr } = await drover(['apply', api.file(), '--yes']);
   expect(status).toBe(0);
   expect(api.called()).toEqual([PLAN, APPLY, POLL, POLL, POLL, STATUS]);

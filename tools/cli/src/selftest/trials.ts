@@ -53,7 +53,7 @@ export const furtherTrials = (): Trial[] => [
   },
   {
     name: 'csi',
-    assumption: "The EBS CSI driver makes a volume and mounts it for a job, with the clients' role.",
+    assumption: "The EBS CSI driver makes a volume and mounts it for a job, with the controller's role.",
     file: {
       nomad: {
         csi: { ebs: { volumes: { data: { size: 1, retain: false } } } },
