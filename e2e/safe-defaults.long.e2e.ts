@@ -9,7 +9,7 @@ import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 import { startOnRelease } from './testing/upgrade.ts';
 
 // Nomad, Consul and Docker are real here. The EBS driver, the metadata service and AWS are the sandbox's stand-ins.
-const [SERVER, CLIENT, SPARE] = ['safe-server-1', 'safe-client-1', 'safe-spare-1'];
+const [CLIENT, SPARE] = ['safe-client-1', 'safe-spare-1'];
 
 const clusterFile = () => ({
   version: 1,

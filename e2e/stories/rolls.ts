@@ -8,7 +8,7 @@ import { said, startOperator } from './operator.ts';
 const TYPES = ['m5.large', 'c5.xlarge'];
 
 export async function startParts() {
-  let onCall = async (_step: string, _action: string, _input) => undefined;
+  let onCall: (step: string, action: string, input) => Promise<unknown> = async () => undefined;
   const operator = await startOperator('shop', async ({ action, input, invocation }, proceed) => {
     await onCall(invocation.step, action, input);
     return proceed();

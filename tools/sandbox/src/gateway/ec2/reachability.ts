@@ -1,6 +1,6 @@
 import type { FirewallRule, HostNetwork } from '../../hosts/hosts.ts';
 import { REGION } from '../account.ts';
-import { zonesSeenFrom } from '../hosted-zones.ts';
+import { zonesSeenFrom } from '../resolver.ts';
 import { contains } from './cidr.ts';
 import { liveInstances, type Ec2, type Instance } from './model.ts';
 import type { Permission, Topology } from './topology.ts';

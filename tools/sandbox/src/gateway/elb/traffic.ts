@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import type { Caller } from '../ec2/reachability.ts';
-import { balancerNamed } from '../hosted-zones.ts';
+import { balancerNamed } from '../resolver.ts';
 import type { Elb } from './model.ts';
 import { callerAt, relay } from './relay.ts';
 
