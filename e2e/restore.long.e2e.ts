@@ -108,6 +108,9 @@ test('a client that stayed keeps the tasks of the backup, gets back those that e
     await nomad.submit(job);
   }
   for (const id of ['retagged', 'stopped', 'everywhere']) await awaitRunning(id);
+  // A restore replaces an allocation that the backup caught starting, and these two must stay.
+  for (const id of ['hello', 'retagged'])
+    await expect.poll(() => running(id), { timeout: 90_000 }).toMatchObject([{ DeploymentStatus: { Healthy: true } }]);
   const [[web], [retagged]] = [await running('hello'), await running('retagged')];
   const backup = await backUp();
 

@@ -88,8 +88,7 @@ beforeAll(async () => {
     ['VAULT_TOKEN', (await json('vault token create -policy default -format json')).auth.client_token],
   ];
   await ok(on(SERVER, `cp -r /etc/nomad.d/tls ${OLD_TLS}; vault kv put -mount=secret note value=backed-up`));
-  // A task that a backup catches before it is healthy holds a later drain up until its deadline.
-  await eventually(() => on(SERVER, 'nomad deployment list | grep successful'));
+  // This does not wait for the job to be healthy, as a scheduled backup would not.
   backup = (await operate(sandbox, 'POST', 'starter/backups')).id;
   await user.upgrade();
 });

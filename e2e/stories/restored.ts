@@ -71,7 +71,7 @@ export async function startParts() {
       for (let version = 0; version < 200; version++) await submit('changed', { job: { Meta: { version } } });
       await submit('later');
       assert.deepEqual(said(await restore(backup), /^Replacing/), [
-        'Replacing 1 allocation that ended after the backup',
+        'Replacing 1 allocation that ended or started since the backup',
       ]);
       assert.deepEqual(await allocationsOf('web'), [web]);
       assert.deepEqual([await nodesOf('changed'), await ask('consul', 'health/service/later')], [['client-1'], []]);

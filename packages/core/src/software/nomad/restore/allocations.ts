@@ -61,6 +61,12 @@ export async function restartAgents(session: Session, nodes: readonly Member[]):
   );
 }
 
+/** The backup caught it starting. Its client has since told the lost servers how that ended, and a drain would wait for it. */
+const isUnsettled = ({ JobType, ClientStatus, DeploymentStatus }: LiveAllocation): boolean =>
+  JobType === 'service'
+    ? typeof DeploymentStatus?.Healthy !== 'boolean'
+    : JobType === 'system' && ClientStatus === 'pending';
+
 /** A client collects only an allocation that has ended. After that, one really runs only if a task has a folder. */
 async function findMissing(api: ServerApi, newest: number): Promise<LiveAllocation[] | NotYet> {
   const restored = (await liveAllocations(api)).filter(({ CreateIndex }) => CreateIndex <= newest);
@@ -73,7 +79,8 @@ async function findMissing(api: ServerApi, newest: number): Promise<LiveAllocati
   );
   const unreachable = answers.find((answer) => isTransient(answer) || /no path to node/i.test(answer.output));
   if (unreachable) return api.notYet(unreachable);
-  return restored.filter((_, index) => {
+  return restored.filter((one, index) => {
+    if (isUnsettled(one)) return true;
     const listed = answers[2 * index + 1];
     if (listed && /no such file|unknown allocation/i.test(listed.output) && !succeeded(listed)) return true;
     return api.read(listed, folder).every(({ Name }) => Name === 'alloc');
@@ -82,14 +89,15 @@ async function findMissing(api: ServerApi, newest: number): Promise<LiveAllocati
 
 /**
  * The restored servers count as running some allocations that have since ended. A client never says so again, and never
- * starts one that it is handed as running. This stops them, so that Nomad replaces them. Those that do run are left alone.
+ * starts one that it is handed as running. This stops them, so that Nomad replaces them. Those that do run are left alone,
+ * unless the backup caught them starting.
  */
 export async function replaceMissingAllocations(api: ServerApi, newest: number): Promise<void> {
   const { session } = api;
   const jobs = await session.once('restore: missing', async () => {
     const missing = await session.poll('restore: find missing', DEADLINE_SECONDS, () => findMissing(api, newest));
     if (missing.length === 0) return [];
-    await session.report(`Replacing ${counted(missing.length, 'allocation')} that ended after the backup`);
+    await session.report(`Replacing ${counted(missing.length, 'allocation')} that ended or started since the backup`);
     return [...new Map(missing.map(jobOf).map((job) => [nameOf(job), job])).values()];
   });
   if (jobs.length === 0) return;

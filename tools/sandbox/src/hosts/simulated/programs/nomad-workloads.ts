@@ -59,6 +59,7 @@ const allocationStub = ({ job, version }: Registered, one: Allocation): Record<s
   NodeName: one.client.name,
   DesiredStatus: one.stopping ? 'stop' : 'run',
   ClientStatus: one.failure ? 'failed' : one.status,
+  DeploymentStatus: one.status === 'pending' ? null : { Healthy: !one.failure },
   AllocatedResources: {
     Tasks: Object.fromEntries(one.group.Tasks.map((task) => [task.Name, { Memory: { MemoryMB: taskMemory(task) } }])),
   },
