@@ -29,9 +29,9 @@ const volumesIn = ({ ec2 }: Drover) => [...ec2.volumes.values()].filter(({ state
 function noStrayBackupParts({ ec2, table, bucket }: Drover) {
   const ids = table.keys().flatMap((key) => /^backups [^#]+#(.*)/.exec(key)?.[1] ?? []);
   const parts = [
-    ...[...ec2.snapshots.values()].map(
-      ({ tags, volumeId }) => `${tags.find(({ key }) => key === 'drover:backup')?.value}/${volumeId}`,
-    ),
+    ...[...ec2.snapshots.values()]
+      .filter(({ dataOf }) => !dataOf)
+      .map(({ tags, volumeId }) => `${tags.find(({ key }) => key === 'drover:backup')?.value}/${volumeId}`),
     ...[...bucket.objects.keys()].flatMap((key) => /^backups\/[^/]+\/(.*)/.exec(key)?.[1] ?? []),
   ];
   sameItems(

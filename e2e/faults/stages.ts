@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { accessOf } from './access.ts';
 import { scalingOperations } from './autoscaled.ts';
+import { copyOperations } from './copied.ts';
 import { dataOf } from './data.ts';
 import { HOST, NAME, type Judge } from './invariants.ts';
 import type { Kind } from './kinds.ts';
@@ -206,6 +207,7 @@ export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
         assert.deepEqual([orders.id, orders.writers, cache.copyOf], [before[0].id, 1, before[1].id]);
       },
     },
+    ...copyOperations(drover, judge, data),
     recover: {
       prepare: () => data.write('latest').then(() => terminate('server-1', 'server-2')),
       send: () => post('recover', { deleteVolumes: 'true' }),

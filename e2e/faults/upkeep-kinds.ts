@@ -1,3 +1,4 @@
+import { COPIED } from './copied.ts';
 import type { Kind } from './kinds.ts';
 import { ALL, ROLE } from './roles.ts';
 
@@ -61,6 +62,7 @@ export const UPKEEP_KINDS: readonly Kind[] = [
       groups: { server: { count: 1, roles: ['consul-server', 'nomad-server', 'vault-server'], volumes: { state } } },
     }),
   },
+  COPIED,
   {
     name: 'roles',
     stages: ['create', 'issue-tokens', 'revoke-tokens', 'drop-role', 'purge'],

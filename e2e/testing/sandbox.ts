@@ -23,7 +23,7 @@ export async function startSandbox(
 ) {
   const hosts = await chooseHosts(options.hosts, console.log);
   const directory = mkdtempSync(join(tmpdir(), 'drover-e2e-'));
-  const serving = await up({ events: false, ...options, hosts, directory, owner: thisProcess() }, console.log);
+  let serving = await up({ events: false, ...options, hosts, directory, owner: thisProcess() }, console.log);
   const control = remoteControl(serving);
   const aws = adminConfig(serving.gatewayUrl);
   const env = { ...environmentFor(serving, directory), XDG_STATE_HOME: join(directory, 'state') };
@@ -57,6 +57,11 @@ export async function startSandbox(
     },
 
     api: (method: string, path: string, more?: ApiOptions) => callApi(serving.apiUrl, aws, method, path, more),
+    /** From here on, `drover` and `api` reach a second stack, which has only what was copied to the other region. */
+    async failOver() {
+      serving = { ...serving, apiUrl: await control.failOver() };
+      env.DROVER_ENDPOINT = serving.apiUrl;
+    },
     identity: (rights: Rights) => createIdentity(aws, rights),
     readable: () => readable(aws, control, directory),
 

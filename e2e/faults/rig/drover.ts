@@ -21,8 +21,11 @@ export async function deployDrover(intercept: Interceptor) {
   /** Counts the running steps of each cluster. */
   const steps = new Map<string, number>();
   function runStep(worker: string, input) {
-    // Handing over touches no machine, and ends after its successor has begun. Work on tokens takes no lock.
-    if (input.phase === HAND_OVER_PHASE.name || executions.get(input.operation)?.stateMachine === 'tokens')
+    // Handing over touches no machine, and ends after its successor has begun. Work on tokens and copies takes no lock.
+    if (
+      input.phase === HAND_OVER_PHASE.name ||
+      ['tokens', 'copy'].includes(executions.get(input.operation)?.stateMachine)
+    )
       return invoke(`${input.round} ${input.phase}`, () => workers[worker](input));
     const count = (change: number) => steps.set(input.cluster, (steps.get(input.cluster) ?? 0) + change);
     const others = steps.get(input.cluster) ?? 0;

@@ -67,6 +67,8 @@ export async function machines({ aws, answer }) {
   const { VolumeId } = await answer('CreateVolume', { Size: 1, AvailabilityZone, TagSpecifications: tagged('volume') });
   await new Promise((resolve) => setTimeout(resolve, 5000));
   const { SnapshotId } = await answer('CreateSnapshot', { VolumeId, TagSpecifications: tagged('snapshot') });
+  aws.s3.bucketTags.set('far', tagged('bucket')[0].Tags);
+  for (const name of ['copies', 'others']) aws.ssm.values.set(`/shop/${name}`, await someCertificate());
   const NO_VOLUMES = { [`${APP}.volumes`]: {} };
 
   const samples = {
@@ -74,6 +76,11 @@ export async function machines({ aws, answer }) {
     tags: sends({ team: 'blue' }, 'blue'),
     'backups.every': later('6h'),
     'backups.keepDays': later(3),
+    'backups.copyTo.bucket': later('far', {
+      'backups.copyTo': { region: 'us-west-2', recipient: { parameter: '/shop/copies' } },
+    }),
+    'backups.copyTo.region': later('eu-west-1'),
+    'backups.copyTo.recipient': later({ parameter: '/shop/others' }),
     'certificates.lifetime': later('90d'),
     'hostnames.maxLength': refused(5, 'makes the host name'),
     'network.vpc': refused(otherVpc, 'cannot change under nodes with volumes'),

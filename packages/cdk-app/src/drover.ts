@@ -165,6 +165,11 @@ export class Drover extends Construct {
     return this.#api.grant(grantee, 'Joining', options);
   }
 
+  /** Allows exporting clusters' backups. Who holds the recipient's key gets all their data and secrets, CAs' keys too. */
+  grantExport(grantee: IGrantable, options: GrantOptions = {}): Grant {
+    return this.#api.grant(grantee, 'Export', options);
+  }
+
   /** Allows fetching what a scraper of clusters' metrics needs: the CAs, and a token that reads Consul's agents. */
   grantMetrics(grantee: IGrantable, options: GrantOptions = {}): Grant {
     return this.#api.grant(grantee, 'Metrics', options);

@@ -95,6 +95,7 @@ export class DroverStack extends Stack {
       drover.grantJoining(policy('Joining', "Fetches the keys of Drover clusters' CAs, to join them"), { prefix });
       if (!prefix)
         drover.grantScale(policy('Scale', 'Reads Drover clusters, and sets the sizes of groups with autoscale'));
+      if (!prefix) drover.grantExport(policy('Export', "Exports Drover clusters' backups, with all their secrets"));
       if (!prefix) drover.grantMetrics(policy('Metrics', "Fetches what scrapes Drover clusters' metrics"));
     }
   }

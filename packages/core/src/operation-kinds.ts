@@ -9,6 +9,7 @@ export const OPERATION_KINDS = [
   'recover',
   'rotate',
   'backup',
+  'copy',
   'renew',
   'diagnose',
   'tokens',
@@ -20,4 +21,4 @@ export type OperationKind = WorkflowKind | 'patch';
 export const workflowOf = (kind: OperationKind): WorkflowKind => (kind === 'patch' ? 'repair' : kind);
 
 /** These run beside any other operation, and leave the cluster's records as they are. */
-export const takesNoLock = (kind: OperationKind): boolean => kind === 'diagnose' || kind === 'tokens';
+export const takesNoLock = (kind: OperationKind): boolean => ['diagnose', 'tokens', 'copy'].includes(kind);

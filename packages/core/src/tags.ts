@@ -16,6 +16,8 @@ export const TAG = {
   part: 'drover:part',
   /** On snapshots: the id of the backup. */
   backup: 'drover:backup',
+  /** On copies of snapshots and replicas of keys: a mark that only the holder of the cluster's secrets can match. */
+  copy: 'drover:copy',
   /** Set by the owner of a volume, snapshot, secret or key to the name of the cluster that may use it. */
   allow: 'drover:allow',
 } as const;

@@ -69,6 +69,10 @@ export const quotas: Connect<'quotas'> = (settings) =>
 export const globalQuotas: Connect<'globalQuotas'> = (settings) =>
   quotas({ ...settings, region: aws.globalRegion(settings.partition, settings.region) });
 
+export const ec2In: Connect<'ec2In'> = (settings) => (region) => ec2({ ...settings, region });
+export const kmsIn: Connect<'kmsIn'> = (settings) => (region) => kms({ ...settings, region });
+export const s3In: Connect<'s3In'> = (settings) => (region) => s3({ ...settings, region });
+
 export function connect<Name extends keyof aws.Aws>(
   settings: Settings,
   services: { [N in Name]: Connect<N> },

@@ -114,16 +114,29 @@ function defineCommands(program: Command, context: Context): void {
     .action(async (name: string, given: Options) => (await upkeep()).backup(context, name, options(given)));
   onCluster('backups', "list a cluster's backups and their snapshots")
     .option('--backup <id>', 'only this backup', pathSegment)
+    .option('--export <dir>', "write a sealed copy of the newest, with the cluster's file and secrets")
+    .option('--recipient <cert>', 'the certificate whose key can open that copy')
     .option(...JSON_FLAG)
-    .action(async (name: string, given: Options) => (await upkeep()).backups(context, name, options(given)));
+    .action(async (name: string, given: Options & { export?: string; recipient?: string }) =>
+      (given.export ?? given.recipient) !== undefined
+        ? (await import('./commands/export-backup.ts')).exportBackup(context, name, options(given))
+        : (await upkeep()).backups(context, name, options(given)),
+    );
   withConsent(onCluster('restore', "bring back a volume, a cluster's servers or a deleted cluster from a backup"))
     .option('--backup <id>', 'another backup than the newest', pathSegment)
     .option('--volume <volume>', 'restore only NODE/VOLUME or this CSI volume, and keep the old one')
     .option('--part <part>', 'restore only this Kubernetes cluster, as rancher.clusters.NAME')
+    .addOption(
+      new Option('--from <copy>', 'rebuild it from a copy in a folder or at s3://…').conflicts(['volume', 'part']),
+    )
+    .option('--key <key>', 'the private key that opens the copy; it stays on this machine')
+    .option('--file <file>', "the cluster file for this place, in place of the copy's own")
     .option(...YES_FLAG)
     .option(...JSON_FLAG)
     .action(async (name: string, given: Options) =>
-      (await import('./commands/restore.ts')).restore(context, name, options(given)),
+      ['from', 'key', 'file'].some((flag) => flag in given)
+        ? (await import('./commands/restore-copy.ts')).restoreCopy(context, name, options(given))
+        : (await import('./commands/restore.ts')).restore(context, name, options(given)),
     );
   withConsent(onCluster('recover', 'give a cluster its quorum back, from the servers and state volumes that are left'))
     .option(...YES_FLAG)

@@ -8,7 +8,7 @@ function usingKey(name: FunctionName, scope: PolicyScope): PolicyStatement[] {
   return [
     keyThrough(scope, 'dynamodb', 'kms:Decrypt'),
     keyThrough(scope, 'logs', 'kms:Encrypt', 'kms:Decrypt', 'kms:GenerateDataKey*', 'kms:DescribeKey'),
-    ...(name === 'machines' ? [keyThrough(scope, 'ec2', ...EBS_KEY_USE)] : []),
+    ...(name === 'machines' || name === 'nodes' ? [keyThrough(scope, 'ec2', ...EBS_KEY_USE)] : []),
     // The secrets that files refer to may be under this key too. Each still needs its own tag.
     ...(name === 'nodes' ? [keyThrough(scope, 'secretsmanager', 'kms:Decrypt')] : []),
   ];

@@ -2,6 +2,8 @@ import type { FunctionName } from '@drover/lambdas/functions';
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { removeBackups, snapshotVolumes } from './backups.ts';
 import { announceStatements } from './announce.ts';
+import { shareClusterKeys } from './cluster-keys.ts';
+import { importCopies, writeCopies } from './copies.ts';
 import { credentialsStatements } from './credentials.ts';
 import { moveTargets } from './exposure.ts';
 import { machinesStatements } from './machines.ts';
@@ -20,12 +22,12 @@ import { writeStatements } from './write.ts';
 /** What each Lambda may do, apart from writing its own log. */
 export const FUNCTION_POLICIES: Record<FunctionName, (scope: PolicyScope) => PolicyStatement[]> = {
   read: readStatements,
-  write: writeStatements,
+  write: (scope) => [...writeStatements(scope), ...importCopies(scope)],
   credentials: credentialsStatements,
   pins: pinsStatements,
-  network: networkStatements,
+  network: (scope) => [...networkStatements(scope), ...shareClusterKeys(scope)],
   machines: machinesStatements,
-  nodes: nodesStatements,
+  nodes: (scope) => [...nodesStatements(scope), ...writeCopies(scope)],
   records: recordsStatements,
   announce: announceStatements,
   watch: watchStatements,

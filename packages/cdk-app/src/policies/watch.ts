@@ -24,7 +24,7 @@ export const watchStatements = (scope: PolicyScope): PolicyStatement[] => [
   ...putObjects(scope, 'transfers'),
   new PolicyStatement({
     actions: ['states:StartExecution'],
-    resources: scope.workflowArns.filter((arn) => /-(repair|scale|renew|backup)$/.test(arn)),
+    resources: scope.workflowArns.filter((arn) => /-(repair|scale|renew|backup|copy)$/.test(arn)),
   }),
   describeExecutions(scope),
   switchDemandCheck(scope, 'EnableRule', 'DisableRule'),

@@ -32,9 +32,9 @@ function stateOf(backup: BackupRecord, snapshots: readonly VolumeSnapshot[] | un
 }
 
 function backupView(backup: BackupRecord, snapshots: readonly VolumeSnapshot[] | undefined): BackupView {
-  const { id, takenAt, expiresAt, reason, software, volumes, files = {}, failed = [], leftOut } = backup;
+  const { id, takenAt, expiresAt, reason, software, volumes, files = {}, failed = [], leftOut, copied } = backup;
   return {
-    ...{ id, takenAt, expiresAt, reason, software, volumes, leftOut },
+    ...{ id, takenAt, expiresAt, reason, software, volumes, leftOut, copied },
     state: stateOf(backup, snapshots),
     bytes: Object.values(files).reduce((sum, file) => sum + file.bytes, 0),
     softwareBytes: Object.fromEntries(software.flatMap((name) => (files[name] ? [[name, files[name].bytes]] : []))),

@@ -10,6 +10,7 @@ import { isSameApply, startApply, type ApplyRequest } from './applying.ts';
 import { summaryOf } from './cluster-view.ts';
 import { withCompanyTags } from './company-tags.ts';
 import type { ApiRequest, ApiResponse } from './contract.ts';
+import { importCopy, restoringCopy, type ImportDeps } from './importing.ts';
 import { requireNoGuests } from './joins.ts';
 import { deleteKeptVolume, type KeptVolumeDeps } from './kept-volumes.ts';
 import type { WriteDeps } from './planning.ts';
@@ -101,7 +102,9 @@ const accepted = async (start: () => Promise<OperationRecord | undefined>): Prom
   body: await retryOnConflict(start),
 });
 
-export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
+export function changingRoutes(deps: ImportDeps & KeptVolumeDeps): Api<'write'> {
+  const restorer = (request: ApiRequest, starts: boolean) =>
+    flagIn(request, 'copy') ? restoringCopy(deps, starts) : restoring;
   const routes: PlainApi<'write'> = {
     async 'POST /v1/clusters'(request) {
       const wish = applyRequest(deps, request);
@@ -125,11 +128,13 @@ export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
     'POST /v1/clusters/{name}/groups/{group}/scale': (request) => accepted(() => scale(deps, request)),
     'POST /v1/clusters/{name}/cancel': (request) => accepted(() => cancel(deps, request)),
     'POST /v1/clusters/{name}/backups': (request) => accepted(() => backUp(deps, request)),
-    'POST /v1/clusters/{name}/restore': (request) => accepted(() => startProposal(deps, request, restoring)),
+    'POST /v1/clusters/{name}/restore': (request) =>
+      accepted(() => startProposal(deps, request, restorer(request, true))),
     'POST /v1/clusters/{name}/restore/plan': async (request) => ({
       status: 200,
-      body: await showProposal(deps, request, restoring),
+      body: await showProposal(deps, request, restorer(request, false)),
     }),
+    'PUT /v1/clusters/{name}/import': async (request) => ({ status: 200, body: await importCopy(deps, request) }),
     'POST /v1/clusters/{name}/recover': (request) => accepted(() => startProposal(deps, request, recovering)),
     'POST /v1/clusters/{name}/recover/plan': async (request) => ({
       status: 200,
@@ -158,5 +163,6 @@ export function changingRoutes(deps: WriteDeps & KeptVolumeDeps): Api<'write'> {
     'POST /v1/prefixes/{prefix}/clusters/{name}/plan': routes['POST /v1/clusters/{name}/plan'],
     'POST /v1/prefixes/{prefix}/clusters/{name}/restore': routes['POST /v1/clusters/{name}/restore'],
     'POST /v1/prefixes/{prefix}/clusters/{name}/restore/plan': routes['POST /v1/clusters/{name}/restore/plan'],
+    'PUT /v1/prefixes/{prefix}/clusters/{name}/import': routes['PUT /v1/clusters/{name}/import'],
   };
 }

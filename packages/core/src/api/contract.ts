@@ -34,11 +34,14 @@ export const ROUTES = {
   'POST /v1/clusters/{name}/backups': 'write',
   /**
    * 202 OperationView. `?backup=` names another than the newest, `?volume=` restores one volume, `?part=` one Kubernetes
-   * cluster, and `?plan=` names the plan that must still hold. It takes the flags of apply.
+   * cluster, and `?plan=` names the plan that must still hold. It takes the flags of apply. With `?copy=true` the body is
+   * the index of a copy that has been imported.
    */
   'POST /v1/clusters/{name}/restore': 'write',
-  /** 200 PlanView. What a restore with this `?backup=`, `?volume=` and `?part=` would change. */
+  /** 200 PlanView. What a restore with this `?backup=`, `?volume=`, `?part=` or `?copy=` would change. */
   'POST /v1/clusters/{name}/restore/plan': 'write',
+  /** 200 ImportView. The body is the opened index of a copy. */
+  'PUT /v1/clusters/{name}/import': 'write',
   /** 202 OperationView. Gives a lost quorum back. `?plan=` names the plan that must still hold. It takes the flags of apply. */
   'POST /v1/clusters/{name}/recover': 'write',
   /** 200 PlanView. What a recovery would change. */
@@ -71,6 +74,8 @@ export const ROUTES = {
   'GET /v1/credentials/{name}': 'credentials',
   /** 200 Credentials. What a cluster under another stack needs to join this one, the CA's key among it. A GET would match the Credentials policy's `*`. */
   'POST /v1/credentials/{name}/joining': 'credentials',
+  /** 200 ExportView. The body is `{ recipient }`, a PEM certificate. `?backup=` names another than the newest. */
+  'POST /v1/credentials/{name}/export': 'credentials',
   /** 200 Credentials. Gives what a scraper of the cluster's metrics needs. */
   'GET /v1/metrics-credentials/{name}': 'credentials',
   /** 200 CaView */
@@ -99,6 +104,8 @@ export const ROUTES = {
   'POST /v1/prefixes/{prefix}/clusters/{name}/restore': 'write',
   /** 200 PlanView. The plan of a restore within the prefix, with `?backup=`, `?volume=` and `?part=`. */
   'POST /v1/prefixes/{prefix}/clusters/{name}/restore/plan': 'write',
+  /** 200 ImportView. An import within the prefix. */
+  'PUT /v1/prefixes/{prefix}/clusters/{name}/import': 'write',
 } as const;
 
 /**
@@ -203,6 +210,8 @@ export interface BackupView {
   readonly leftOut?: readonly string[];
   /** A list of very many has them only for its newest backups. */
   readonly snapshots?: readonly SnapshotView[];
+  /** Where `backups.copyTo` has a finished copy of it, and what that cannot restore. */
+  readonly copied?: { readonly to: string; readonly notes: readonly string[] };
 }
 
 export interface SnapshotView {
@@ -212,6 +221,24 @@ export interface SnapshotView {
   readonly volume: string;
   readonly snapshotId: string;
   readonly state: 'pending' | 'completed' | 'error';
+}
+
+export interface ExportView {
+  readonly id: string;
+  readonly takenAt: string;
+  /** The copy's index, sealed to the recipient, as base64. */
+  readonly index: string;
+  /** The copy's other files, each with a presigned URL. */
+  readonly files: readonly { readonly name: string; readonly sha256: string; readonly url: string }[];
+  /** What the copy cannot restore. */
+  readonly notes: readonly string[];
+}
+
+export interface ImportView {
+  /** The backup's id in this stack. */
+  readonly id: string;
+  /** Each of the copy's files but its index is to be sent to its presigned URL. */
+  readonly uploads: readonly { readonly name: string; readonly url: string }[];
 }
 
 export interface BackupList {

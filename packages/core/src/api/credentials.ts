@@ -3,6 +3,7 @@ import { certificatesIn } from '../model/fields/network.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Credentials } from '../software/kit/access.ts';
 import { softwareIn } from '../software/registry.ts';
+import { s3BackupFiles } from '../state/backups/files.ts';
 import { ownerOf } from '../state/cluster-data.ts';
 import { stepFunctionsExecutions } from '../state/executions.ts';
 import { openStore } from '../state/open-store.ts';
@@ -10,6 +11,7 @@ import { deriveSecrets } from '../state/secrets/derive.ts';
 import { parameterSecrets } from '../state/secrets/secret-store.ts';
 import { s3Transfers } from '../state/transfers.ts';
 import type { ApiRequest, CaView } from './contract.ts';
+import { exportBackup } from './exporting.ts';
 import { loadCluster } from './load-cluster.ts';
 import { Refusal } from './problems.ts';
 import { flagIn, nameIn, type Api } from './request.ts';
@@ -56,6 +58,14 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
         throw new Refusal(400, 'BAD_REQUEST', "This route does not give the CA's key.", hint);
       }
       return { status: 200, body: await operatorCredentials(await open(request)) };
+    },
+
+    async 'POST /v1/credentials/{name}/export'(request) {
+      const backupFiles = s3BackupFiles(aws.presigningS3, settings);
+      return {
+        status: 200,
+        body: await exportBackup({ store, settings, secrets, kms: aws.kms, backupFiles }, request),
+      };
     },
 
     async 'POST /v1/credentials/{name}/joining'(request) {

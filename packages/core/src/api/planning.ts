@@ -4,6 +4,7 @@ import { digest } from '../digest.ts';
 import { InvalidSpecError, type Problem } from '../errors.ts';
 import type { Change } from '../model/change.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { withoutCopyTo } from '../model/fields/copy-to.ts';
 import type { ApplyOptions } from '../model/operations.ts';
 import type { ClusterRecord } from '../model/records.ts';
 import type { ClusterSpec } from '../model/spec.ts';
@@ -41,6 +42,7 @@ export interface WriteDeps extends StateDeps {
   readonly ec2: ObserveCalls & Pick<Ec2, 'DescribeSnapshots'>;
   readonly resolvePlacements: ResolvePlacements;
   readonly references: Pick<ReferencedSecrets, 'check'>;
+  readonly checkDestination: (spec: ClusterSpec) => Promise<Problem[]>;
   readonly costAws: CostAws;
   readonly priceList: PriceList;
   readonly ruleDrift: (cluster: Cluster) => Promise<Change[]>;
@@ -88,7 +90,10 @@ export async function makePlan(
     store.specs([cluster?.appliedSpecHash, ...specHashesOf(nodes)]),
     owner && inventory && observe(deps, owner, { nodes, volumes: [...inventory.volumes, ...volumes] }),
   ]);
-  const problems = [...names.problems, ...resolved.problems, ...(await deps.references.check(wanted))];
+  // A restore makes no copy, so it must not wait for a bucket to be mended.
+  const used = options.restoring ? withoutCopyTo(wanted) : wanted;
+  const outside = await Promise.all([deps.references.check(used), deps.checkDestination(used)]);
+  const problems = [...names.problems, ...resolved.problems, ...outside.flat()];
   if (problems.length > 0 || !('placements' in resolved)) throw new InvalidSpecError(problems);
 
   const applied = specs.get(cluster?.appliedSpecHash ?? '');

@@ -22,7 +22,7 @@ export function nameIn({ path }: ApiRequest): string {
   return name;
 }
 
-function jsonOf(body: string): unknown {
+export function jsonOf(body: string): unknown {
   if (Buffer.byteLength(body) > MAX_BODY_BYTES) {
     throw new Refusal(
       413,
@@ -39,12 +39,14 @@ function jsonOf(body: string): unknown {
 }
 
 /** IAM judges the name in the path, so the body must not name another cluster. */
-export function specIn(request: ApiRequest): ClusterSpec {
-  const spec = parseSpec(withoutOldDefaults(jsonOf(request.body ?? '')));
+export function specFrom(file: unknown, request: ApiRequest): ClusterSpec {
+  const spec = parseSpec(withoutOldDefaults(file));
   if (request.path.name === undefined || request.path.name === spec.name) return spec;
   const hint = 'Use the same name in the file and in the path.';
   throw new InvalidSpecError([{ path: ['name'], message: "differs from the name in the request's path", hint }]);
 }
+
+export const specIn = (request: ApiRequest): ClusterSpec => specFrom(jsonOf(request.body ?? ''), request);
 
 export function flagIn({ query }: ApiRequest, name: string): boolean {
   const value = query[name] ?? 'false';

@@ -12,6 +12,7 @@ import { listBackups, type BackupRecord } from '../state/backups/catalog.ts';
 import { ownerOf } from '../state/cluster-data.ts';
 import type { ApiRequest } from './contract.ts';
 import { namesJoinedBy } from './joins.ts';
+import { withDataLeftBehind } from './left-behind.ts';
 import { makePlan, type WriteDeps } from './planning.ts';
 import { requireFileWithinPrefix } from './prefix.ts';
 import { Refusal } from './problems.ts';
@@ -20,6 +21,13 @@ import { nameIn } from './request.ts';
 import { csiChanges, proposeCsiRestore } from './restoring-csi.ts';
 import { partChanges, proposePartRestore } from './restoring-part.ts';
 import { proposeVolumeRestore } from './restoring-volume.ts';
+
+interface Restore {
+  readonly cluster?: ClusterRecord;
+  readonly backup: BackupRecord;
+  readonly spec: ClusterSpec;
+  readonly specHash: string;
+}
 
 /** The newest, unless it lacks a snapshot of some software that an older one has. */
 async function chooseBackup({ store }: WriteDeps, request: ApiRequest, cluster?: ClusterRecord): Promise<BackupRecord> {
@@ -74,7 +82,15 @@ async function proposeRestore(deps: WriteDeps, request: ApiRequest, cluster?: Cl
   const applied = cluster && (cluster.appliedSpecHash ?? cluster.specHash);
   const backup = await chooseBackup(deps, request, cluster);
   const specHash = applied ?? backup.specHash;
-  const [spec, inventory] = await Promise.all([store.spec(specHash), store.inventory(backup.clusterId)]);
+  return restoreProposal(deps, request, { cluster, backup, specHash, spec: await store.spec(specHash) });
+}
+
+export async function restoreProposal(
+  deps: WriteDeps,
+  request: ApiRequest,
+  { cluster, backup, spec, specHash }: Restore,
+): Promise<Proposal> {
+  const inventory = await deps.store.inventory(backup.clusterId);
   requireFileWithinPrefix(request, spec);
   requireFit(deps, backup, spec, inventory.nodes);
 
@@ -86,7 +102,8 @@ async function proposeRestore(deps: WriteDeps, request: ApiRequest, cluster?: Cl
     lost: plan.drift?.lost ?? [],
   });
   const owner = ownerOf(deps.settings, { name: spec.name, id: backup.clusterId });
-  const csi = (await workloadOrigins(deps, owner, spec, backup.id)).flatMap(csiChanges);
+  const origins = await workloadOrigins(deps, owner, spec, backup.id, backup);
+  const csi = origins.flatMap(csiChanges);
   const hasState = softwareWithState(spec).length > 0;
   if (!hasState && volumes.length + csi.length === 0 && (cluster?.state === 'ready' || cluster?.state === 'degraded')) {
     const hint = 'To take a volume back to a backup, name it with --volume NODE/VOLUME.';
@@ -99,7 +116,8 @@ async function proposeRestore(deps: WriteDeps, request: ApiRequest, cluster?: Cl
     ...csi,
     ...(cluster ? [] : partChanges(spec, backup)),
   ];
-  const proposal = { kind: 'restore', specHash, options: { backup: backup.id }, changes } as const;
+  const marked = backup.imported ? withDataLeftBehind(changes, { spec, volumes, origins }) : changes;
+  const proposal = { kind: 'restore', specHash, options: { backup: backup.id }, changes: marked } as const;
   if (cluster) return { ...proposal, after: cluster };
   const after = {
     ...{ name: spec.name, id: backup.clusterId, createdAt: timestamp(deps.clock), state: 'creating' as const },

@@ -7,7 +7,9 @@ import { checkExposure, type ExposureAws } from '../resources/lookup/exposure.ts
 import { resolvePlacements } from '../resources/lookup/resolve.ts';
 import { ruleDrift } from '../resources/vpc/drift.ts';
 import type { Runtime } from '../runtime.ts';
+import { s3BackupFiles } from '../state/backups/files.ts';
 import { ownerOf } from '../state/cluster-data.ts';
+import { checkDestination } from '../state/copies/destination.ts';
 import { stepFunctionsExecutions } from '../state/executions.ts';
 import { openStore } from '../state/open-store.ts';
 import { referencedSecrets } from '../state/secrets/referenced.ts';
@@ -15,7 +17,10 @@ import { parameterSecrets } from '../state/secrets/secret-store.ts';
 import { changingRoutes } from './changing.ts';
 import type { Api } from './request.ts';
 
-type WriteAws = Aws<'dynamodb' | 's3' | 'secretsManager' | 'sfn'> & LookupAws & ExposureAws & CostAws;
+type WriteAws = Aws<'dynamodb' | 's3' | 'presigningS3' | 's3In' | 'secretsManager' | 'sfn'> &
+  LookupAws &
+  ExposureAws &
+  CostAws;
 
 export function writeApi(runtime: Runtime, aws: WriteAws): Api<'write'> {
   const { settings, clock } = runtime;
@@ -26,6 +31,9 @@ export function writeApi(runtime: Runtime, aws: WriteAws): Api<'write'> {
     ec2: aws.ec2,
     secrets: parameterSecrets(aws, settings),
     references: referencedSecrets(aws),
+    checkDestination: (spec) => checkDestination(aws, spec),
+    kms: aws.kms,
+    backupFiles: s3BackupFiles(aws.presigningS3, settings),
     executions: stepFunctionsExecutions(aws.sfn, settings.workflows),
     resolvePlacements: (spec, known) =>
       resolvePlacements({ aws, settings }, spec, {

@@ -48,6 +48,7 @@ const COMMANDS = {
   CreateRoute: sdk.CreateRouteCommand,
   CreateRouteTable: sdk.CreateRouteTableCommand,
   CreateSecurityGroup: sdk.CreateSecurityGroupCommand,
+  CopySnapshot: sdk.CopySnapshotCommand,
   CreateSnapshot: sdk.CreateSnapshotCommand,
   CreateSubnet: sdk.CreateSubnetCommand,
   CreateTags: sdk.CreateTagsCommand,

@@ -14,6 +14,7 @@ const COMMANDS = {
   ListKeys: sdk.ListKeysCommand,
   ListResourceTags: sdk.ListResourceTagsCommand,
   PutKeyPolicy: sdk.PutKeyPolicyCommand,
+  ReplicateKey: sdk.ReplicateKeyCommand,
   ScheduleKeyDeletion: sdk.ScheduleKeyDeletionCommand,
 };
 

@@ -2,7 +2,9 @@ import * as sdk from '@aws-sdk/client-s3';
 import { bindCalls, type Calls, type Sender } from './calls.ts';
 
 const COMMANDS = {
+  CopyObject: sdk.CopyObjectCommand,
   DeleteObject: sdk.DeleteObjectCommand,
+  GetBucketTagging: sdk.GetBucketTaggingCommand,
   GetObject: sdk.GetObjectCommand,
   PutObject: sdk.PutObjectCommand,
 };

@@ -37,6 +37,10 @@ interface Services {
   /** Service Quotas in the region that keeps IAM's. */
   readonly globalQuotas: ServiceQuotas;
   readonly presigningS3: PresigningS3;
+  /** These three reach the region of `backups.copyTo`. */
+  readonly ec2In: (region: string) => Ec2;
+  readonly kmsIn: (region: string) => Kms;
+  readonly s3In: (region: string) => S3;
 }
 
 /** The services that some code calls. Each Lambda builds clients for just those, so its bundle holds no others. */

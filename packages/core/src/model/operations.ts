@@ -70,7 +70,7 @@ export interface ApplyOptions {
   readonly replace?: string;
   readonly repair?: Repair;
   readonly scale?: Scale;
-  /** For a restore: the backup's id. */
+  /** For a restore or a copy: the backup's id. */
   readonly backup?: string;
   readonly volume?: VolumeToRestore;
   /** For a restore: the one part of the file to take back, such as a Kubernetes cluster. */

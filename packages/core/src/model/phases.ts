@@ -107,6 +107,10 @@ export const WORKFLOWS = {
     { name: 'Snapshot software', worker: 'nodes' },
     { name: 'Record success', worker: 'records' },
   ],
+  copy: [
+    { name: 'Copy backup', worker: 'nodes' },
+    { name: 'Record success', worker: 'records' },
+  ],
   diagnose: [
     { name: 'Examine instances', worker: 'machines' },
     { name: 'Examine nodes', worker: 'nodes' },

@@ -18,6 +18,7 @@ import { checkDemand } from './check-demand.ts';
 import { checkCluster, type CheckDeps } from './check.ts';
 import { checkConcerned, type BatchOutcome } from './queued-events.ts';
 import { settleBackups } from './settle-backups.ts';
+import { startCopy } from './start-copy.ts';
 import { withdrawDoomed } from './withdraw-doomed.ts';
 
 type Deps = CheckDeps &
@@ -75,7 +76,10 @@ async function checkAll(deps: Deps): Promise<void> {
     // An apply switches the schedule on, but a deployment of the stack may switch it off again.
     ...(clusters.some(({ autoscales }) => autoscales) ? [() => deps.eventBridge.EnableRule(demandRule(deps))] : []),
     ...clusters.map(
-      (cluster) => () => settleBackups(deps, cluster, backups).finally(() => checkCluster(deps, cluster.name)),
+      (cluster) => () =>
+        settleBackups(deps, cluster, backups)
+          .then(() => startCopy(deps, cluster))
+          .finally(() => checkCluster(deps, cluster.name)),
     ),
     () => pruneBackups(deps, clusters, backups),
   ]);

@@ -38,7 +38,14 @@ export const CLUSTER: Rules<Omit<BaseClusterSpec, 'groups'>> = {
   tags: NO_NODE,
   deletionProtection: NO_NODE,
   maintenance: NO_NODE,
-  backups: { ...NO_NODE, fields: { every: { ...NO_NODE, canonical: inMinutes }, keepDays: NO_NODE } },
+  backups: {
+    ...NO_NODE,
+    fields: {
+      every: { ...NO_NODE, canonical: inMinutes },
+      keepDays: NO_NODE,
+      copyTo: { ...NO_NODE, fields: { bucket: NO_NODE, region: NO_NODE, recipient: NO_NODE } },
+    },
+  },
   certificates: { ...NO_NODE, fields: { lifetime: { ...NO_NODE, canonical: inMinutes } } },
   access: {
     ...NO_NODE,

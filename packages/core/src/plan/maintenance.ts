@@ -5,7 +5,7 @@ import type { ClusterSpec } from '../model/spec.ts';
 import { hasThingsToBackUp } from '../software/backed-up.ts';
 import { hasCertificateDue, hasSecretsDue } from './renewal.ts';
 
-const RETRY_MS = 15 * 60_000;
+export const RETRY_MS = 15 * 60_000;
 
 /** Lists the renewal and the backup if they are due, the more urgent first. */
 function maintenanceDue(

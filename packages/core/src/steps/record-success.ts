@@ -36,7 +36,7 @@ function unmended({ operation, cluster, inventory, input }: StepContext, problem
 
 export async function recordSuccess(context: StepContext & { readonly eventBridge: EventBridge }): Promise<void> {
   const { operation, cluster, inventory, spec, progress, clock } = context;
-  if (isMaintenance(operation.kind) || operation.kind === 'tokens') return end(context);
+  if (isMaintenance(operation.kind) || ['tokens', 'copy'].includes(operation.kind)) return end(context);
   if (operation.kind === 'scale') return end(context, operation.failure);
   if (autoscales(spec)) await context.eventBridge.EnableRule({ Name: demandRuleName(context.settings.stack) });
   const parts = strandedParts({ spec, nodes: inventory.nodes });

@@ -25,6 +25,9 @@ export function servicesOver(call: (service: string, action: string, input: obje
     secretsManager: aws.secretsManagerCalls(clientOf('secretsManager')),
     sfn: aws.stepFunctionsCalls(clientOf('sfn')),
     ssm: aws.ssmCalls(clientOf('ssm')),
+    ec2In: () => aws.ec2Calls(clientOf('ec2')),
+    kmsIn: () => aws.kmsCalls(clientOf('kms')),
+    s3In: () => aws.s3Calls(clientOf('s3')),
     presigningS3: aws.presigningS3Calls(clientOf('s3'), async ({ input }) => urlOf(input.Key)),
   };
 }

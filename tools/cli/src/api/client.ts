@@ -5,6 +5,8 @@ import type {
   ClusterList,
   ClusterSummary,
   ClusterView,
+  ExportView,
+  ImportView,
   KeptVolumeList,
   KeptVolumeView,
   OperationDetail,
@@ -38,8 +40,11 @@ export interface Client {
     work: 'backups' | 'restore' | 'recover' | 'rotate' | 'patch' | 'diagnose',
     flags?: ChangeFlags,
     query?: Request['query'],
+    body?: object,
   ): Promise<OperationView>;
-  planOf(name: string, work: 'restore' | 'recover', query?: Request['query']): Promise<PlanView>;
+  planOf(name: string, work: 'restore' | 'recover', query?: Request['query'], body?: object): Promise<PlanView>;
+  exportBackup(name: string, recipient: string, backup?: string): Promise<ExportView>;
+  importCopy(name: string, index: object): Promise<ImportView>;
   pause(name: string, paused: boolean): Promise<ClusterSummary>;
   backups(name: string, backup?: string): Promise<readonly BackupView[]>;
   keptVolumes(): Promise<KeptVolumeView[]>;
@@ -107,9 +112,13 @@ export async function createClient(
       }),
     cancel: (name, now) =>
       call({ method: 'POST', path: `${clusterPath(name)}/cancel`, query: now ? { now: 'true' } : {} }),
-    start: (name, work, flags = {}, query = {}) =>
-      call({ method: 'POST', path: `${clusterPath(name)}/${work}`, query: { ...queryOf(flags), ...query } }),
-    planOf: (name, work, query) => call({ method: 'POST', path: `${clusterPath(name)}/${work}/plan`, query }),
+    start: (name, work, flags = {}, query = {}, body) =>
+      call({ method: 'POST', path: `${clusterPath(name)}/${work}`, query: { ...queryOf(flags), ...query }, body }),
+    planOf: (name, work, query, body) =>
+      call({ method: 'POST', path: `${clusterPath(name)}/${work}/plan`, query, body }),
+    exportBackup: (name, recipient, backup) =>
+      call({ method: 'POST', path: `${credentialsPath(name)}/export`, query: { backup }, body: { recipient } }),
+    importCopy: (name, body) => call({ method: 'PUT', path: `${clusterPath(name)}/import`, body }),
     pause: (name, paused) => call({ method: 'POST', path: `${clusterPath(name)}/${paused ? 'pause' : 'resume'}` }),
     backups: async (name, backup) =>
       (await call<BackupList>({ method: 'GET', path: `${clusterPath(name)}/backups`, query: { backup } })).backups,
@@ -122,7 +131,8 @@ export async function createClient(
     operations: async (name) =>
       (await pages<OperationList>(`${clusterPath(name)}/operations`)).flatMap((page) => page.operations),
     async latestOperation(name) {
-      const latestIn = (page?: OperationList) => page?.operations.find(({ kind }) => kind !== 'tokens');
+      const latestIn = (page?: OperationList) =>
+        page?.operations.find(({ kind }) => kind !== 'tokens' && kind !== 'copy');
       return latestIn((await pages<OperationList>(`${clusterPath(name)}/operations`, latestIn)).at(-1));
     },
     operation: (name, id, after) => get(`${clusterPath(name)}/operations/${encodeURIComponent(id)}`, after),

@@ -11,26 +11,30 @@ interface Request {
   readonly work: Parameters<Client['planOf']>[1];
   readonly query?: Readonly<Record<string, string | undefined>>;
   readonly question: string;
+  readonly body?: object;
+  /** Runs once the user has agreed. */
+  readonly prepare?: () => Promise<void>;
   /** What the user must type. Default: yes. */
   readonly answer?: string;
 }
 
 /** Shows the plan, asks, and follows the operation to its end. */
-async function planAndRun(
+export async function planAndRun(
   context: Context,
   name: string,
   options: Options & ChangeFlags,
   request: Request,
 ): Promise<void> {
-  const [{ terminal }, { work, query }] = [context, request];
+  const [{ terminal }, { work, query, body }] = [context, request];
   const client = await createClient(context, options, 'Operate');
-  const { id: plan, changes } = await client.planOf(name, work, query);
+  const { id: plan, changes } = await client.planOf(name, work, query, body);
   terminal.note(`${planText(changes)}\n`);
   requireFlags(changes, options);
   if (!options.yes) await terminal.confirm(request.question, request.answer);
+  await request.prepare?.();
 
   const started = await startOperation(context, options, name, () =>
-    client.start(name, work, options, { ...query, plan }),
+    client.start(name, work, options, { ...query, plan }, body),
   );
   const operation = await follow(context, client, options, started);
   if (operation.kept?.length) terminal.note(keptText(operation));
@@ -39,11 +43,11 @@ async function planAndRun(
   if (!options.json) terminal.print(summaryText(await client.cluster(name), options));
 }
 
-export function restore(
-  context: Context,
-  name: string,
-  options: Options & ChangeFlags & { readonly backup?: string; readonly volume?: string; readonly part?: string },
-): Promise<void> {
+export type RestoreOptions = Options &
+  ChangeFlags &
+  Readonly<Partial<Record<'backup' | 'volume' | 'part' | 'from' | 'key' | 'file', string>>>;
+
+export function restore(context: Context, name: string, options: RestoreOptions): Promise<void> {
   const { backup, volume, part } = options;
   const asking =
     volume === undefined

@@ -13,12 +13,14 @@ export function backupsText(backups: readonly BackupView[]): string {
   const failures = backups.flatMap(({ id, failed = [] }) => failed.map(({ name, reason }) => [id, name, reason]));
   const unlisted = backups.some(({ volumes, snapshots }) => volumes > 0 && !snapshots);
   const newest = backups.find(({ leftOut }) => leftOut);
+  const { id: copiedId, copied } = backups.find((one) => one.copied) ?? {};
   return [
     table(['BACKUP', 'TAKEN', 'FOR', 'EXPIRES', 'STATE OF', 'MB', 'EBS SNAPSHOTS', 'RESULT'], rows),
     snapshots.length > 0 && table(['BACKUP', 'NODE', 'VOLUME', 'SNAPSHOT', 'STATE'], snapshots),
     unlisted && 'To see the snapshots of an older backup, name it with --backup.',
     failures.length > 0 && table(['BACKUP', 'LACKS', 'WHY'], failures),
     newest && `${newest.id} leaves out ${newest.leftOut?.join(', ')}.`,
+    copied && [`The newest copy is of ${copiedId}, in ${copied.to}.`, ...copied.notes].join('\n'),
   ]
     .filter(Boolean)
     .join('\n\n');

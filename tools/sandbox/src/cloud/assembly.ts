@@ -48,15 +48,16 @@ function pruneAssemblies(): void {
 interface AssemblyOptions {
   /** This checkout unless given. */
   readonly checkout?: string;
+  readonly stackName?: string;
   readonly settings?: DroverStackSettings;
 }
 
 /** The stack's template and Lambda bundles, as `cdk deploy` would send them. Built only when a source has changed. */
 export async function buildAssembly(log: Log, options: AssemblyOptions = {}): Promise<Assembly> {
-  const { checkout = THIS_CHECKOUT, settings } = options;
+  const { checkout = THIS_CHECKOUT, stackName = STACK_NAME, settings } = options;
   const { mirror: releaseMirror, ...signingKey } = PLACEHOLDERS;
   const context = {
-    stackName: STACK_NAME,
+    stackName,
     releaseMirror,
     ...signingKey,
     defaultVersions: VERSIONS,
@@ -77,7 +78,7 @@ export async function buildAssembly(log: Log, options: AssemblyOptions = {}): Pr
 
   return {
     template(releases) {
-      let text = readFileSync(join(folder, `${STACK_NAME}.template.json`), 'utf8');
+      let text = readFileSync(join(folder, `${stackName}.template.json`), 'utf8');
       for (const name of Object.keys(PLACEHOLDERS) as (keyof ReleaseSource)[]) {
         text = text.replaceAll(PLACEHOLDERS[name], () => releases[name]);
       }

@@ -39,6 +39,7 @@ interface CloudOptions {
   readonly schedules?: boolean;
   readonly isolation?: Isolation;
   readonly concurrency?: number;
+  readonly stackName?: string;
 }
 
 /** Adds to the gateway what runs the stack: CloudFormation, Lambda, Step Functions and API Gateway. */
@@ -56,15 +57,18 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
   gateway.addService('states', statesService(gateway, workflows));
   gateway.addService(
     'cloudformation',
-    describeStacks(gateway, () => outputs),
+    describeStacks(gateway, () => outputs, options.stackName),
   );
-  const deploy = createDeployer({
-    ...monitoringTypes,
-    ...queueTypes({ queues, lambdas, stream }),
-    ...storageTypes(adminConfig(gateway.url)),
-    ...iamTypes(adminConfig(gateway.url)),
-    ...serverlessTypes({ lambdas, events, workflows, api, assetFolder: (key) => current.copyAsset(key, codeFolder) }),
-  });
+  const deploy = createDeployer(
+    {
+      ...monitoringTypes,
+      ...queueTypes({ queues, lambdas, stream }),
+      ...storageTypes(adminConfig(gateway.url)),
+      ...iamTypes(adminConfig(gateway.url)),
+      ...serverlessTypes({ lambdas, events, workflows, api, assetFolder: (key) => current.copyAsset(key, codeFolder) }),
+    },
+    options.stackName,
+  );
 
   return {
     apiUrl: api.url,

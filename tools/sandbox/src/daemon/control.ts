@@ -15,6 +15,8 @@ export interface Control {
   stack(): { outputs: Outputs; settings: Settings };
   /** Builds and deploys the stack again, keeping all clusters. */
   reload(): Promise<void>;
+  /** Loses this region's snapshots and Vault keys, gets the other's, and deploys a second stack. Returns its API's URL. */
+  failOver(): Promise<string>;
   /** The command line that runs `argv` on a container host, given by its node's name or its instance id. */
   commandLine(node: string, argv: readonly string[]): Promise<string[]>;
   /** Makes a port of this machine's loopback address answer at that of every container host. */
@@ -73,6 +75,7 @@ export function remoteControl({ controlUrl, controlToken }: Serving): RemoteCont
   return {
     stack: remote('stack'),
     reload: remote('reload'),
+    failOver: remote('failOver'),
     commandLine: remote('commandLine'),
     expose: remote('expose'),
     forward: remote('forward'),

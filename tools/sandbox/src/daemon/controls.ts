@@ -22,7 +22,9 @@ async function instanceOf(gatewayUrl: string, node: string): Promise<string> {
   return id;
 }
 
-export function controlsOf({ gateway, cloud, mirror, realHosts }: Parts, log: Log): Control {
+export function controlsOf(parts: Parts, log: Log): Control {
+  const { gateway, mirror, realHosts } = parts;
+  let { cloud } = parts;
   let lastReload: Promise<unknown> = Promise.resolve();
   return {
     stack() {
@@ -33,6 +35,12 @@ export function controlsOf({ gateway, cloud, mirror, realHosts }: Parts, log: Lo
       const reload = lastReload.then(async () => cloud.deploy(await buildAssembly(log)));
       lastReload = reload.catch(() => undefined);
       return reload;
+    },
+    async failOver() {
+      cloud.events.close();
+      await gateway.failOver();
+      cloud = await parts.startStack('Standby');
+      return cloud.apiUrl;
     },
     async commandLine(node, argv) {
       if (!realHosts) throw new Error('Simulated hosts run no commands. Use "drover sandbox up --hosts containers".');

@@ -1,4 +1,4 @@
-import { buildAssembly } from '../cloud/assembly.ts';
+import { buildAssembly, type Assembly } from '../cloud/assembly.ts';
 import { adminConfig } from '../cloud/client-config.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import { ECR_HOST } from '../gateway/account.ts';
@@ -18,6 +18,8 @@ export interface Parts {
   readonly mirror: Mirror;
   /** Undefined for simulated hosts. */
   readonly realHosts?: RealHosts;
+  /** Deploys a second stack, which takes the first one's place in Step Functions and CloudFormation. */
+  startStack(name: string): Promise<Cloud>;
 }
 
 /** Takes charge of closing a part. Parts of a lower rank are closed first. */
@@ -86,11 +88,23 @@ export async function startParts(options: DaemonOptions, keep: Keep, log: Log): 
     });
   }
   const folders = { codeFolder: paths.code, logFolder: paths.lambdaLogs };
-  const cloud = keep(
-    await startCloud({ gateway, releases: mirror.releases, ...folders, schedules: events, isolation, concurrency }),
-    0,
-  );
-  await cloud.deploy(assembly);
-  later.bus = cloud.events;
-  return { gateway, cloud, mirror, realHosts };
+  async function deploy(built: Assembly, stackName?: string): Promise<Cloud> {
+    const { releases } = mirror;
+    const starting = startCloud({
+      gateway,
+      releases,
+      ...folders,
+      schedules: events,
+      isolation,
+      concurrency,
+      stackName,
+    });
+    const cloud = keep(await starting, 0);
+    await cloud.deploy(built);
+    later.bus = cloud.events;
+    return cloud;
+  }
+  const startStack = async (stackName: string): Promise<Cloud> =>
+    deploy(await buildAssembly(log, { stackName }), stackName);
+  return { gateway, cloud: await deploy(assembly), mirror, realHosts, startStack };
 }

@@ -17,6 +17,7 @@ import { motoIdentities } from './iam/identities.ts';
 import { createKeyring } from './iam/keyring.ts';
 import { loadSimulator } from './iam/simulator.ts';
 import { startMoto } from './moto.ts';
+import { addOtherRegion } from './other-region/other-region.ts';
 import { rateLimiter } from './rate-limits.ts';
 import { route53Service } from './route53/service.ts';
 import { requestListener } from './server.ts';
@@ -118,10 +119,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     const elb = elbService(ec2, { backend, guard, certificates });
     services.set('elasticloadbalancing', elb.handler).set('acm', acmService(certificates, { guard }));
     if (ec2.lag) makeHostile(services, ec2, ec2.lag, backend);
+    const failOver = addOtherRegion(services, ec2, { backend, guard });
     const throttle = options.rateLimits ? rateLimiter(Date.now) : undefined;
     server.on('request', requestListener({ services, keyring, faults, throttle, calls, log }));
     return {
-      ...{ url, port, calls, commands, faults },
+      ...{ url, port, calls, commands, faults, failOver },
       adminCredentials: ADMIN_CREDENTIALS,
       denials: guard.denials,
       credentialsFor: keyring.credentialsFor,

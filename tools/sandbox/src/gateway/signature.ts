@@ -1,5 +1,5 @@
 import { createHash, createHmac } from 'node:crypto';
-import { REGION } from './account.ts';
+import { OTHER_REGION, REGION } from './account.ts';
 import { AwsError } from './aws-error.ts';
 import type { RawRequest } from './types.ts';
 import { headerOf, splitUrl } from './wire.ts';
@@ -80,7 +80,8 @@ export function verifySignature(request: RawRequest, claim: Claim, secret: strin
   if (!(age >= -MAX_SKEW_MS && age <= lifetime && lifetime <= MAX_PRESIGNED_SECONDS * 1000)) {
     throw new AwsError('RequestExpired', 'Request has expired.', 403);
   }
-  if (claim.scope[1] !== REGION) throw mismatch(`The credential must be scoped to ${REGION}.`);
+  const isElsewhere = claim.scope[1] === OTHER_REGION && ['ec2', 'kms', 's3'].includes(claim.service);
+  if (claim.scope[1] !== REGION && !isElsewhere) throw mismatch(`The credential must be scoped to ${REGION}.`);
   const key = claim.scope.reduce<string | Buffer>(hmac, `AWS4${secret}`);
   const text = [ALGORITHM, claim.date, claim.scope.join('/'), sha256(canonicalRequest(request, claim))].join('\n');
   if (hmac(key, text).toString('hex') !== claim.signature) throw mismatch('The signature does not match the request.');

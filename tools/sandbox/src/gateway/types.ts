@@ -173,6 +173,8 @@ export interface Gateway {
   readonly ecrAdmits: (login: string, repository: string, part: string) => Promise<boolean>;
   /** Opens a port of 127.0.0.1 that leads to a load balancer, as if from the address `from`. Returns that port. */
   readonly forwardToBalancer: (host: string, port: number, from?: string) => Promise<number>;
+  /** Puts the other region's snapshots and keys in place of this region's. */
+  readonly failOver: () => Promise<void>;
   addService(signingName: string, handler: ServiceHandler): void;
   readonly calls: readonly CallRecord[];
   readonly denials: readonly Denial[];

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { copyTo } from './copy-to.ts';
 import { explained, integer, matching, section } from './scalars.ts';
 
 const UNIT_MS: Readonly<Record<string, number>> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -15,6 +16,7 @@ export const backups = section({
     .default('1d')
     .describe('The time between backups, such as 30m, 6h or 1d; or `never`.'),
   keepDays: integer(1, 3650).default(14).describe('How long a backup is kept. A living cluster keeps its newest.'),
+  copyTo: copyTo.optional().describe('Copies each whole backup out of the stack, [to survive its loss](../guides/region.md).'),
 });
 
 export const certificates = section({

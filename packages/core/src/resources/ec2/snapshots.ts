@@ -1,4 +1,4 @@
-import { allPages } from '../../aws/calls.ts';
+import { allPages, type ValueFilter } from '../../aws/calls.ts';
 import type { Ec2, Snapshot } from '../../aws/ec2.ts';
 import { TAG, tagValue } from '../../tags.ts';
 
@@ -12,10 +12,13 @@ export interface VolumeSnapshot {
   readonly snapshotId: string;
   readonly volumeId: string;
   readonly size: number;
+  readonly startedAt: number;
+  readonly stack?: string;
   readonly state: 'pending' | 'completed' | 'error';
 }
 
-function volumeSnapshot({ Tags, SnapshotId = '', VolumeId = '', VolumeSize = 0, State }: Snapshot): VolumeSnapshot {
+function volumeSnapshot({ Tags, SnapshotId = '', VolumeId = '', VolumeSize = 0, ...more }: Snapshot): VolumeSnapshot {
+  const { State, StartTime } = more;
   const [label = SnapshotId, node] = [tagValue(Tags, 'Name'), tagValue(Tags, TAG.node)];
   return {
     backup: tagValue(Tags, TAG.backup) ?? '',
@@ -25,12 +28,14 @@ function volumeSnapshot({ Tags, SnapshotId = '', VolumeId = '', VolumeSize = 0, 
     snapshotId: SnapshotId,
     volumeId: VolumeId,
     size: VolumeSize,
+    startedAt: Number(StartTime),
+    stack: tagValue(Tags, TAG.stack),
     state: State === 'completed' || State === 'pending' ? State : 'error',
   };
 }
 
 /** Lists the snapshots of these backups, or of all that a cluster has, oldest first. EC2 takes up to 200 ids. */
-export async function listSnapshots(
+export function listSnapshots(
   ec2: Pick<Ec2, 'DescribeSnapshots'>,
   clusterId: string,
   ...backupIds: string[]
@@ -39,6 +44,13 @@ export async function listSnapshots(
     { Name: `tag:${TAG.clusterId}`, Values: [clusterId] },
     backupIds.length > 0 ? { Name: `tag:${TAG.backup}`, Values: backupIds } : { Name: 'tag-key', Values: [TAG.backup] },
   ];
+  return findSnapshots(ec2, Filters);
+}
+
+export async function findSnapshots(
+  ec2: Pick<Ec2, 'DescribeSnapshots'>,
+  Filters: ValueFilter[],
+): Promise<VolumeSnapshot[]> {
   const found = await allPages(
     (NextToken) => ec2.DescribeSnapshots({ OwnerIds: ['self'], Filters, MaxResults: 1000, NextToken }),
     (page) => page.Snapshots,

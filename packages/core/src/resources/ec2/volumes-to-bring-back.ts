@@ -8,7 +8,8 @@ import { holdsState } from '../../software/backed-up.ts';
 import { listBackups, type BackupRecord } from '../../state/backups/catalog.ts';
 import type { Inventory } from '../../state/inventory.ts';
 import type { Store } from '../../state/store.ts';
-import { copyByLabels, listSnapshots } from './snapshots.ts';
+import { restorableSnapshots } from './restorable-snapshots.ts';
+import { copyByLabels } from './snapshots.ts';
 
 interface Restore {
   readonly spec: ClusterSpec;
@@ -61,7 +62,7 @@ export async function volumesToBringBack(deps: Deps, restore: Restore): Promise<
   const [kept, backups, snapshots] = await Promise.all([
     keptOf(deps, clusterId),
     listBackups(deps.store, cluster),
-    listSnapshots(deps.ec2, clusterId),
+    restorableSnapshots(deps, restore.backup, restore.backup),
   ]);
   const usable = snapshots.filter(({ backup }) => backup <= id);
   return missing.map(({ node, wanted }): VolumeRecord => {

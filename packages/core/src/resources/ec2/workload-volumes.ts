@@ -3,10 +3,12 @@ import type { Ec2, Volume } from '../../aws/ec2.ts';
 import type { ClusterSpec } from '../../model/spec.ts';
 import type { DeclaredVolume, WorkloadVolumes } from '../../software/kit/workloads.ts';
 import { softwareIn } from '../../software/registry.ts';
+import type { BackupRecord } from '../../state/backups/catalog.ts';
 import { softwareRecords } from '../../state/software-records.ts';
 import type { Store } from '../../state/store.ts';
 import { ownerFilters, tagValue, type Owner } from '../../tags.ts';
-import { listSnapshots, newestCopy, type VolumeSnapshot } from './snapshots.ts';
+import { restorableSnapshots } from './restorable-snapshots.ts';
+import { newestCopy, type VolumeSnapshot } from './snapshots.ts';
 
 /** A volume that the file declares for workloads, such as through CSI. */
 export interface WorkloadVolume extends DeclaredVolume {
@@ -46,13 +48,14 @@ export async function workloadOrigins(
   owner: Owner,
   spec: ClusterSpec,
   backupId: string,
+  unsaved?: BackupRecord,
 ): Promise<Origin[]> {
   const volumes = await workloadVolumes(deps.store, owner.clusterId, spec);
   if (volumes.length === 0) return [];
   const nameTags = [...new Set(volumes.map(({ provider }) => provider.nameTag))];
   const [tagged, snapshots] = await Promise.all([
     findVolumes(deps.ec2, [...ownerFilters(owner), { Name: 'tag-key', Values: nameTags }]),
-    listSnapshots(deps.ec2, owner.clusterId),
+    restorableSnapshots(deps, owner, unsaved),
   ]);
   const usable = snapshots.filter(({ backup }) => backup <= backupId);
   return volumes.map((volume) => {

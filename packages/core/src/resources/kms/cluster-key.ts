@@ -4,35 +4,25 @@ import type { KeyMetadata } from '../../aws/kms.ts';
 import { DroverError, required, TransientError } from '../../errors.ts';
 import { NotYet } from '../../model/progress.ts';
 import type { ResourceKinds } from '../../model/resources.ts';
-import { aliasOf, allAliases, isPendingDeletion, KEY_PART, scheduleDeletion } from '../../state/secrets/cluster-key.ts';
+import {
+  aliasOf,
+  allAliases,
+  findClusterKey,
+  isPendingDeletion,
+  KEY_PART,
+  scheduleDeletion,
+} from '../../state/secrets/cluster-key.ts';
 import { change, forEach, sameItems } from '../eventual-consistency.ts';
 import { roleName, rolePath } from '../iam/role-inventory.ts';
 import { portableTags, type NetworkContext } from '../network-context.ts';
 import type { ResourceKind, SoftwareResourceContext } from '../resource-kind.ts';
-
-/** Nothing that uses the key, or lets another use it without a change to this policy. */
-const ADMINISTRATION = [
-  ...['Describe*', 'Get*', 'List*', 'Enable*', 'Disable*', 'PutKeyPolicy', 'TagResource', 'UntagResource'],
-  ...['CreateAlias', 'DeleteAlias', 'ScheduleKeyDeletion', 'CancelKeyDeletion'],
-].map((action) => `kms:${action}`);
+import { basePolicy, rolesIn, withRoles } from './key-policy.ts';
 
 const descriptionOf = ({ owner }: NetworkContext): string =>
   `Drover cluster ${owner.cluster} (${owner.stack}/${owner.clusterId})`;
 
 const roleArn = (context: NetworkContext, group: string): string =>
   `arn:${context.settings.partition}:iam::${context.settings.account}:role${rolePath(context)}${roleName(context, group)}`;
-
-/** The roles are named in a condition, as KMS refuses a principal that does not exist yet. */
-function policyFor({ settings }: NetworkContext, roles: readonly string[]): string {
-  const account = { AWS: `arn:${settings.partition}:iam::${settings.account}:root` };
-  const allow = { Effect: 'Allow', Principal: account, Resource: '*' };
-  const Condition = { ArnEquals: { 'aws:PrincipalArn': roles } };
-  const Statement = [
-    { Sid: 'Administration', ...allow, Action: ADMINISTRATION },
-    { Sid: 'Nodes', ...allow, Action: ['kms:Encrypt', 'kms:Decrypt'], Condition },
-  ];
-  return JSON.stringify({ Version: '2012-10-17', Statement });
-}
 
 /** CreateKey has no client token, so an interrupted run can leave keys that only their description gives away. */
 async function unnamedKeys(
@@ -47,7 +37,7 @@ async function unnamedKeys(
   const keys = await forEach(unnamed, ({ KeyId }) => tolerate(kms.DescribeKey({ KeyId }), 'denied', 'not-found'));
   return keys
     .flatMap((key) => key?.KeyMetadata ?? [])
-    .filter(({ Description, KeyState }) => Description === descriptionOf(context) && KeyState !== 'PendingDeletion')
+    .filter(({ Description, KeyState }) => Description === descriptionOf(context) && !KeyState?.endsWith('Deletion'))
     .sort((a, b) => Number(a.CreationDate) - Number(b.CreationDate));
 }
 
@@ -93,6 +83,8 @@ async function create(context: SoftwareResourceContext, Policy: string): Promise
   const { KeyMetadata } = await context.aws.kms.CreateKey({
     Description: descriptionOf(context),
     Policy,
+    // A key cannot become one later, and without a replica no copy of a backup outlives the region.
+    MultiRegion: true,
     Tags: portableTags(context, KEY_PART).map(({ Key, Value }) => ({ TagKey: Key, TagValue: Value })),
     // The account keeps PutKeyPolicy, but the caller's own right to it rests on tags that the key does not have yet.
     BypassPolicyLockoutSafetyCheck: true,
@@ -100,20 +92,18 @@ async function create(context: SoftwareResourceContext, Policy: string): Promise
   return settle(context, KeyMetadata);
 }
 
-/** KMS stores a list of one as its item. Statements that an administrator has added do not count. */
-function rolesIn(policy = '{}'): string[] {
-  type Stored = { Statement?: { Sid?: string; Condition?: { ArnEquals?: Record<string, string | string[]> } }[] };
-  const statement = [(JSON.parse(policy) as Stored).Statement ?? []].flat().find(({ Sid }) => Sid === 'Nodes');
-  return [statement?.Condition?.ArnEquals?.['aws:PrincipalArn'] ?? []].flat();
-}
-
 export const clusterKey: ResourceKind<ResourceKinds['cluster-key']> = {
   async prepare(context, { groups }) {
     const { kms } = context.aws;
     const roles = groups.map((group) => roleArn(context, group));
-    const Policy = policyFor(context, roles);
+    const { settings, owner } = context;
+    const found = await findClusterKey(kms, owner);
+    // Several clusters may have been restored from copies of one, and each has its own statement.
+    const sid = found?.borrowed ? `Nodes${owner.clusterId.replaceAll('-', '')}` : 'Nodes';
     const KeyId =
-      (await allAliases(kms)).get(aliasOf(context.owner)) ?? (await settle(context)) ?? (await create(context, Policy));
+      found?.keyId ??
+      (await settle(context)) ??
+      (await create(context, withRoles(settings, basePolicy(settings), sid, roles)));
     const { KeyMetadata: key } = await change(context, () => kms.DescribeKey({ KeyId }));
     if (key?.KeyState !== 'Enabled') {
       throw new DroverError({
@@ -123,7 +113,11 @@ export const clusterKey: ResourceKind<ResourceKinds['cluster-key']> = {
       });
     }
     const stored = await onceAllowed(context, 'key policy', () => kms.GetKeyPolicy({ KeyId, PolicyName: 'default' }));
-    if (!sameItems(rolesIn(stored.Policy), roles)) await kms.PutKeyPolicy({ KeyId, PolicyName: 'default', Policy });
+    const { Policy: policy = '{}' } = stored;
+    if (!sameItems(rolesIn(policy, sid), roles)) {
+      const Policy = withRoles(settings, found?.borrowed ? policy : basePolicy(settings), sid, roles);
+      await kms.PutKeyPolicy({ KeyId, PolicyName: 'default', Policy });
+    }
     return required(key.Arn, "A key's ARN");
   },
 

@@ -18,6 +18,8 @@ export interface ClusterSecrets extends Derivation {
   readonly storedRotation?: number;
   /** The rotation of the management tokens. It is absent while the operators hold Drover's, as in release 0.1.0. */
   readonly generation?: number;
+  /** State that was restored from a copy may still name the cluster by this id. */
+  readonly formerId?: string;
   /** Derives the secrets of one rotation, from the seed of its time. */
   at(rotation: number | undefined): Derivation;
   /** Gives the value of one of `SoftwareSettings.references`. It works only during an operation. */

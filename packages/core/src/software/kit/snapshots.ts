@@ -31,6 +31,8 @@ export interface PartSnapshots {
 export interface Snapshots {
   /** Whether the group's nodes hold the state. A restore gives each of them a new instance and a blank `state` volume. */
   heldBy(group: GroupSpec): boolean;
+  /** Set if a snapshot can be read only with the cluster's KMS key. */
+  readonly needsClusterKey?: true;
   /** Writes the whole state to one file on one node. Drover seals it, uploads it and removes it. */
   take(session: Session): Promise<{ readonly node: Member; readonly path: string }>;
   /** Runs on new, started servers, before any software's `bootstrap`. Safe to repeat from any point. */

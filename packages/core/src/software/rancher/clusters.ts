@@ -44,7 +44,8 @@ export const isGone = ({ status, output }: Answer): boolean =>
 const clusterIn = (api: RancherApi, answer: Answer): ClusterObject | undefined =>
   isGone(answer) ? undefined : api.read(answer, clusterObject);
 
-const isOwn = (session: Session, found: ClusterObject): boolean => found.metadata.labels?.[OWNER_LABEL] === session.id;
+const isOwn = (session: Session, found: ClusterObject): boolean =>
+  [session.id, session.secrets.formerId ?? session.id].includes(found.metadata.labels?.[OWNER_LABEL] ?? '');
 
 /** Reads one of this file's clusters, if Rancher has it. */
 export async function findCluster(api: RancherApi, name: string): Promise<ClusterObject | undefined> {

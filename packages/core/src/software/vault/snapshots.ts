@@ -36,6 +36,7 @@ function take(session: Session): ReturnType<Snapshots['take']> {
 
 export const vaultSnapshots: Snapshots = {
   heldBy: isVaultServer,
+  needsClusterKey: true,
   take,
   restore: restoreVault,
   reconcile: replaceTokens,

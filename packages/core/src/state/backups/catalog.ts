@@ -13,6 +13,17 @@ export interface BackupFile {
   readonly bytes: number;
 }
 
+export interface Imported {
+  readonly at: string;
+  /** The stack that has imported it. */
+  readonly stack: string;
+  /** The copies of its snapshots have this as their tag `drover:copy`. */
+  readonly mark: string;
+  /** The ids of the cluster and the backup, as the copy states them. */
+  readonly clusterId: string;
+  readonly backup: string;
+}
+
 /** Written before any part of the backup is, so that what a failed one leaves behind is found and removed. */
 export interface BackupRecord {
   /** Sorts by time. */
@@ -39,9 +50,19 @@ export interface BackupRecord {
   readonly leftOut?: readonly string[];
   /** The schedule took it early, because the one before had failed. */
   readonly retry?: boolean;
+  /** The id of the latest operation that was to copy it to the bucket of `backups.copyTo`. */
+  readonly copiedBy?: string;
+  /** Where its finished copy is, and what that cannot restore. */
+  readonly copied?: { readonly to: string; readonly notes: readonly string[] };
+  /** Set if it has come from a copy. Its EBS snapshots then stay those of the cluster that took it. */
+  readonly imported?: Imported;
 }
 
 export const isSettled = ({ volumes, settled = false }: BackupRecord): boolean => volumes === 0 || settled;
+
+/** Whether this stack has taken it, with all that the file asks for. */
+export const isWhole = ({ complete, reason, failed = [], imported }: BackupRecord): boolean =>
+  complete && reason !== 'change' && failed.length === 0 && !imported;
 
 export const MANIFEST = 'manifest';
 

@@ -29,8 +29,8 @@ export function expiredBackups(
 ): BackupRecord[] {
   const finished = backups.filter(({ complete, clusterId }) => complete && living.has(clusterId));
   const spared = new Set([...Map.groupBy(finished, ({ clusterId }) => clusterId).values()].flatMap(indispensable));
-  function endOf({ complete, retry, failed = [], clusterId, takenAt, expiresAt }: BackupRecord): number {
-    if (!complete) return Date.parse(takenAt) + UNFINISHED_MS;
+  function endOf({ complete, retry, failed = [], clusterId, takenAt, expiresAt, imported }: BackupRecord): number {
+    if (!complete) return Date.parse(imported?.at ?? takenAt) + UNFINISHED_MS;
     // One lost volume would otherwise pile up four sets of the other volumes' snapshots an hour.
     return Date.parse(retry && failed.length > 0 && living.has(clusterId) ? takenAt : expiresAt);
   }

@@ -10,6 +10,9 @@ export const KEY_PART = 'cluster-key';
 export const aliasOf = ({ stack, cluster, clusterId }: Owner): string =>
   `alias/drover/${stack}/${cluster}/${clusterId}`;
 
+/** A cluster that was restored from a copy has this name for the key of the copy's cluster, and never deletes that key. */
+export const borrowedAliasOf = (owner: Owner): string => `${aliasOf(owner)}/borrowed`;
+
 /** Key ids by alias. Asked for an alias that does not exist, KMS may answer with a denial. */
 export async function allAliases(kms: Kms): Promise<Map<string | undefined, string | undefined>> {
   const aliases = await allPages(
@@ -31,9 +34,19 @@ export async function scheduleDeletion(kms: Kms, KeyId: string): Promise<void> {
   }
 }
 
+export async function findClusterKey(
+  kms: Kms,
+  owner: Owner,
+): Promise<{ keyId: string; borrowed: boolean } | undefined> {
+  const aliases = await allAliases(kms);
+  const [own, borrowed] = [aliases.get(aliasOf(owner)), aliases.get(borrowedAliasOf(owner))];
+  const keyId = own ?? borrowed;
+  return keyId ? { keyId, borrowed: !own } : undefined;
+}
+
 export async function removeClusterKey(kms: Kms, owner: Owner): Promise<void> {
-  const keyId = (await allAliases(kms)).get(aliasOf(owner));
-  if (!keyId) return;
-  await scheduleDeletion(kms, keyId);
-  await tolerate(kms.DeleteAlias({ AliasName: aliasOf(owner) }), 'not-found');
+  const key = await findClusterKey(kms, owner);
+  if (!key) return;
+  if (!key.borrowed) await scheduleDeletion(kms, key.keyId);
+  await tolerate(kms.DeleteAlias({ AliasName: key.borrowed ? borrowedAliasOf(owner) : aliasOf(owner) }), 'not-found');
 }

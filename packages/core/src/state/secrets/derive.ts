@@ -35,6 +35,7 @@ export function deriveSecrets(
     rotation: root.rotation ?? recorded.rotation,
     storedRotation: root.rotation,
     generation: root.generation,
+    formerId: root.formerId,
     at: (rotation = 0) => derivation(seedOf(rotation), rotation ? [String(rotation)] : []),
   };
 }

@@ -24,6 +24,7 @@ type Fault = Omit<Problem, 'path'>;
 const referencesIn = (spec: ClusterSpec): PlacedReference[] => [
   ...softwareIn(spec).flatMap((software) => software.settings.references?.(spec) ?? []),
   ...placed(['access', 'oidc', 'clientSecret'], spec.access?.oidc?.clientSecret),
+  ...placed(['backups', 'copyTo', 'recipient'], spec.backups.copyTo?.recipient),
 ];
 
 export function referencedSecrets({ ssm, secretsManager }: Aws<'ssm' | 'secretsManager'>): ReferencedSecrets {

@@ -26,6 +26,8 @@ export interface RootSecrets {
   /** The certificate of a CA that signs no more, and is still trusted. */
   readonly formerCertificate?: string;
   readonly replyKey: ReplyKey;
+  /** In a cluster that was restored from a copy: the id of the cluster that the copy is of. */
+  readonly formerId?: string;
 }
 
 /** The cluster file's. */

@@ -1,6 +1,6 @@
 import { DroverError } from '../../errors.ts';
 import { NotYet } from '../../model/progress.ts';
-import { listSnapshots } from '../../resources/ec2/snapshots.ts';
+import { restorableSnapshots } from '../../resources/ec2/restorable-snapshots.ts';
 import type { MachineContext } from './context.ts';
 
 /** EBS can take hours to copy a large volume's first snapshot. */
@@ -8,10 +8,10 @@ const DEADLINE_SECONDS = 10 * 3600;
 
 /** Returns their sizes, by id, once volumes can be made from these snapshots of the cluster's backups. */
 export async function awaitSnapshots(context: MachineContext, ids: readonly string[]): Promise<Map<string, number>> {
-  const { ec2, owner, progress } = context;
+  const { owner, progress } = context;
   if (ids.length === 0) return new Map();
   return progress.poll('snapshots', DEADLINE_SECONDS, async () => {
-    const all = new Map((await listSnapshots(ec2, owner.clusterId)).map((one) => [one.snapshotId, one]));
+    const all = new Map((await restorableSnapshots(context, owner)).map((one) => [one.snapshotId, one]));
     const open = ids.find((id) => all.get(id)?.state !== 'completed');
     if (!open) return new Map(ids.map((id) => [id, all.get(id)?.size ?? 0]));
     const failure = {

@@ -12,6 +12,8 @@ import { runSteps, type RunStep, type Step, type WorkerDeps } from '../../workfl
 import { bootstrap } from '../bootstrap.ts';
 import { checkHealth } from '../check-health.ts';
 import { chooseNodes } from '../choose-nodes.ts';
+import type { CopyDeps } from '../copies/context.ts';
+import { copyBackup } from '../copy-backup.ts';
 import { drainNodes } from '../drain-nodes.ts';
 import { dropOldCa } from '../drop-old-ca.ts';
 import { enrollNodes } from '../enroll-nodes.ts';
@@ -38,7 +40,7 @@ import { unmountVolume } from '../unmount-volume.ts';
 import { verifyBackup } from '../verify-backup.ts';
 import { vetChange } from '../vet-the-change.ts';
 
-export const STEPS: Record<PhaseOf<'nodes'>, Step<NodeDeps>> = {
+export const STEPS: Record<PhaseOf<'nodes'>, Step<NodeDeps & CopyDeps>> = {
   'Vet the change': vetChange,
   'Mend nodes': mendNodes,
   'Recheck nodes': recheckNodes,
@@ -54,6 +56,7 @@ export const STEPS: Record<PhaseOf<'nodes'>, Step<NodeDeps>> = {
   'Stop workloads': stopWorkloads,
   'Snapshot software': snapshotSoftware,
   'Verify backup': verifyBackup,
+  'Copy backup': copyBackup,
   'Unmount volume': unmountVolume,
   'Mount volume': mountVolume,
   'Renew certificates': renewCertificates,
@@ -68,11 +71,12 @@ export const STEPS: Record<PhaseOf<'nodes'>, Step<NodeDeps>> = {
 
 export function nodesWorker(
   runtime: Runtime,
-  aws: Aws<'dynamodb' | 's3' | 'presigningS3' | 'ec2' | 'ec2Once' | 'elb' | 'kms' | 'secretsManager' | 'ssm'>,
+  aws: Aws<'dynamodb' | 's3' | 'presigningS3' | 'ec2' | 'ec2Once' | 'elb' | 'kms' | 'secretsManager' | 'ssm'> &
+    CopyDeps,
 ): RunStep {
   const { settings, clock } = runtime;
   const transfers = s3Transfers(aws.presigningS3, settings);
-  const deps: WorkerDeps & NodeDeps = {
+  const deps: WorkerDeps & NodeDeps & CopyDeps = {
     ...runtime,
     store: openStore(runtime, aws),
     secrets: parameterSecrets(aws, settings),
@@ -82,6 +86,7 @@ export function nodesWorker(
     ssm: aws.ssm,
     transfers,
     tagging: aws.ec2Once,
+    ...{ kms: aws.kms, kmsIn: aws.kmsIn, ec2In: aws.ec2In, s3In: aws.s3In },
     backupFiles: s3BackupFiles(aws.presigningS3, settings),
     openChannel: (replyKey) => nodeChannel({ ssm: aws.ssm, transfers, clock, settings, replyKey }),
   };

@@ -84,6 +84,16 @@ export function volumes(backend: Backend) {
       soon(() => snapshot.State === 'pending' && (snapshot.State = 'completed'));
       return snapshot;
     },
+    CopySnapshot({ SourceSnapshotId, Description, ...input }) {
+      const { VolumeSize, State, content } = get(SourceSnapshotId);
+      if (State !== 'completed') fail('IncorrectState');
+      const copy = store.add('snap', {
+        ...{ VolumeId: 'vol-ffffffff', VolumeSize, Encrypted: true, Description, Tags: tagsIn(input) },
+        ...{ State: 'pending', StartTime: new Date(clock.now()), content: structuredClone(content) },
+      });
+      soon(() => copy.State === 'pending' && (copy.State = 'completed'));
+      return { SnapshotId: copy.SnapshotId };
+    },
     DeleteSnapshot: ({ SnapshotId }) => void store.all.delete(get(SnapshotId).id),
   };
 }

@@ -4,6 +4,8 @@ export function kms({ clock, page, settings }: Backend) {
   const keys = new Map();
   /** Key ids by alias. */
   const aliases = new Map<string, string>();
+  /** These are in another region, where `addKey` makes each a key. */
+  const replicas = [];
   const keyOf = (id: string) =>
     keys.get(aliases.get(id) ?? id.replace(/^arn:.*:key\//, '')) ?? fail('NotFoundException');
   const enabled = (id: string) => (keyOf(id).KeyState === 'Enabled' ? keyOf(id) : fail('KMSInvalidStateException'));
@@ -30,6 +32,13 @@ export function kms({ clock, page, settings }: Backend) {
     GetKeyPolicy: ({ KeyId }) => ({ Policy: keyOf(KeyId).Policy }),
     PutKeyPolicy: ({ KeyId, Policy }) => void (keyOf(KeyId).Policy = Policy),
     ScheduleKeyDeletion: ({ KeyId }) => void (enabled(KeyId).KeyState = 'PendingDeletion'),
+    ReplicateKey({ KeyId, ReplicaRegion: Region, Policy, Tags }) {
+      const key = enabled(KeyId).MultiRegion ? keyOf(KeyId) : fail('UnsupportedOperationException');
+      const { ReplicaKeys } = (key.MultiRegionConfiguration ??= { ReplicaKeys: [] });
+      if (ReplicaKeys.some((one) => one.Region === Region)) fail('AlreadyExistsException');
+      ReplicaKeys.push({ Region });
+      replicas.push({ KeyId: key.KeyId, MultiRegion: true, Policy, Tags });
+    },
 
     CreateAlias({ AliasName, TargetKeyId }) {
       if (aliases.has(AliasName)) fail('AlreadyExistsException');
@@ -42,5 +51,5 @@ export function kms({ clock, page, settings }: Backend) {
     DeleteAlias: ({ AliasName }) => (aliases.delete(AliasName) ? {} : fail('NotFoundException')),
   };
   const usable = () => [...keys.keys()].filter((id) => keyOf(id).KeyState === 'Enabled');
-  return { calls, keys, aliases, addKey, usable };
+  return { calls, keys, aliases, replicas, addKey, usable };
 }

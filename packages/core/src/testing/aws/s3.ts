@@ -15,11 +15,15 @@ class Body {
   }
 }
 
-/** One bucket. */
+/** All buckets share one set of keys, and differ only in their tags. */
 export function s3() {
   const objects = new Map<string, Buffer>();
+  const bucketTags = new Map<string, { Key: string; Value: string }[]>();
   const calls = {
     PutObject: ({ Key, Body: bytes }) => void objects.set(Key, Buffer.from(bytes)),
+    CopyObject: ({ Key, CopySource }) =>
+      void objects.set(Key, objects.get(CopySource.replace(/^[^/]+\//, '')) ?? fail('NoSuchKey', CopySource, 404)),
+    GetBucketTagging: ({ Bucket }) => ({ TagSet: bucketTags.get(Bucket) ?? fail('NoSuchBucket', Bucket, 404) }),
     DeleteObject: ({ Key }) => void objects.delete(Key),
     HeadObject: ({ Key }) => ({ ContentLength: (objects.get(Key) ?? fail('NotFound', Key, 404)).length }),
     GetObject({ Key }) {
@@ -27,7 +31,7 @@ export function s3() {
       return { Body: new Body(bytes), ContentLength: bytes.length };
     },
   };
-  return { calls, objects };
+  return { calls, objects, bucketTags };
 }
 
 /** The stand-in for a presigned URL holds only the object's key. */

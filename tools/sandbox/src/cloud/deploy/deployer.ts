@@ -38,9 +38,9 @@ interface Deployed extends Created<never> {
   properties: Properties;
 }
 
-function physicalName(logicalId: string, generation: number): string {
+function physicalName(stack: string, logicalId: string, generation: number): string {
   const suffix = createHash('sha256').update(`${logicalId} ${generation}`).digest('hex').slice(0, 12);
-  return `${STACK_NAME}-${logicalId.slice(0, 40)}-${suffix}`;
+  return `${stack}-${logicalId.slice(0, 40)}-${suffix}`;
 }
 
 async function explained(what: string, work: () => unknown): Promise<void> {
@@ -55,7 +55,7 @@ async function explained(what: string, work: () => unknown): Promise<void> {
  * Returns a function that deploys a template, and from its second call on updates the same stack. As in CloudFormation,
  * what is removed or replaced goes only after all else has succeeded. There is no rollback: the next call goes on.
  */
-export function createDeployer(types: ResourceTypes): (template: Template) => Promise<Outputs> {
+export function createDeployer(types: ResourceTypes, stack = STACK_NAME): (template: Template) => Promise<Outputs> {
   const deployed = new Map<string, Deployed>();
   /** Also holds what waits to be removed. Each resource stands after those that it depends on. */
   const existing = new Set<Deployed>();
@@ -75,7 +75,7 @@ export function createDeployer(types: ResourceTypes): (template: Template) => Pr
     if (name && owner) throw new Error(`${JSON.stringify(name)} already exists, as ${owner.id}. Give it another name.`);
     const generation = generations.get(id) ?? 0;
     generations.set(id, generation + 1);
-    const created = await types[Type]?.(properties as never, physicalName(id, generation));
+    const created = await types[Type]?.(properties as never, physicalName(stack, id, generation));
     return { ...required(created, `the type ${Type}`), id, resource, properties };
   }
 

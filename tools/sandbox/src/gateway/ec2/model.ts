@@ -82,6 +82,8 @@ export interface Volume {
 
 export interface Snapshot {
   readonly id: string;
+  /** For a copy: the first snapshot, under whose id the hosts keep the data. */
+  readonly dataOf?: string;
   readonly volumeId: string;
   readonly size: number;
   readonly encrypted: boolean;

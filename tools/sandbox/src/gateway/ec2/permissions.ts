@@ -17,6 +17,7 @@ export const CREATES: Readonly<Record<string, string | undefined>> = {
   AuthorizeSecurityGroupEgress: 'security-group-rule',
   AuthorizeSecurityGroupIngress: 'security-group-rule',
   CreateDhcpOptions: 'dhcp-options',
+  CopySnapshot: 'snapshot',
   CreateInternetGateway: 'internet-gateway',
   CreateKeyPair: 'key-pair',
   CreateNatGateway: 'natgateway',

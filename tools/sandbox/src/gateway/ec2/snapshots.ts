@@ -1,3 +1,4 @@
+import { REGION } from '../account.ts';
 import { AwsError } from '../aws-error.ts';
 import { describeSnapshot } from './descriptions.ts';
 import { existing } from './ids.ts';
@@ -13,6 +14,31 @@ const SNAPSHOTS: Listing = {
 
 /** EBS takes no second snapshot of a volume within this time. */
 const PAUSE_MS = 15_000;
+
+/** EBS copies no more into one region at a time. */
+const COPIES_AT_ONCE = 20;
+
+export const copySnapshot =
+  (from: Ec2, to: Ec2): Actions[string] =>
+  ({ params }) => {
+    if (params.required('SourceRegion') !== REGION)
+      throw new AwsError('InvalidParameterValue', `The sandbox copies snapshots only from ${REGION}.`);
+    const source = existing(from.snapshots, params.required('SourceSnapshotId'));
+    if (source.state !== 'completed') throw new AwsError('IncorrectState', 'The source snapshot is not complete.');
+    if (
+      [...to.snapshots.values()].filter(({ dataOf, state }) => dataOf && state === 'pending').length >= COPIES_AT_ONCE
+    )
+      throw new AwsError('ResourceLimitExceeded', 'Too many snapshot copies in progress.');
+    const copy: Snapshot = {
+      ...{ id: newId('snap'), volumeId: 'vol-ffffffff', dataOf: source.dataOf ?? source.id, size: source.size },
+      encrypted: source.encrypted || Boolean(params.flag('Encrypted')),
+      ...{ createdAt: Date.now(), state: 'pending', tags: tagsAtCreation(params, 'snapshot') },
+    };
+    to.snapshots.set(copy.id, copy);
+    const ending = to.background.wait(to.latency.volumeCreate).then(() => void (copy.state = 'completed'));
+    to.background.detach(copy.id, ending);
+    return { snapshotId: copy.id };
+  };
 
 export const snapshotActions = (ec2: Ec2): Actions => ({
   CreateSnapshot({ params }) {
@@ -52,6 +78,8 @@ export const snapshotActions = (ec2: Ec2): Actions => ({
     });
     return describeSnapshot(snapshot);
   },
+
+  CopySnapshot: copySnapshot(ec2, ec2),
 
   DescribeSnapshots({ params }) {
     const { items, nextToken } = pageOf(params, SNAPSHOTS, [...ec2.snapshots.values()].map(describeSnapshot));

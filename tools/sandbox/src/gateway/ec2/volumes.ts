@@ -101,7 +101,8 @@ function create(ec2: Ec2, volume: Volume): Volume {
   ec2.background.run(volume.id, async () => {
     await ec2.background.wait(ec2.latency.volumeCreate);
     try {
-      await ec2.hosts().createDisk(volume.id, volume.shape.size, volume.snapshotId);
+      const data = ec2.snapshots.get(volume.snapshotId ?? '')?.dataOf ?? volume.snapshotId;
+      await ec2.hosts().createDisk(volume.id, volume.shape.size, data);
       volume.state = 'available';
     } catch (error) {
       volume.state = 'error';

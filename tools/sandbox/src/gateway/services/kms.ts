@@ -78,11 +78,11 @@ const OPEN_TO_IAM = {
 };
 const KEY_ID_LENGTH = 36;
 
-function creationNeeds({ Tags = [] }: KmsInput): Need[] {
+export function creationNeeds({ Tags = [] }: KmsInput, resource = arnOf('kms', 'key/new')): Need[] {
   const context = requestTags(Tags.map(({ TagKey, TagValue }) => ({ key: TagKey, value: TagValue })));
   const tagging = {
     action: 'kms:TagResource',
-    resource: arnOf('kms', 'key/new'),
+    resource,
     context,
     resourcePolicy: OPEN_TO_IAM,
   };

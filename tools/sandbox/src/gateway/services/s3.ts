@@ -17,6 +17,7 @@ const OPERATIONS: Readonly<Record<string, readonly [string, string?]>> = {
   'GET bucket': ['ListObjects', 'ListBucket'],
   'GET bucket versions': ['ListObjectVersions', 'ListBucketVersions'],
   'GET bucket location': ['GetBucketLocation'],
+  'GET bucket tagging': ['GetBucketTagging'],
   'POST bucket delete': ['DeleteObjects', 'DeleteObject'],
   'GET object': ['GetObject'],
   'HEAD object': ['HeadObject', 'GetObject'],
@@ -76,7 +77,7 @@ export function s3Service({ backend, guard, keys }: { backend: Backend; guard: G
 
   async function needsOf(request: ServiceRequest): Promise<Need[] | undefined> {
     const { bucket, bucketArn, key, query, operation, permission } = parse(request);
-    if (!permission || headerOf(request, 'x-amz-copy-source')) return undefined;
+    if (!permission) return undefined;
     if (operation === 'DeleteObjects') {
       type Target = { Key: string; VersionId?: string };
       return [(fromXml(request.body) as { Delete: { Object: Target | Target[] } }).Delete.Object]
@@ -90,6 +91,11 @@ export function s3Service({ backend, guard, keys }: { backend: Backend; guard: G
     const context = conditions({ 's3:prefix': query.get('prefix'), 's3:delimiter': query.get('delimiter') });
     const needs: Need[] = [{ action: `s3:${permission}`, resource, context }];
     if (permission !== 'PutObject') return needs;
+    const source = headerOf(request, 'x-amz-copy-source')?.replace(/^\//, '');
+    if (source) {
+      needs.push({ action: 's3:GetObject', resource: `arn:aws:s3:::${decodeURIComponent(source)}` });
+      needs.push(...(await keyNeeds({ ...request, url: `/${source}` }, 'Decrypt')));
+    }
     if (headerOf(request, 'x-amz-tagging')) needs.push({ action: 's3:PutObjectTagging', resource });
     if (operation === 'UploadPart') needs.push(...(await keyNeeds(request, 'Decrypt')));
     return [...needs, ...(await keyNeeds(request, 'GenerateDataKey', headerOf(request, KEY_HEADER)))];
