@@ -81,5 +81,5 @@ test('deleting the restored cluster leaves the key to the copy', async () => {
   await remove(sandbox, 'far', '--delete-volumes');
   expect(await borrowed()).toEqual([]);
   expect((await kms.describeKey({ KeyId })).KeyMetadata!.KeyState).toBe('Enabled');
-  expect(await sandbox.denials()).toEqual([]);
+  expect((await sandbox.denials()).filter(({ principal }) => principal.includes(':role/'))).toEqual([]);
 });

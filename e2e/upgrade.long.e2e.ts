@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ec2ChangesDuring, leftovers } from './testing/clusters.ts';
+import { ec2ChangesDuring, leftovers, ok } from './testing/clusters.ts';
+import { keyPair } from './testing/copies.ts';
 import { createCorpVpcs } from './testing/corp-vpc.ts';
 import { RELEASES } from './testing/releases.ts';
 import { addNodes, startOnRelease, type Upgrade } from './testing/upgrade.ts';
@@ -151,6 +152,17 @@ describe.each(RELEASES)('after an upgrade from release %s, on simulated hosts', 
       expect(await planOf(user.example(example))).toEqual([]);
     });
     await restore('deleted');
+  });
+
+  test('an old backup is exported, and its copy restores the old tokens once nothing else is left', async () => {
+    const { sandbox, newCli } = user;
+    const [{ key, certificate }, folder] = [keyPair(sandbox.directory, 'copies'), `${sandbox.directory}/copies`];
+    const flags = ['--backup', before.backup.deleted, '--export', folder, '--recipient', certificate];
+    await ok(sandbox.drover(['backups', 'deleted', ...flags]));
+    await newCli('delete', 'deleted', '--yes', '--delete-volumes');
+    await newCli('restore', 'deleted', '--from', folder, '--key', key, '--yes');
+    await newCli('diagnose', 'deleted');
+    expect((await credentialsOf('deleted')).CONSUL_HTTP_TOKEN).toBe(before.credentials.deleted.CONSUL_HTTP_TOKEN);
   });
 
   test("a volume is restored from an old backup's snapshot", async () => {

@@ -116,7 +116,8 @@ export class Api extends Construct {
       .map((pattern) =>
         Stack.of(this).formatArn({
           service: 'execute-api',
-          // The API's id is enough to tell it apart, and a reference to the region in each ARN would fill the template.
+          // The API's id is enough to tell it apart, and references to these two in each ARN would fill the template.
+          partition: '*',
           region: '*',
           resource: this.#api.apiId,
           resourceName: `${STAGE}/${pattern}`,

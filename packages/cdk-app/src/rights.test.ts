@@ -21,6 +21,7 @@ const PRINCIPALS = {
   operator: { policy: managed('OperatePolicy') },
   'credentials holder': { policy: managed('CredentialsPolicy') },
   joiner: { policy: managed('JoiningPolicy') },
+  exporter: { policy: managed('ExportPolicy') },
   scraper: { policy: managed('MetricsPolicy') },
   developer: { policy: managed('RolePolicyForShopAsDeveloper') },
 };
@@ -181,6 +182,7 @@ describe('callers', () => {
   function callersOf(route, kind) {
     if (route.endsWith('/plan')) return ['planner', 'operator'];
     if (route.includes('joining')) return ['joiner'];
+    if (route.endsWith('/export')) return ['exporter'];
     if (route.includes('metrics')) return ['credentials holder', 'scraper'];
     if (route.endsWith('/ca')) return CALLERS.read;
     return route.includes('{role}') ? CALLERS.credentials : CALLERS[kind];

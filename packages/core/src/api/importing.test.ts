@@ -14,6 +14,8 @@ async function twoStacks() {
 
 test("another stack restores an export, with the first cluster's state and credentials under an id of its own", async () => {
   const { first, copy, second } = await twoStacks();
+  // The scripted Consul's snapshots hold no tokens.
+  second.consul.tokens = first.consul.tokens;
   await second.request('POST /v1/clusters/shop/restore/plan?copy=true', copy.index);
   expect(second.aws.mutations()).toEqual([]);
   await importInto(second, copy);

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { vault } from '../software/vault/vault.ts';
-import { consul } from '../software/consul/consul.ts';
+import { SOFTWARE } from '../software/registry.ts';
 import { allowingCopies, COPY_TO, exportFrom, importInto, openIndex } from '../testing/copied.ts';
 import { deploy } from '../testing/deploy.ts';
 import { consulCluster, database } from '../testing/files.ts';
@@ -23,10 +22,11 @@ async function copying(file: object = FILE, recipient?: string) {
 
 /** Only Consul answers in these tests, so it stands in for software that a KMS key unseals. */
 function sealConsul() {
+  const consul = SOFTWARE.find(({ name }) => name === 'consul');
   const resources = () => ({ key: { kind: 'cluster-key', groups: ['server'] } });
   lend(consul, {
     aws: { ...consul.aws, resources },
-    snapshots: { ...consul.snapshots, needsClusterKey: vault.snapshots.needsClusterKey },
+    snapshots: { ...consul.snapshots, needsClusterKey: true },
   });
   return consulCluster({ count: 1 }, { count: 0 }, { backups: { copyTo: COPY_TO } });
 }

@@ -4,7 +4,7 @@ import type { Params } from '../params.ts';
 import { newPublicIp } from './addresses.ts';
 import { describeState } from './descriptions.ts';
 import { existing } from './ids.ts';
-import type { Actions, Ec2, Instance, InstanceState } from './model.ts';
+import { createDisk, type Actions, type Ec2, type Instance, type InstanceState } from './model.ts';
 import { deleteVolume, release } from './volumes.ts';
 
 const MAX_IDS = 1000;
@@ -42,7 +42,7 @@ export function boot(ec2: Ec2, instance: Instance): void {
   const root = [...instance.volumes].find((volume) => volume.root);
   ec2.background.run(instanceId, async () => {
     try {
-      for (const { id, shape, snapshotId } of volumes) await ec2.hosts().createDisk(id, shape.size, snapshotId);
+      for (const volume of volumes) await createDisk(ec2, volume);
       await ec2.syncNetwork();
       await ec2.hosts().launch({
         ...{ instanceId, zone, vpcId, privateIp, userData },

@@ -143,3 +143,7 @@ export const isoTime = (time: number): string => new Date(time).toISOString();
 
 export const liveInstances = ({ instances }: Pick<Ec2, 'instances'>): Instance[] =>
   [...instances.values()].filter((instance) => instance.state !== 'terminated');
+
+/** Has the hosts make a volume's disk, from its snapshot's data if it has one. */
+export const createDisk = (ec2: Ec2, { id, shape, snapshotId }: Volume): Promise<void> =>
+  ec2.hosts().createDisk(id, shape.size, ec2.snapshots.get(snapshotId ?? '')?.dataOf ?? snapshotId);

@@ -4,7 +4,7 @@ import { clientTokens } from './client-tokens.ts';
 import { describeAttachment, describeVolume } from './descriptions.ts';
 import { existing } from './ids.ts';
 import { pageOf, type Listing } from './listing.ts';
-import { newId, type Actions, type Attachment, type Ec2, type Instance, type Volume } from './model.ts';
+import { createDisk, newId, type Actions, type Attachment, type Ec2, type Instance, type Volume } from './model.ts';
 import { tagsAtCreation } from './tags.ts';
 import { checkDevice, keyNeeds, volumeRequest } from './volume-rules.ts';
 
@@ -101,8 +101,7 @@ function create(ec2: Ec2, volume: Volume): Volume {
   ec2.background.run(volume.id, async () => {
     await ec2.background.wait(ec2.latency.volumeCreate);
     try {
-      const data = ec2.snapshots.get(volume.snapshotId ?? '')?.dataOf ?? volume.snapshotId;
-      await ec2.hosts().createDisk(volume.id, volume.shape.size, data);
+      await createDisk(ec2, volume);
       volume.state = 'available';
     } catch (error) {
       volume.state = 'error';
