@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { SSM } from '@aws-sdk/client-ssm';
 import { BROKEN_VERSIONS, TAMPERED_MARKER } from '@drover/sandbox/mirror/mirror';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import {
@@ -17,6 +16,7 @@ import {
   remove,
   statusOf,
 } from './testing/clusters.ts';
+import { ownSecrets } from './testing/own-tokens.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 
 let sandbox: Sandbox;
@@ -96,13 +96,18 @@ describe('examples/starter.yaml', () => {
   });
 
   test('shows no token, gossip key or private key anywhere that can be read', async () => {
-    const ssm = new SSM(sandbox.aws);
-    const { Parameters } = await ssm.getParametersByPath({ Path: '/drover', Recursive: true, WithDecryption: true });
-    const root = JSON.parse(Parameters!.find(({ Name }) => /\/starter\/.*\/root$/.test(Name!))!.Value!);
+    const { root, nomad } = await ownSecrets(sandbox, 'starter');
+    expect(await ok(run('starter-server-1', `NOMAD_TOKEN=${nomad} nomad acl token self`))).toContain('management');
     const { env } = (await sandbox.api('GET', '/v1/credentials/starter')).body;
     const firstLines = (pem: string) =>
       [...pem.matchAll(/BEGIN [A-Z ]*PRIVATE KEY-----\n.+\n(.{20,})/g)].map((match) => match[1]);
-    const secrets = [root.seed, ...firstLines(root.authority.privateKey), env.NOMAD_TOKEN, env.CONSUL_HTTP_TOKEN];
+    const secrets = [
+      root.seed,
+      ...firstLines(root.authority.privateKey),
+      nomad,
+      env.NOMAD_TOKEN,
+      env.CONSUL_HTTP_TOKEN,
+    ];
     for (const { name } of cluster.nodes) {
       const files = await ok(
         sandbox.exec(name, 'find /etc/{consul,nomad}.d /etc/drover /var/lib/drover -type f -exec cat {} +'),

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { applyThroughApi, asOperator, ended, eventually, leaks, ok, planOf, viewOf } from './testing/clusters.ts';
+import { ownSecrets } from './testing/own-tokens.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 import { historyOf } from './testing/upkeep.ts';
 
@@ -68,7 +69,10 @@ test('a sound cluster is seen with three commands, and units that have done thei
   expect(status).toContain('ward is ready');
   expect(status.match(/ready +healthy +\d{4}-\S+Z/g)).toHaveLength(3);
   const { env } = (await sandbox.api('GET', '/v1/credentials/ward')).body;
-  expect(await leaks(sandbox, [env.CONSUL_HTTP_TOKEN, env.NOMAD_TOKEN, env.VAULT_TOKEN])).toEqual([]);
+  const { consul, nomad, vault } = await ownSecrets(sandbox, 'ward');
+  expect(await leaks(sandbox, [consul, nomad, vault, env.CONSUL_HTTP_TOKEN, env.NOMAD_TOKEN, env.VAULT_TOKEN])).toEqual(
+    [],
+  );
 });
 
 test('a stopped agent, a sealed Vault, a lost mount and a failed unit are found by one check, and mended', async () => {

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { apply, eventually, example, leaks, ok, remove, statusOf } from './testing/clusters.ts';
+import { ownSecrets } from './testing/own-tokens.ts';
 import { expectNothingLeft, rancherOn } from './testing/rancher.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 
@@ -19,7 +20,7 @@ beforeAll(async () => {
 });
 afterAll(() => sandbox?.stop());
 
-test('the admin password logs in, the first one no longer does, and there is one token', async () => {
+test("the admin password logs in, the first one no longer does, and the only tokens are Drover's two", async () => {
   await rancher.expectOnlyOwnTokens();
   expect(await rancher.logIn((await rancher.credentials()).env.RANCHER_PASSWORD)).toBe(201);
   expect(await rancher.logIn(await rancher.firstPassword())).toBe(401);
@@ -74,7 +75,8 @@ test.runIf(process.env.CI || process.env.DROVER_RANCHER_CRDS)('the apiserver ref
 test('no password or token is readable in AWS, in process arguments or in Helm values', async () => {
   const { RANCHER_PASSWORD, RANCHER_TOKEN } = (await rancher.credentials()).env;
   const k3s = JSON.parse(await ok(sandbox.exec(SERVER, 'cat /etc/rancher/k3s/config.yaml')));
-  const secrets = [RANCHER_PASSWORD, RANCHER_TOKEN.split(':')[1], await rancher.firstPassword(), k3s.token];
+  const own = (await ownSecrets(sandbox, 'ranch')).rancher;
+  const secrets = [RANCHER_PASSWORD, own, RANCHER_TOKEN.split(':')[1], await rancher.firstPassword(), k3s.token];
   expect(await leaks(sandbox, secrets)).toEqual([]);
 
   const seen = (node) => ok(sandbox.exec(node, 'sort -zu /run/arguments; journalctl -o cat'));

@@ -1,7 +1,8 @@
 import { EC2 } from '@aws-sdk/client-ec2';
 import { KMS } from '@aws-sdk/client-kms';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { applyThroughApi, ok, planOf, viewOf } from './testing/clusters.ts';
+import { applyThroughApi, leaks, ok, planOf, viewOf } from './testing/clusters.ts';
+import { ownSecrets } from './testing/own-tokens.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 import { destroy, succeeded } from './testing/upkeep.ts';
 
@@ -40,6 +41,9 @@ test('Vault is added to a live cluster, whose Nomad restarts to use it', async (
   await applyThroughApi(sandbox, safe(), '?allowDowntime=true&allowReplace=true');
   token = await rootToken();
   expect(token).toMatch(/^hvs\./);
+  const own = (await ownSecrets(sandbox, 'safe')).vault;
+  expect([own, own === token]).toEqual([expect.stringMatching(/^hvs\./), false]);
+  expect(await leaks(sandbox, [own, token])).toEqual([]);
   KeyId = (await kms.listAliases({})).Aliases!.find(({ AliasName }) => AliasName!.includes('/safe/'))!.TargetKeyId!;
 });
 

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { apply, asOperator, eventually, example, leaks, ok, reboot, viewOf } from './testing/clusters.ts';
+import { ownSecrets } from './testing/own-tokens.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 
 const SERVER = 'secrets-server-1';
@@ -45,21 +46,13 @@ test('a job reads its own secret, and is denied that of another job or namespace
     .toEqual(['default/billing read', 'default/shipping denied', 'other/billing denied']);
 });
 
-test('the root token is readable nowhere but in the credentials', async () => {
+test("neither the operators' root token nor Drover's is readable in AWS or on a server", async () => {
   const { env } = (await sandbox.api('GET', '/v1/credentials/secrets')).body;
   expect(env.VAULT_ADDR).toMatch(/^https:.*:8200$/);
-  expect(await leaks(sandbox, [env.VAULT_TOKEN])).toEqual([]);
-  const search = await sandbox.exec(SERVER, [
-    'grep',
-    '-rlF',
-    '-D',
-    'skip',
-    env.VAULT_TOKEN,
-    '/run/drover',
-    '/etc',
-    '/var/lib/drover',
-  ]);
-  expect(search.stdout).toBe('');
+  const tokens = [env.VAULT_TOKEN, (await ownSecrets(sandbox, 'secrets')).vault];
+  expect(await leaks(sandbox, tokens)).toEqual([]);
+  const search = ['grep', '-rlF', '-D', 'skip', '-f', '-', '/run/drover', '/etc', '/var/lib/drover'];
+  expect((await sandbox.exec(SERVER, search, { input: tokens.join('\n') })).stdout).toBe('');
 });
 
 test('a backup holds a whole snapshot of Vault', async () => {
