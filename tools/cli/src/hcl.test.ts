@@ -26,3 +26,30 @@ test.each([
 ])('validate takes what only Nomad can judge (%#)', async (job) => {
   expect(await validate(job)).toMatchObject({ status: 0 });
 });
+
+async function validateRole(policy) {
+  const api = await fakeApi();
+  const groups = 'groups: { all: { count: 1, roles: [consul-server, nomad-server, nomad-client] } }';
+  const access = `access:\n  roles:\n    dev:\n      nomad: ${JSON.stringify(policy)}\n`;
+  return drover(['validate', api.file(`name: web\n${groups}\n${access}`)]);
+}
+
+test.each([
+  ['namespace "default" {\n  policy = "read"\n', '(its own line 1): Unclosed configuration block'],
+  ['node {\n  policy = "read\n}\n', '(its own line 2): Invalid multi-line string'],
+  ["node {\n  policy = 'read'\n}\n", '(its own line 2): Invalid character'],
+  ['namespace "a" {\n  capabilities = ["read-job" "read-logs"]\n}\n', '(its own line 2): Missing item separator'],
+])("validate names the line of a syntax error in a role's policy (%#)", async (policy, message) => {
+  const stderr = expect.stringContaining(`web.yaml:6: access.roles.dev.nomad: is not valid HCL ${message}`);
+  expect(await validateRole(policy)).toMatchObject({ status: 2, stderr });
+});
+
+test.each([
+  'node { policy = "read" } agent { policy = "read" }',
+  'namespace "a" { policy = "read", capabilities = ["submit-job"] }',
+  'namespace "a" { variables { path "*" { capabilities = ["read"] } } }',
+  'namespace "a"\n{\n  "policy" = "read",\n}\n',
+  '{ "node": { "policy": "read" } }',
+])('validate takes a policy that only HCL 1 allows (%#)', async (policy) => {
+  expect(await validateRole(policy)).toMatchObject({ status: 0 });
+});
