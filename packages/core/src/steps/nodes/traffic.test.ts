@@ -105,6 +105,22 @@ describe('an exposed port', () => {
     });
   });
 
+  test.each([
+    ['CreateLoadBalancer', 'TooManyLoadBalancersException'],
+    ['CreateTargetGroup', 'TooManyTargetGroupsException'],
+    ['CreateListener', 'TooManyListenersException'],
+    ['RegisterTargets', 'TooManyTargetsException'],
+  ])('names the quota that refuses %s, and is finished by the next apply', async (call, code) => {
+    const drover = deploy();
+    const raiseQuota = drover.aws.refuse(call, code);
+    const { failure } = await drover.tryApply(webGroup());
+    expect(failure).toMatchObject({ code: 'QUOTA_EXCEEDED', message: expect.stringContaining(code) });
+    raiseQuota();
+    await drover.apply(webGroup());
+    expect(['nlb', 'tg', 'listener'].map((type) => drover.aws.store.of(type).length)).toEqual([1, 1, 1]);
+    expect(targets(drover)).toEqual(running(drover));
+  });
+
   test('is mended after changes by hand, which the plan shows', async () => {
     const drover = await deployWith(webGroup());
     const { aws, plan, apply } = drover;
