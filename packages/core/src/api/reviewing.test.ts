@@ -53,6 +53,21 @@ test('a further right or a dropped denial is marked, and a narrower right is not
   expect(await marked(file())).toEqual([]);
 });
 
+test('an intention that allows is marked, and so is the end of one that denies', async () => {
+  const mesh = (...intentions) => file({ count: 1, roles: ['consul-server'] }, { consul: { intentions } });
+  const deny = { source: 'crawler', destination: 'search', action: 'deny' };
+  const cart = { source: 'cart', destination: 'stock' };
+  const { nodes, apply, plan } = deploy();
+  nodes.on(/GET \/v1\/connect\/intentions/, { status: 200, output: '[]' });
+  await apply(mesh(deny, cart));
+  const marked = async (wanted) => lines(await plan(wanted)).filter((line) => line.startsWith('!'));
+  expect(await marked(mesh(cart, { source: '*', destination: '*' }))).toEqual([
+    '!create intention *: allow calls from *',
+    '!remove intention search: deny calls from crawler',
+  ]);
+  expect(await marked(mesh(deny, { ...cart, action: 'deny' }))).toEqual([]);
+});
+
 test("a new cluster's keys, roles, balancers and addresses are listed", async () => {
   const plan = await planner();
   const groups = { server: { roles: ['vault-server'] }, edge: { elasticIp: true, publicIp: true } };

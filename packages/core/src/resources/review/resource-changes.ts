@@ -52,7 +52,7 @@ export async function resourceChanges(
     const items = [
       ...ruleItems(cluster, other),
       ...roleItems(cluster, other),
-      ...accessItems(cluster),
+      ...accessItems(cluster, other),
       ...[...wantedResources(cluster)].flatMap(resourceItem),
       ...balancerItems(cluster),
       ...addressItems(cluster, giving),

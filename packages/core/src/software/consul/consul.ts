@@ -32,7 +32,7 @@ import { consulNode } from './node-setup.ts';
 import { consulRoleAccess } from './role-access.ts';
 import { isConsulServer, runsConsul, usesConsul } from './roles.ts';
 import { consulRounds } from './rounds.ts';
-import { checkConsul, consulSection, consulSettings } from './settings.ts';
+import { checkConsul, consulSection, consulSettings, intentionsIn } from './settings.ts';
 import { consulSnapshots } from './snapshots.ts';
 
 function ports(spec: ClusterSpec): PortRule[] {
@@ -112,6 +112,13 @@ export const consulFor = (consumer: ConsulConsumer): Software<'consul'> => ({
     endpoints,
     tunnel: tunnelTo(CONSUL),
     roles: consulRoleAccess,
+    permissions: (spec) =>
+      intentionsIn(spec).map(({ source, destination, action }) => ({
+        kind: 'intention',
+        name: destination,
+        detail: `${action} calls from ${source}`,
+        allows: action === 'allow',
+      })),
     credentials(cluster, secrets, issued) {
       const env = Object.fromEntries(endpoints(cluster).map(({ url }) => [CONSUL.variables.address, url]));
       return credentialsFor(CONSUL, cluster, secrets, issued, env);

@@ -1,4 +1,5 @@
 import type { Cluster, Endpoint } from '../../model/cluster.ts';
+import type { ClusterSpec } from '../../model/spec.ts';
 import type { RoleAccess } from './role-access.ts';
 import type { ClusterSecrets, IssuedSecrets } from './secrets.ts';
 
@@ -22,10 +23,20 @@ export interface Tunnel {
   readonly variables: { readonly address: string; readonly ca: string };
 }
 
+/** Something that the file lets workloads do, or keeps them from, in the words of a plan. */
+export interface Permission {
+  readonly kind: string;
+  readonly name: string;
+  readonly detail: string;
+  readonly allows: boolean;
+}
+
 /** How an operator reaches the software and signs in to it. */
 export interface OperatorAccess {
   endpoints(cluster: Cluster): Endpoint[];
   credentials(cluster: Cluster, secrets: ClusterSecrets, issued: IssuedSecrets): Credentials;
   readonly tunnel?: Tunnel;
   readonly roles?: RoleAccess;
+  /** A plan marks one that allows when it comes, and one that denies when it goes. */
+  permissions?(spec: ClusterSpec): Permission[];
 }

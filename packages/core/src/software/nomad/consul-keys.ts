@@ -1,6 +1,8 @@
 import type { Cluster } from '../../model/cluster.ts';
+import type { ClusterSpec } from '../../model/spec.ts';
 import { CONSUL } from '../consul/agent.ts';
 import { hasJoined } from '../hashicorp/joining/remote.ts';
+import type { Permission } from '../kit/access.ts';
 import type { Ledger } from './ledger.ts';
 
 /** Consul's rules by key prefix. The longest prefix that matches a key decides. */
@@ -30,3 +32,13 @@ export function keyRules({ name: cluster, spec }: Cluster, earlier: Ledger['name
     ...Object.fromEntries(declared.map(({ name, readable }) => [name, rules('read', readable)])),
   };
 }
+
+/** Lists the file's `consulKeys`. A list for `default` also keeps that namespace from the keys that it would otherwise read. */
+export const keyPermissions = ({ nomad }: ClusterSpec): Permission[] =>
+  Object.entries(nomad.namespaces).flatMap(([name, { consulKeys }]) => {
+    const about = { kind: 'Consul keys', name: `namespace ${name}` };
+    const reads = (consulKeys ?? []).map((prefix) => ({ ...about, detail: `reads ${prefix}*`, allows: true }));
+    return name === 'default' && consulKeys
+      ? [...reads, { ...about, detail: 'reads no others', allows: false }]
+      : reads;
+  });

@@ -22,6 +22,7 @@ import { bootstrapAcls } from './bootstrap.ts';
 import { BRIDGE, chosenBridgeBlock } from './bridge.ts';
 import { nomadChanges } from './changes.ts';
 import { checkNomad } from './check.ts';
+import { keyPermissions } from './consul-keys.ts';
 import { runsPlugin } from './csi/check.ts';
 import { moveControllerToRole } from './csi/plugin.ts';
 import { UNPRIVILEGED } from './csi/privileged.ts';
@@ -153,6 +154,7 @@ export const nomad: Software<'nomad'> = {
     endpoints,
     tunnel: tunnelTo(NOMAD),
     roles: nomadRoleAccess,
+    permissions: keyPermissions,
     credentials(cluster, secrets, issued) {
       const env = Object.fromEntries(endpoints(cluster).map(({ url }) => [NOMAD.variables.address, url]));
       return credentialsFor(NOMAD, cluster, secrets, issued, {
