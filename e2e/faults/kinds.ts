@@ -1,5 +1,6 @@
 import { AUTOSCALED } from './autoscaled.ts';
 import { EXPOSED } from './exposed.ts';
+import { IN_PLACE, PATCHED } from './in-place.ts';
 
 export interface Kind {
   readonly name: string;
@@ -83,6 +84,8 @@ export const KINDS: readonly Kind[] = [
   },
   EXPOSED,
   AUTOSCALED,
+  IN_PLACE,
+  PATCHED,
   {
     name: 'consul-nomad',
     replaced: 'server-1',

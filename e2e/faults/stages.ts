@@ -3,6 +3,7 @@ import { accessOf } from './access.ts';
 import { scalingOperations } from './autoscaled.ts';
 import { copyOperations } from './copied.ts';
 import { dataOf } from './data.ts';
+import { inPlaceOperations } from './in-place.ts';
 import { HOST, NAME, type Judge } from './invariants.ts';
 import type { Kind } from './kinds.ts';
 import type { Drover } from './rig/drover.ts';
@@ -74,6 +75,7 @@ export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
     create: { send: apply, verify: async () => kind.backedUp && judge.whole((await backups())[0], kind.backedUp) },
     scale: { prepare: async () => (file = large), send: () => apply({ deleteVolumes: 'true' }) },
     ...scalingOperations(drover),
+    ...inPlaceOperations(drover, () => (file = large), apply),
     rename: {
       prepare: () => data.write('mine').then(() => (file = large)),
       send: apply,

@@ -74,7 +74,8 @@ export async function patch(context: Context, name: string, options: Options & C
   const client = await createClient(context, options);
   if (!options.yes)
     await context.terminal.confirm(`Update the packages of ${name}, rebooting its nodes in turn where needed?`);
-  await carryOut(context, client, name, options, () => client.start(name, 'patch', options));
+  const request = () => afterUpkeep(context, client, name, () => client.start(name, 'patch', options));
+  await carryOut(context, client, name, options, request);
   if (!options.json) context.terminal.print(`Patched ${name}.`);
 }
 

@@ -21,7 +21,9 @@ export const clusterFields = {
   backups: backups.prefault({}).describe("Backups of the servers' state, and of volumes with `backup: true`."),
   maintenance: weeklyWindow
     .optional()
-    .describe('A weekly window in UTC for [patching](patching.md), such as sun:03:00-sun:05:00. Default: none.'),
+    .describe(
+      'A weekly window in UTC for [patching](../guides/patching.md), such as sun:03:00-sun:05:00. Default: none.',
+    ),
   certificates: certificates.prefault({}).describe("The nodes' TLS certificates."),
   access: access.optional().describe('Roles whose tokens expire, and single sign-on.'),
   hostnames: section({

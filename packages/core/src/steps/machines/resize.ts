@@ -16,10 +16,16 @@ import { died } from './died.ts';
 const DEADLINE_MINUTES = 20;
 const PAUSE_MS = 2000;
 
-const labelOf = (what: 'refused' | 'started', { name }: NodeRecord, type = ''): string => `${what}:${name}:${type}`;
+const labelOf = (what: 'refused' | 'started' | 'full', { name }: NodeRecord, type = ''): string =>
+  `${what}:${name}:${type}`;
 
 const refusalsOf = ({ journal }: MachineContext, node: NodeRecord): [string, string][] =>
   journal.under<string>(labelOf('refused', node));
+
+const logOf = (context: MachineContext, node: NodeRecord): string =>
+  refusalsOf(context, node)
+    .map(([, refusal]) => refusal)
+    .join('\n');
 
 /** The former type comes last, so that the machine runs again whatever EC2 lacks. */
 function nextType({ pins, journal }: MachineContext, node: NodeRecord): string | undefined {
@@ -48,9 +54,8 @@ async function startAs(context: MachineContext, node: NodeRecord, instance: Inst
 function recordRunning(context: MachineContext, node: NodeRecord, instance: Instance): Promise<void> {
   const { inventory, operation, spec } = context;
   const found = { instanceType: instance.InstanceType, publicIp: instance.PublicIpAddress, resizedFrom: undefined };
-  const log = refusalsOf(context, node).map(([, refusal]) => refusal);
   const isBack = hasWrongType({ ...node, ...found }, groupIn(spec, node.group));
-  const notResized = isBack ? { operation: operation.id, log: log.join('\n') } : undefined;
+  const notResized = isBack ? { operation: operation.id, log: logOf(context, node) } : undefined;
   return inventory.save({ nodes: [{ ...node, ...found, notResized }] });
 }
 
@@ -61,7 +66,9 @@ async function advance(context: MachineContext, node: NodeRecord, instance: Inst
   const [state, type] = [instance.State?.Name, nextType(context, node)];
   if (type === undefined) {
     const tried = [...refusalsOf(context, node), ...journal.under(labelOf('started', node))];
-    return journal.set(Object.fromEntries(tried.map(([label]) => [label, undefined])));
+    // Not even the former type has room, so all are tried again until the deadline.
+    const cleared = Object.fromEntries(tried.map(([label]) => [label, undefined]));
+    return journal.set({ ...cleared, [labelOf('full', node)]: logOf(context, node) });
   }
   if (state === 'stopped') return startAs(context, node, instance, type);
   if (state !== 'running') return;
@@ -84,7 +91,7 @@ export function requireResized({ inventory, operation }: StepContext): void {
 
 /** Gives the round's plain machines their new type, by a stop and a start. It also finishes one that broke off. */
 export async function resizeNodes(context: MachineContext): Promise<void> {
-  const { ec2, inventory, operation, owner, pins, progress, spec } = context;
+  const { ec2, inventory, journal, operation, owner, pins, progress, spec } = context;
   const staying = (): NodeRecord[] =>
     ownNodes(context).filter(({ leaving }) => leaving === 'restart' || leaving === 'update');
   const due = staying().filter(
@@ -103,12 +110,16 @@ export async function resizeNodes(context: MachineContext): Promise<void> {
       const node = nodes.get(instance.InstanceId ?? '');
       if (node) await advance(context, node, instance);
     });
-    const names = left().map(({ name }) => name);
-    if (names.length === 0) return undefined;
-    const seen = `EC2 has not stopped and started ${someOf(names)}.`;
-    const hint = 'Apply again, with more types under instanceType if EC2 has no room. The disks are as they were.';
-    const message = `After ${DEADLINE_MINUTES} minutes, ${seen}`;
-    return new NotYet({ code: 'INSTANCE_NOT_RUNNING', node: names[0], message, hint }, seen);
+    const [first] = left();
+    if (!first) return undefined;
+    const [names, log] = [someOf(left().map(({ name }) => name)), journal.get<string>(labelOf('full', first))];
+    const seen = log
+      ? `EC2 starts ${names} with no type, not even the former one.`
+      : `EC2 has not stopped and started ${names}.`;
+    const hint =
+      'The disks are as they were. Apply again to start it, with more types under instanceType if EC2 has no room.';
+    const failure = { node: first.name, message: `After ${DEADLINE_MINUTES} minutes, ${seen}`, hint, log };
+    return new NotYet({ ...failure, code: log ? 'NO_CAPACITY' : 'INSTANCE_NOT_RUNNING' }, seen);
   };
   await progress.poll('resized', DEADLINE_MINUTES * 60, attempt, PAUSE_MS);
 }
