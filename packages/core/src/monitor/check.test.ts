@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { deployWith } from '../testing/deploy.ts';
+import { webGroup } from '../testing/exposed.ts';
 import { database, consulCluster } from '../testing/files.ts';
 
 const FILE = consulCluster({ count: 1 }, {}, { backups: { every: '1d' } });
@@ -65,6 +66,39 @@ test('a cluster is degraded for as long as a node cannot be reached', async () =
   aws.ssm.offline.clear();
   await check();
   expect((await status()).state).toBe('ready');
+});
+
+test('a cluster is degraded for as long as an exposed port has no healthy node, and no node is touched', async () => {
+  const { aws, nodes, check, status } = await deployWith(webGroup());
+  aws.elb.health.passes = ({ Id }) => Id === nodes.named('shop-web-1').instanceId;
+  await check();
+  expect((await status()).state).toBe('ready');
+  aws.elb.health.passes = () => false;
+  await check();
+  expect(await status()).toMatchObject({
+    state: 'degraded',
+    health: { problems: [{ reason: expect.stringMatching(/the endpoint web.*Target.FailedHealthChecks/) }] },
+  });
+  aws.elb.health.passes = () => true;
+  await check();
+  expect([(await status()).state, aws.inputsOf('StartExecution')]).toEqual(['ready', []]);
+});
+
+test('an apply registers the nodes that the check missed in their target group, and ends the alarm', async () => {
+  const { aws, check, status, apply } = await deployWith(webGroup());
+  aws.store.of('tg')[0].targets = [];
+  await check();
+  expect((await status()).health.problems[0].reason).toContain('none is registered');
+  await apply(webGroup());
+  expect((await status()).state).toBe('ready');
+});
+
+test('a dead node is repaired even if the balancer cannot be asked', async () => {
+  const { aws, nodes, byHand, check } = await deployWith(webGroup({ repair: 'auto' }));
+  await byHand('TerminateInstances', { InstanceIds: [nodes.named('shop-web-1').instanceId] });
+  aws.refuse('DescribeTargetHealth', 'AccessDenied');
+  await check();
+  expect(aws.inputsOf('StartExecution')).toHaveLength(1);
 });
 
 test('a dead client is replaced, but not while repair is paused', async () => {

@@ -12,6 +12,8 @@ import { maintenanceOf } from '../plan/maintenance.ts';
 import { patchDueUntil } from '../plan/patching.ts';
 import { firstExpiry } from '../plan/renewal.ts';
 import { isRetry } from '../plan/repair.ts';
+import type { TargetCalls } from '../resources/elb/target-health.ts';
+import { unservedPorts } from '../resources/elb/unserved.ts';
 import { examine, type ExamineDeps } from '../resources/health/examine.ts';
 import { isUnfinished, specWithNodes, workingHashOf } from '../state/current-spec.ts';
 import { KEY } from '../state/keys.ts';
@@ -21,6 +23,7 @@ import type { Stored } from '../state/table.ts';
 import { nextRepair } from './next-repair.ts';
 
 export interface CheckDeps extends StateDeps, ExamineDeps {
+  readonly elb: TargetCalls;
   readonly measure?: Measure;
 }
 
@@ -46,7 +49,10 @@ async function check(
     return true;
   }
   const spec = await specWithNodes(store, cluster, await store.spec(workingHash), inventory.nodes);
-  const { problems, record } = await examine(deps, { cluster, spec, pins, inventory }, interrupted);
+  const { problems, record: ofNodes } = await examine(deps, { cluster, spec, pins, inventory }, interrupted);
+  // A check that an event sets off keeps what the last scheduled one found.
+  const unserved = interrupted ? [] : await unservedPorts(deps.elb, { spec, pins }, inventory.nodes);
+  const record = { ...ofNodes, general: [...ofNodes.general, ...unserved] };
 
   const [now, nodes] = [clock.now(), inventory.nodes.filter(({ group }) => spec.groups[group])];
   const kinds = new Map(problems.map(({ node, kind }) => [node.name, kind]));

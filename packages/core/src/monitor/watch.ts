@@ -95,16 +95,14 @@ export function createWatch(
     store: openStore(runtime, aws),
     executions: stepFunctionsExecutions(aws.sfn, settings.workflows),
     ec2: aws.ec2,
+    elb: aws.elb,
     eventBridge: aws.eventBridge,
     secrets: parameterSecrets(aws, settings),
     ssm: aws.ssm,
     transfers: s3Transfers(aws.presigningS3, settings),
   };
   const onEvents = async (name: string, interrupted: ReadonlySet<string>): Promise<void> => {
-    await together([
-      withdrawDoomed({ ...deps, elb: aws.elb }, name, interrupted),
-      checkCluster(deps, name, interrupted),
-    ]);
+    await together([withdrawDoomed(deps, name, interrupted), checkCluster(deps, name, interrupted)]);
   };
   return async ({ Records, demand }) => {
     if (Records) return checkConcerned(deps, Records, onEvents);

@@ -3,14 +3,10 @@ import type { NodeRecord } from '../../model/records.ts';
 import { membershipsOf, type Membership } from '../../plan/target-groups.ts';
 import { someOf } from '../../text.ts';
 import { targetsFor, type TargetContext } from './registrations.ts';
-import { matches, targetsIn, type TargetState } from './target-health.ts';
+import { cannotBeChecked, matches, targetsIn, type TargetState } from './target-health.ts';
 
 /** AWS takes some minutes to begin checking a target, and those do not count against `healthTimeout`. */
 const REGISTRATION_SECONDS = 600;
-
-/** A target group of the user's may have its checks switched off, or be behind no balancer yet. */
-const cannotBeChecked = ({ reason }: TargetState): boolean =>
-  reason.startsWith('Target.HealthCheckDisabled') || /^Target\.NotInUse: Target group/.test(reason);
 
 const hintFor = ({ own, port }: Membership): string =>
   own

@@ -23,6 +23,10 @@ const TARGETS_PER_CALL = 200;
 /** Network load balancers also have the state `unhealthy.draining`. */
 export const isDraining = ({ state = '' }: TargetState): boolean => state.endsWith('draining');
 
+/** A target group of the user's may have its checks switched off, or be behind no balancer yet. */
+export const cannotBeChecked = ({ reason }: TargetState): boolean =>
+  reason.startsWith('Target.HealthCheckDisabled') || /^Target\.NotInUse: Target group/.test(reason);
+
 /** Undefined for a target group that no longer exists. */
 export async function targetsIn(
   elb: Pick<Elb, 'DescribeTargetHealth'>,
