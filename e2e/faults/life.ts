@@ -38,7 +38,7 @@ async function outcomeOf({ request, executions }: Drover, { status, body }: Repl
 
 /**
  * Takes one cluster through these stages, each in the trouble that `troubleIn` makes. After a failure the user either
- * tries again or goes to the last stage, which deletes, and that must work.
+ * tries again or goes to the last stage, which deletes or releases, and that must work.
  */
 export async function live(kind: Kind, stages: readonly string[], troubleIn: (stage: Stage) => Trouble) {
   let trouble: Trouble = {};
@@ -72,7 +72,8 @@ export async function live(kind: Kind, stages: readonly string[], troubleIn: (st
     await Promise.all([...drover.executions.values()].map(({ ended }) => ended));
     await sleep(30_000);
     if (deleting) await host?.remove();
-    await (deleting ? judge.gone() : judge.ready(file()));
+    if (deleting && last === 'release') await operations.release.verify!();
+    else await (deleting ? judge.gone() : judge.ready(file()));
     if (!deleting) await verify?.();
     return deleting;
   }

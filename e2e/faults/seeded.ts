@@ -22,7 +22,7 @@ function override(object, name: string, make: (real) => unknown) {
 
 /** Does something at one call of the operation, chosen by chance. */
 function somewhere({ name }: Stage, act: (call) => unknown): Trouble['intercept'] {
-  let left = below(name === 'backup' ? 40 : isDeletion(name) ? 100 : 250);
+  let left = below(name === 'backup' || name === 'release' ? 40 : isDeletion(name) ? 100 : 250);
   return async (call, proceed) => {
     if (!call.invocation.step.includes('/v1') && left-- === 0) await act(call);
     return proceed();
@@ -32,7 +32,7 @@ function somewhere({ name }: Stage, act: (call) => unknown): Trouble['intercept'
 const cutOff =
   (status: string): Seeded =>
   (stage, hit) => ({
-    mayFail: ['OPERATION_INTERRUPTED'],
+    mayFail: ['OPERATION_INTERRUPTED', 'RELEASE_NOT_CONFIRMED'],
     intercept: somewhere(stage, ({ invocation }) => {
       hit();
       const own = [...stage.drover.executions.values()].filter(({ input }) => JSON.parse(input).cluster === NAME);

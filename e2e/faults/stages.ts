@@ -6,6 +6,7 @@ import { dataOf } from './data.ts';
 import { inPlaceOperations } from './in-place.ts';
 import { HOST, NAME, type Judge } from './invariants.ts';
 import type { Kind } from './kinds.ts';
+import { releaseOf } from './release.ts';
 import type { Drover } from './rig/drover.ts';
 import { sleep } from './rig/time.ts';
 import { ALL, rolesOf } from './roles.ts';
@@ -215,6 +216,7 @@ export function operationsOf(drover: Drover, kind: Kind, judge: Judge) {
       send: () => post('recover', { deleteVolumes: 'true' }),
       verify: () => data.expect('latest'),
     },
+    release: releaseOf(drover),
     delete: { send: () => request('DELETE /v1/clusters/{name}', { path }) },
     purge: {
       async prepare() {

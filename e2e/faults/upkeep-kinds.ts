@@ -77,6 +77,20 @@ export const UPKEEP_KINDS: readonly Kind[] = [
     }),
   },
   {
+    name: 'release',
+    stages: ['create', 'release'],
+    spared: ['create'],
+    replaced: 'server-1',
+    seeds: 3,
+    file: () => ({
+      ...base,
+      groups: {
+        server: { count: 1, roles: ['consul-server', 'vault-server'], volumes: { state } },
+        db: { count: 1, volumes: { data: { size: 10, mount: '/data', backup: true } } },
+      },
+    }),
+  },
+  {
     name: 'upkeep-csi',
     stages: ['create', 'backup', 'restore-csi', 'restore-deleted-csi', 'purge'],
     spared: ['create', 'purge'],

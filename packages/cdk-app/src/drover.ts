@@ -170,6 +170,11 @@ export class Drover extends Construct {
     return this.#api.grant(grantee, 'Export', options);
   }
 
+  /** Allows reading, and giving clusters up, which hands out their CAs' keys and all their tokens. */
+  grantRelease(grantee: IGrantable, options: GrantOptions = {}): Grant {
+    return this.#api.grant(grantee, 'Release', options);
+  }
+
   /** Allows fetching what a scraper of clusters' metrics needs: the CAs, and a token that reads Consul's agents. */
   grantMetrics(grantee: IGrantable, options: GrantOptions = {}): Grant {
     return this.#api.grant(grantee, 'Metrics', options);

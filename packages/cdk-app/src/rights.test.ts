@@ -22,6 +22,7 @@ const PRINCIPALS = {
   'credentials holder': { policy: managed('CredentialsPolicy') },
   joiner: { policy: managed('JoiningPolicy') },
   exporter: { policy: managed('ExportPolicy') },
+  releaser: { policy: managed('ReleasePolicy') },
   scraper: { policy: managed('MetricsPolicy') },
   developer: { policy: managed('RolePolicyForShopAsDeveloper') },
 };
@@ -178,11 +179,16 @@ describe('the base node role', () => {
 
 describe('callers', () => {
   const api = ofType('ApiGatewayV2::Api')[0].id.toLowerCase();
-  const CALLERS = { read: ['reader', 'operator'], write: ['operator'], credentials: ['credentials holder'] };
+  const CALLERS = {
+    read: ['reader', 'operator', 'releaser'],
+    write: ['operator'],
+    credentials: ['credentials holder'],
+  };
   function callersOf(route, kind) {
     if (route.endsWith('/plan')) return ['planner', 'operator'];
     if (route.includes('joining')) return ['joiner'];
     if (route.endsWith('/export')) return ['exporter'];
+    if (route.includes('/release')) return ['releaser'];
     if (route.includes('metrics')) return ['credentials holder', 'scraper'];
     if (route.endsWith('/ca')) return CALLERS.read;
     return route.includes('{role}') ? CALLERS.credentials : CALLERS[kind];

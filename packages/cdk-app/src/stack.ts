@@ -96,6 +96,7 @@ export class DroverStack extends Stack {
       if (!prefix)
         drover.grantScale(policy('Scale', 'Reads Drover clusters, and sets the sizes of groups with autoscale'));
       if (!prefix) drover.grantExport(policy('Export', "Exports Drover clusters' backups, with all their secrets"));
+      if (!prefix) drover.grantRelease(policy('Release', 'Gives Drover clusters up, and gets all their secrets'));
       if (!prefix) drover.grantMetrics(policy('Metrics', "Fetches what scrapes Drover clusters' metrics"));
     }
   }

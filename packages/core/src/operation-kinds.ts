@@ -2,6 +2,7 @@
 export const OPERATION_KINDS = [
   'apply',
   'delete',
+  'release',
   'repair',
   'scale',
   'restore',

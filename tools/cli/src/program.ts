@@ -183,6 +183,13 @@ function defineCommands(program: Command, context: Context): void {
     .action(async (name: string, given: Options) =>
       (await import('./commands/delete.ts')).deleteCluster(context, name, options(given)),
     );
+  onCluster('release', 'give a cluster up while it runs, and write its secrets and Terraform imports')
+    .option('--dir <folder>', 'a new or empty folder for the files (default: NAME-released)')
+    .option(...YES_FLAG)
+    .option(...JSON_FLAG)
+    .action(async (name: string, given: Options) =>
+      (await import('./commands/release.ts')).release(context, name, options(given)),
+    );
   for (const define of [defineInspectionCommands, defineSetupCommands])
     define({ program, context, onCluster, options });
   program

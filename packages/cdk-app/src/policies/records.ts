@@ -13,6 +13,7 @@ export const recordsStatements = (scope: PolicyScope): PolicyStatement[] => [
   writeTable(scope),
   ...readBucket(scope),
   deleteObjects(scope, 'clusters'),
+  deleteObjects(scope, 'backups'),
   ...deleteSecrets(scope),
   describeExecutions(scope),
   switchDemandCheck(scope, 'EnableRule'),

@@ -54,5 +54,8 @@ export const resourceStatements = (scope: PolicyScope): PolicyStatement[] => [
       Null: { 'aws:TagKeys': 'false' },
     },
   }),
-  new PolicyStatement({ actions: ['ec2:DescribeVolumes', 'elasticloadbalancing:DescribeTags'], resources: ['*'] }),
+  new PolicyStatement({
+    actions: ['ec2:DescribeSnapshots', 'ec2:DescribeVolumes', 'elasticloadbalancing:DescribeTags'],
+    resources: ['*'],
+  }),
 ];

@@ -18,6 +18,7 @@ import { requireFileWithinPrefix } from './prefix.ts';
 import { busy, noSuchCluster, noSuchNode, Refusal } from './problems.ts';
 import { showProposal, startProposal } from './proposal.ts';
 import { recovering } from './recovering.ts';
+import { release } from './releasing.ts';
 import { flagIn, nameIn, optionsIn, specIn, type Api, type PlainApi } from './request.ts';
 import { restoring } from './restoring.ts';
 import { scale } from './scaling.ts';
@@ -124,6 +125,7 @@ export function changingRoutes(deps: ImportDeps & KeptVolumeDeps): Api<'write'> 
       return { status: 200, body: await deps.store.spec(appliedHashOf(cluster.data)) };
     },
     'DELETE /v1/clusters/{name}': (request) => accepted(() => remove(deps, request)),
+    'POST /v1/credentials/{name}/release': (request) => accepted(() => release(deps, request)),
     'POST /v1/clusters/{name}/nodes/{node}/replace': (request) => accepted(() => replace(deps, request)),
     'POST /v1/clusters/{name}/groups/{group}/scale': (request) => accepted(() => scale(deps, request)),
     'POST /v1/clusters/{name}/cancel': (request) => accepted(() => cancel(deps, request)),

@@ -76,6 +76,10 @@ export const ROUTES = {
   'POST /v1/credentials/{name}/joining': 'credentials',
   /** 200 ExportView. The body is `{ recipient }`, a PEM certificate. `?backup=` names another than the newest. */
   'POST /v1/credentials/{name}/export': 'credentials',
+  /** 202 OperationView. Starts a release. With the `?receipt=` that came with its files, gives the cluster up for good. */
+  'POST /v1/credentials/{name}/release': 'write',
+  /** 200 ReleaseView. The files of the release `?operation=`, the CA's key among them. */
+  'POST /v1/credentials/{name}/release/files': 'credentials',
   /** 200 Credentials. Gives what a scraper of the cluster's metrics needs. */
   'GET /v1/metrics-credentials/{name}': 'credentials',
   /** 200 CaView */
@@ -169,6 +173,30 @@ export interface CaView {
   /** One or more certificates, as PEM. */
   readonly certificate: string;
 }
+
+export interface ReleaseNotes {
+  /** What Drover will no longer do. */
+  readonly ended: readonly string[];
+  readonly expiries: readonly { readonly what: string; readonly at: string }[];
+  /** What the cluster still uses of the stack. */
+  readonly needs: readonly { readonly arn: string; readonly why: string }[];
+  readonly advice: readonly string[];
+}
+
+export interface ReleaseFiles {
+  readonly stage: 'ready';
+  /** Send it back once all of this answer is safely stored. */
+  readonly receipt: string;
+  /** How many the Terraform files import. */
+  readonly resources: number;
+  readonly credentials: Credentials;
+  /** The contents by relative path. */
+  readonly files: Readonly<Record<string, string>>;
+  readonly notes: ReleaseNotes;
+}
+
+/** It is `over` once the receipt has come, or the operation has ended. */
+export type ReleaseView = ReleaseFiles | { readonly stage: 'listing' } | { readonly stage: 'over' };
 
 export interface RoleView {
   /** The cluster's name. */

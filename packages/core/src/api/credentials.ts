@@ -1,7 +1,6 @@
 import type { Aws } from '../aws/services.ts';
 import { certificatesIn } from '../model/fields/network.ts';
 import type { Runtime } from '../runtime.ts';
-import type { Credentials } from '../software/kit/access.ts';
 import { softwareIn } from '../software/registry.ts';
 import { s3BackupFiles } from '../state/backups/files.ts';
 import { ownerOf } from '../state/cluster-data.ts';
@@ -13,7 +12,9 @@ import { s3Transfers } from '../state/transfers.ts';
 import type { ApiRequest, CaView } from './contract.ts';
 import { exportBackup } from './exporting.ts';
 import { loadCluster } from './load-cluster.ts';
+import { operatorCredentials } from './operator-credentials.ts';
 import { Refusal } from './problems.ts';
+import { showRelease } from './release-files.ts';
 import { flagIn, nameIn, type Api } from './request.ts';
 import { showRole, showRoleTokens } from './role-credentials.ts';
 import { scraperCredentials } from './scraper-credentials.ts';
@@ -40,16 +41,8 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
     return { record, cluster, root, software, derived, caCertificate: derived.caCertificate };
   }
 
-  async function operatorCredentials({ record, cluster, software, derived }: Awaited<ReturnType<typeof open>>) {
-    const issued = await secrets.issued(ownerOf(settings, record));
-    const all = software.map((one) => one.access.credentials(cluster, derived, issued));
-    const kubeconfigs = all.flatMap((one) => Object.entries(one.kubeconfigs ?? {}));
-    return {
-      env: Object.fromEntries(all.flatMap(({ env }) => Object.entries(env))),
-      files: Object.fromEntries(all.flatMap(({ files }) => Object.entries(files))),
-      ...(kubeconfigs.length > 0 && { kubeconfigs: Object.fromEntries(kubeconfigs) }),
-    } satisfies Credentials;
-  }
+  const credentialsOf = async ({ record, cluster, derived }: Awaited<ReturnType<typeof open>>) =>
+    operatorCredentials(cluster, derived, await secrets.issued(ownerOf(settings, record)));
 
   return {
     async 'GET /v1/credentials/{name}'(request) {
@@ -57,7 +50,7 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
         const hint = 'Use POST /v1/credentials/{name}/joining, or upgrade the CLI. That needs the Joining policy.';
         throw new Refusal(400, 'BAD_REQUEST', "This route does not give the CA's key.", hint);
       }
-      return { status: 200, body: await operatorCredentials(await open(request)) };
+      return { status: 200, body: await credentialsOf(await open(request)) };
     },
 
     async 'POST /v1/credentials/{name}/export'(request) {
@@ -84,6 +77,11 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
       );
     },
 
+    'POST /v1/credentials/{name}/release/files': async (request) => ({
+      status: 200,
+      body: await showRelease({ ...deps, secrets }, request),
+    }),
+
     async 'GET /v1/metrics-credentials/{name}'(request) {
       const { cluster, derived } = await open(request);
       return { status: 200, body: scraperCredentials(cluster, derived) };
@@ -92,7 +90,7 @@ export function credentialsApi(runtime: Runtime, aws: CredentialsAws): Api<'cred
     async 'GET /v1/clusters/{name}/ca'(request) {
       const opened = await open(request);
       // A federated cluster's servers have their certificates from the primary's CA.
-      const { files } = await operatorCredentials(opened);
+      const { files } = await credentialsOf(opened);
       const ofApis = opened.software.flatMap(
         ({ access: { tunnel } }) => (tunnel && files[tunnel.variables.ca]?.content) ?? [],
       );

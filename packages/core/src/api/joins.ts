@@ -7,6 +7,7 @@ import { clustersJoinedBy, softwareIn } from '../software/registry.ts';
 import { currentSpec } from '../state/current-spec.ts';
 import { guestsOf } from '../state/joins.ts';
 import { KEY } from '../state/keys.ts';
+import { releasedClusters } from '../state/released.ts';
 import type { Store } from '../state/store.ts';
 import type { GuardedWrite } from '../state/table.ts';
 import { Refusal } from './problems.ts';
@@ -22,13 +23,13 @@ async function guardOf(store: Store, name: string): Promise<GuardedWrite> {
   return { ...key, data: {}, ifStamp: (await store.table.get(key))?.stamp ?? null };
 }
 
-/** Commit the result with the deletion. */
-export async function requireNoGuests(store: Store, name: string): Promise<GuardedWrite> {
+/** Commit the result with the deletion or the release. */
+export async function requireNoGuests(store: Store, name: string, verb = 'Delete'): Promise<GuardedWrite> {
   const guard = await guardOf(store, name);
   const guests = (await guestsOf(store, name)).map((guest) => guest.name);
   if (guests.length === 0) return guard;
   const message = `Cluster ${name} has been joined by ${guests.join(', ')}, which cannot work without it.`;
-  throw new Refusal(409, 'CLUSTER_JOINED', message, `Delete ${guests.length > 1 ? 'those' : 'that cluster'} first.`);
+  throw new Refusal(409, 'CLUSTER_JOINED', message, `${verb} ${guests.length > 1 ? 'those' : 'that cluster'} first.`);
 }
 
 interface Wish {
@@ -45,9 +46,14 @@ async function checkJoined(store: Store, wish: Wish, software: Software, name: s
     return [{ path, message: `names ${name}, which does not exist`, hint: '`drover list` shows the clusters.' }];
   if (
     !record?.joins?.includes(name) &&
-    (!host.appliedSpecHash || host.state === 'deleting' || host.state === 'failed')
+    (!host.appliedSpecHash || ['deleting', 'releasing', 'failed'].includes(host.state))
   ) {
     return [{ path, message: `names ${name}, which is ${host.state}`, hint: 'Join it once it is ready.' }];
+  }
+  const namesakes = await releasedClusters(store, spec.name);
+  if (namesakes.some(({ joins, releasedAt }) => joins?.includes(name) && releasedAt > host.createdAt)) {
+    const message = `names ${name}, where a released cluster ${spec.name} has the same names for its nodes and tokens`;
+    return [{ path, message, hint: 'Give this cluster another name.' }];
   }
   const others = (await guestsOf(store, name)).filter((guest) => guest.name !== spec.name);
   const specs = await Promise.all(others.map((guest) => currentSpec(store, guest, [])));

@@ -48,7 +48,7 @@ export async function deleteKeptVolume(deps: KeptVolumeDeps, request: ApiRequest
     `${volume.volumeId} is attached, or may be about to be.`,
     "Detach it, or wait for its cluster's operation to end.",
   );
-  if (cluster?.id === volume.clusterId && cluster.lock) throw inUse;
+  if (cluster?.id === volume.clusterId && (cluster.lock ?? cluster.state === 'releasing')) throw inUse;
   // EC2 denies the deletion of a volume that is gone, as it has no tags left to allow it by.
   for (const { VolumeId, State } of volume.origin === 'brought' ? [] : await findVolumesById(ec2, [volume.volumeId])) {
     if (State === 'deleting' || State === 'deleted') continue;

@@ -2,7 +2,7 @@ import { ROUTES, type Route } from './contract.ts';
 
 /** The stack's managed policies for callers, each by the name that its output `<name>PolicyArn` starts with. */
 export type CallerPolicy =
-  'Read' | 'Plan' | 'Scale' | 'Operate' | 'Credentials' | 'Joining' | 'Export' | 'Metrics' | 'Role';
+  'Read' | 'Plan' | 'Scale' | 'Operate' | 'Credentials' | 'Joining' | 'Release' | 'Export' | 'Metrics' | 'Role';
 
 const BY_FUNCTION = { read: 'Read', write: 'Operate', credentials: 'Credentials' } as const;
 
@@ -17,6 +17,8 @@ const BY_ROUTE: Partial<Record<Route, CallerPolicy>> = {
   'POST /v1/clusters/{name}/groups/{group}/scale': 'Scale',
   'GET /v1/clusters/{name}/ca': 'Read',
   'POST /v1/credentials/{name}/joining': 'Joining',
+  'POST /v1/credentials/{name}/release': 'Release',
+  'POST /v1/credentials/{name}/release/files': 'Release',
   'POST /v1/credentials/{name}/export': 'Export',
   'GET /v1/metrics-credentials/{name}': 'Metrics',
   'GET /v1/credentials/{name}/roles/{role}': 'Role',
@@ -26,6 +28,7 @@ const BY_ROUTE: Partial<Record<Route, CallerPolicy>> = {
 
 const INCLUDED: Partial<Record<CallerPolicy, readonly CallerPolicy[]>> = {
   Scale: ['Read'],
+  Release: ['Read'],
   Operate: ['Read', 'Plan', 'Scale'],
   Credentials: ['Role', 'Metrics'],
 };

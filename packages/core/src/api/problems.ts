@@ -39,7 +39,7 @@ export function problemFor(error: unknown): ProblemDocument {
   }
   if (error instanceof DroverError || error instanceof AwsError) {
     const { code, message, hint } = failureOf(error, 'request');
-    return { status: 500, code, title: message, hint };
+    return { status: code === 'CLUSTER_RELEASED' ? 409 : 500, code, title: message, hint };
   }
   const hint = "This is a fault in Drover. The API's Lambda has logged it.";
   return { status: 500, code: 'INTERNAL_ERROR', title: 'The request failed.', hint };

@@ -20,7 +20,11 @@ async function start(
   const name = nameIn(request);
   const cluster = (await deps.store.cluster(name))?.data;
   if (!cluster) throw noSuchCluster(name);
-  if (!(cluster.appliedSpecHash ?? cluster.rolledOutSpecHash) || cluster.restoring || cluster.state === 'deleting') {
+  if (
+    !(cluster.appliedSpecHash ?? cluster.rolledOutSpecHash) ||
+    cluster.restoring ||
+    ['deleting', 'releasing'].includes(cluster.state)
+  ) {
     const message = `Cluster ${name} has no servers that are ready for tokens.`;
     throw new Refusal(409, 'CLUSTER_NOT_READY', message, 'Wait for its apply or restore to end.');
   }

@@ -55,6 +55,11 @@ export const WORKFLOWS = {
     { name: 'Remove network', worker: 'network' },
     { name: 'Forget cluster', worker: 'records' },
   ],
+  release: [
+    { name: 'List resources', worker: 'network' },
+    { name: 'Await receipt', worker: 'records' },
+    { name: 'Let cluster go', worker: 'records' },
+  ],
   repair: [
     { name: 'Mend nodes', worker: 'nodes', jumps: ['Record success'] },
     { name: 'Pin versions and secrets', worker: 'pins' },

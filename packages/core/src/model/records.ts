@@ -4,7 +4,7 @@ import type { ScalingFailure } from './scaling.ts';
 /** Stored with every item. Raise it only together with a migration. */
 export const FORMAT_VERSION = 1;
 
-export type ClusterState = 'creating' | 'updating' | 'ready' | 'degraded' | 'failed' | 'deleting';
+export type ClusterState = 'creating' | 'updating' | 'ready' | 'degraded' | 'failed' | 'deleting' | 'releasing';
 
 export interface ClusterRecord {
   readonly name: string;

@@ -109,7 +109,8 @@ export async function checkCluster(deps: CheckDeps, name: string, interrupted?: 
     const { state, restoring, lastOperation } = cluster.data;
     if (running) return deps.measure?.('ClusterDegraded', Number(isKnownToAil(cluster.data)), name);
     const last = state === 'failed' ? await deps.store.operation(name, lastOperation) : undefined;
-    if (restoring || last?.data.kind === 'delete') return deps.measure?.('ClusterDegraded', 1, name);
+    if (restoring || state === 'releasing' || last?.data.kind === 'delete')
+      return deps.measure?.('ClusterDegraded', 1, name);
     if (await check(deps, cluster, interrupted)) return;
   }
 }

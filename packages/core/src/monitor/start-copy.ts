@@ -23,7 +23,8 @@ async function isDue(deps: StateDeps, own: readonly BackupRecord[], newest: Back
 export async function startCopy(deps: StateDeps, cluster: ClusterRecord): Promise<void> {
   const { store, clock } = deps;
   const specHash = cluster.rolledOutSpecHash ?? cluster.appliedSpecHash;
-  const target = specHash && cluster.state !== 'deleting' && (await store.spec(specHash)).backups.copyTo;
+  const target =
+    specHash && !['deleting', 'releasing'].includes(cluster.state) && (await store.spec(specHash)).backups.copyTo;
   if (!target) return;
   const own = (await listBackups(store, cluster.name)).filter(({ clusterId }) => clusterId === cluster.id);
   const newest = own.findLast((backup) => isWhole(backup) && isSettled(backup));

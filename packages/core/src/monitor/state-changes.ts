@@ -35,7 +35,8 @@ const read = <T>(image: Image | undefined): T | undefined => image && (JSON.pars
 function ofCluster(before?: ClusterRecord, after?: ClusterRecord): StateChange[] {
   const cluster = after ?? before;
   if (!cluster || before?.state === after?.state) return [];
-  const states = { state: after?.state ?? 'deleted', previousState: before?.state };
+  const gone = before?.state === 'releasing' ? 'released' : 'deleted';
+  const states = { state: after?.state ?? gone, previousState: before?.state };
   const detail = { cluster: cluster.name, clusterId: cluster.id, operation: cluster.lastOperation, ...states };
   return [{ type: 'Cluster State Change', detail }];
 }

@@ -11,11 +11,14 @@ import type { Store } from '../state/store.ts';
 export async function withdrawDoomed(
   { store, elb }: { readonly store: Store; readonly elb: TargetCalls },
   name: string,
-  doomed: ReadonlySet<string>,
+  warned: ReadonlySet<string>,
 ): Promise<void> {
-  const clusterId = doomed.size > 0 ? (await store.cluster(name))?.data.id : undefined;
+  const clusterId = warned.size > 0 ? (await store.cluster(name))?.data.id : undefined;
   if (!clusterId) return;
   const [pins, users] = await Promise.all([store.pins(clusterId), usersTargetGroups({ store, owner: { clusterId } })]);
+  // The instances of a released cluster of this name still have its tags.
+  const { nodes } = await store.inventory(clusterId);
+  const doomed = new Set(nodes.flatMap(({ instanceId = '' }) => (warned.has(instanceId) ? instanceId : [])));
   for (const arn of [...ownTargetGroups(pins), ...users])
     await tolerate(deregister(elb, arn, await targetsLeaving(elb, arn, doomed, doomed)), 'denied');
 }

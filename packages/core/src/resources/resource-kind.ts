@@ -1,8 +1,11 @@
 import type { KeptResource } from '../model/operations.ts';
+import type { Imported } from '../model/release.ts';
 import type { ClusterNetworkContext, NetworkContext } from './network-context.ts';
 
 export type SoftwareResourceContext<J extends NetworkContext = ClusterNetworkContext> = J & {
   readonly operationId: string;
+  /** Gives the ids of the released clusters that had this one's name. */
+  readonly releasedIds: () => Promise<string[]>;
 };
 
 /**
@@ -16,4 +19,6 @@ export interface ResourceKind<Wanted> {
   connect?(context: SoftwareResourceContext, wanted: Wanted): Promise<void>;
   /** When the file no longer asks for it, and on delete before the network goes. Returns what it leaves in place. */
   remove(context: SoftwareResourceContext<NetworkContext>, wanted: Wanted): Promise<KeptResource[]>;
+  /** On release: describes to Terraform what the other hooks have made. */
+  imports(context: SoftwareResourceContext, wanted: Wanted): Promise<Imported[]>;
 }

@@ -23,7 +23,7 @@ interface Ending {
 
 /** An operation marks the cluster before it disturbs it, so one that fails earlier leaves it as it was. */
 export const stateAfterFailure = ({ state }: ClusterRecord): ClusterRecord['state'] =>
-  state === 'ready' || state === 'degraded' ? state : 'failed';
+  state === 'ready' || state === 'degraded' || state === 'releasing' ? state : 'failed';
 
 /** Remembers how far a failed apply has come, so that upkeep can go by what the nodes run. */
 function afterFailedApply(
@@ -77,7 +77,7 @@ function clusterAfter(ending: Ending): ClusterRecord | undefined {
   // A repair carries out no file, so it leaves an unfinished change as it is.
   if (kind === 'repair')
     return { ...unlocked, health, state: unlocked.state === 'failed' ? 'failed' : health ? 'degraded' : 'ready' };
-  if (kind === 'delete') return undefined;
+  if (kind === 'delete' || kind === 'release') return undefined;
   if (options?.volume) {
     const working = unlocked.health ? 'degraded' : 'ready';
     return { ...unlocked, state: options.volume.wasReady ? working : 'failed' };

@@ -13,7 +13,7 @@ export const allClusters = async (store: Store): Promise<ClusterRecord[]> =>
 
 /** The clusters that have joined this one, or have it as their primary. */
 export const guestsOf = async (store: Store, name: string): Promise<ClusterRecord[]> =>
-  (await allClusters(store)).filter(({ joins }) => joins?.includes(name));
+  (await allClusters(store)).filter(({ joins, state }) => joins?.includes(name) && state !== 'releasing');
 
 /** Lists the guests that must follow a cluster's rotation: all for a new CA, or else those that hold its token. */
 export async function guestsToRotate(store: Store, name: string, newCa: boolean): Promise<ClusterRecord[]> {
@@ -24,9 +24,11 @@ export async function guestsToRotate(store: Store, name: string, newCa: boolean)
   return guests.filter((_, index) => holds[index]);
 }
 
+type Joiner = Pick<ClusterRecord, 'name' | 'joins'>;
+
 /** Whether one has joined the other, or both have joined a third. */
-export function arePeers(one: ClusterRecord, other: ClusterRecord): boolean {
-  const circle = ({ name, joins = [] }: ClusterRecord): string[] => [name, ...joins];
+export function arePeers(one: Joiner, other: Joiner): boolean {
+  const circle = ({ name, joins = [] }: Joiner): string[] => [name, ...joins];
   return one.name !== other.name && circle(one).some((name) => circle(other).includes(name));
 }
 

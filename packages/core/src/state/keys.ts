@@ -7,6 +7,8 @@ export const PARTITION = {
   /** Volumes that have outlived their node. */
   kept: 'kept',
   backups: 'backups',
+  /** Clusters that Drover has given up. */
+  released: 'released',
   findings: (operation: string): string => `findings#${operation}`,
   tokens: (operation: string): string => `tokens#${operation}`,
   inventory: (clusterId: string): string => `inventory#${clusterId}`,
@@ -39,12 +41,14 @@ export const KEY = {
     sk: `${software}#${key}`,
   }),
   backup: (cluster: string, id: string): Key => ({ pk: PARTITION.backups, sk: `${cluster}#${id}` }),
+  released: (name: string, clusterId: string): Key => ({ pk: PARTITION.released, sk: `${name}#${clusterId}` }),
   kept: (volumeId: string): Key => ({ pk: PARTITION.kept, sk: volumeId }),
 };
 
 export const OBJECT = {
   spec: (hash: string): string => `specs/${hash}.json`,
   pins: (clusterId: string): string => `clusters/${clusterId}/pins.json`,
+  listing: (clusterId: string): string => `clusters/${clusterId}/listing.json`,
 };
 
 export const firstWord = (name: string): string => name.replace(/-.*/, '');

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { timestamp, type Clock } from '../clock.ts';
-import { required, TransientError } from '../errors.ts';
+import { DroverError, required, TransientError } from '../errors.ts';
 import { isMaintenance, type OperationRecord } from '../model/operations.ts';
 import type { ClusterRecord } from '../model/records.ts';
 import { endOperation } from './end-operation.ts';
@@ -52,9 +52,16 @@ interface Start {
 /** Takes the lock and starts the execution. Undefined if another request changed something first. */
 export async function begin(deps: StateDeps, start: Start): Promise<OperationRecord | undefined> {
   const { operation, before, after, guards = [] } = start;
+  if (before?.data.state === 'releasing' && operation.kind !== 'release') {
+    const [message, hint] = [
+      `Cluster ${after.name} has been given up.`,
+      `Finish that with \`drover release ${after.name}\`.`,
+    ];
+    throw new DroverError({ code: 'CLUSTER_RELEASED', message, hint });
+  }
   const next = { revision: (before?.data.revision ?? 0) + 1, lastOperation: operation.id };
-  // Scaling outdates a plan only if it alters the plan's changes.
-  const isAside = isMaintenance(operation.kind) || operation.kind === 'scale';
+  // Scaling outdates a plan only if it alters the plan's changes, and a release changes nothing until it is confirmed.
+  const isAside = isMaintenance(operation.kind) || ['scale', 'release'].includes(operation.kind);
   const { revision, lastOperation } = before && isAside ? before.data : next;
   const data: ClusterRecord = { ...after, revision, lock: operation.id, lastOperation };
   const locked = await deps.store.table.commit([

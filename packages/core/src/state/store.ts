@@ -4,6 +4,7 @@ import { required } from '../errors.ts';
 import type { OperationRecord } from '../model/operations.ts';
 import type { Pins } from '../model/pins.ts';
 import { isStateVolume, type ClusterRecord, type KeptVolume } from '../model/records.ts';
+import type { Listing, ReleasedCluster } from '../model/release.ts';
 import type { ClusterSpec } from '../model/spec.ts';
 import type { Bucket } from './bucket.ts';
 import { Inventory } from './inventory.ts';
@@ -66,6 +67,19 @@ export class Store {
     await this.#bucket.put(OBJECT.pins(clusterId), pins);
   }
 
+  /** Undefined unless this cluster has been given up. */
+  async released({ cluster, clusterId }: { cluster: string; clusterId: string }): Promise<ReleasedCluster | undefined> {
+    return (await this.table.get<ReleasedCluster>(KEY.released(cluster, clusterId)))?.data;
+  }
+
+  listing(clusterId: string): Promise<Listing | undefined> {
+    return this.#bucket.get<Listing>(OBJECT.listing(clusterId));
+  }
+
+  async saveListing(clusterId: string, listing: Listing): Promise<void> {
+    await this.#bucket.put(OBJECT.listing(clusterId), listing);
+  }
+
   removeBackupFile(name: string): Promise<void> {
     return this.#bucket.remove(`backups/${name}`);
   }
@@ -79,6 +93,8 @@ export class Store {
       prefix: `${cluster}#`,
     });
     const states = (await this.keptVolumes()).filter((one) => isStateVolume(one) && one.volumeId !== except);
+    // Removing the secrets would take the key that a released Vault still unseals with.
+    if (await this.released({ cluster, clusterId })) return true;
     return [...backups.map(({ data }) => data).filter(({ id }) => id !== except), ...states].some(
       (one) => one.clusterId === clusterId,
     );
@@ -89,6 +105,6 @@ export class Store {
     const partitions = [PARTITION.inventory(clusterId), KEY.software(clusterId, '', '').pk];
     const items = await Promise.all(partitions.map((pk) => this.table.list(pk)));
     await this.table.write(items.flat().map(({ pk, sk }) => ({ pk, sk })));
-    await this.#bucket.remove(OBJECT.pins(clusterId));
+    await Promise.all([OBJECT.pins, OBJECT.listing].map((key) => this.#bucket.remove(key(clusterId))));
   }
 }

@@ -6,6 +6,7 @@ import type { ClusterSpec } from '../model/spec.ts';
 import { softwareVolume } from '../plan/software-volumes.ts';
 import { appliedHashOf } from '../state/current-spec.ts';
 import { KEY } from '../state/keys.ts';
+import { releasedClusters } from '../state/released.ts';
 import { ownerFilters, TAG, tagValue } from '../tags.ts';
 import { someOf } from '../text.ts';
 import type { MachineContext } from './machines/context.ts';
@@ -60,8 +61,12 @@ async function forgetDeleted({ ec2, store, owner }: MachineContext): Promise<voi
 /** Deletes or keeps every volume of a cluster whose instances are gone. */
 export async function releaseVolumes(context: MachineContext): Promise<void> {
   const { ec2, inventory, operation, owner, progress, store } = context;
+  // A later cluster of this name may have adopted some, and taken them along when it was released.
+  const released = new Set((await releasedClusters(store, owner.cluster)).flatMap((one) => one.adoptedVolumes));
   const tagged = await progress.poll('root disks', DEADLINE_SECONDS, async () => {
-    const volumes = (await findVolumes(ec2, ownerFilters(owner))).filter(exists);
+    const volumes = (await findVolumes(ec2, ownerFilters(owner))).filter(
+      (volume) => exists(volume) && !released.has(volume.VolumeId ?? ''),
+    );
     const roots = volumes.filter(isRootDisk).flatMap(({ VolumeId }) => VolumeId ?? []);
     if (roots.length === 0) return volumes;
     const hint = 'Run the command again later.';

@@ -22,24 +22,40 @@ export function ensureTerraform(log: Log): Promise<string> {
   });
 }
 
-/** Initializes a working directory that can reach only the sandbox, and returns how to apply and destroy it. */
-export async function terraformIn(
-  sandbox: Sandbox,
+/** Initializes a working directory that can reach only the sandbox, and returns how to run Terraform there. */
+export async function offlineTerraform(
   installation: string,
-  { nodes, parallelism, mapped }: Variant & { readonly nodes: number },
-): Promise<(verb: 'apply' | 'destroy') => Promise<string>> {
-  const [cwd, { endpoint, credentials }] = [join(sandbox.directory, 'terraform'), sandbox.aws];
-  mkdirSync(cwd);
-  copyFileSync(join(import.meta.dirname, 'main.tf'), join(cwd, 'main.tf'));
+  { endpoint, credentials }: Sandbox['aws'],
+  cwd: string,
+  variables: NodeJS.ProcessEnv = {},
+): Promise<(verb: string, ...args: string[]) => Promise<string>> {
   const env = {
     ...awsEnvironment(endpoint, credentials),
     ...{ PATH: process.env['PATH'], HOME: cwd, CHECKPOINT_DISABLE: '1', TF_IN_AUTOMATION: '1' },
     // Any request for another host ends at the gateway, which proxies nothing.
     ...{ HTTP_PROXY: endpoint, HTTPS_PROXY: endpoint },
-    ...{ TF_VAR_endpoint: endpoint, TF_VAR_image: IMAGES[0]?.id, TF_VAR_nodes: `${nodes}`, TF_VAR_mapped: `${mapped}` },
+    ...variables,
   };
-  const terraform = (...args: string[]) =>
-    run([join(installation, 'bin/terraform'), ...args, '-no-color', '-input=false'], { cwd, env });
-  await terraform('init', `-plugin-dir=${join(installation, 'plugins')}`);
-  return (verb) => terraform(verb, '-auto-approve', `-parallelism=${parallelism}`);
+  const terraform = (verb: string, ...args: string[]) =>
+    run([join(installation, 'bin/terraform'), verb, '-no-color', ...args], { cwd, env });
+  await terraform('init', '-input=false', `-plugin-dir=${join(installation, 'plugins')}`);
+  return terraform;
+}
+
+/** Returns how to apply and destroy the benchmark's configuration. */
+export async function terraformIn(
+  sandbox: Sandbox,
+  installation: string,
+  { nodes, parallelism, mapped }: Variant & { readonly nodes: number },
+): Promise<(verb: 'apply' | 'destroy') => Promise<string>> {
+  const cwd = join(sandbox.directory, 'terraform');
+  mkdirSync(cwd);
+  copyFileSync(join(import.meta.dirname, 'main.tf'), join(cwd, 'main.tf'));
+  const terraform = await offlineTerraform(installation, sandbox.aws, cwd, {
+    TF_VAR_endpoint: sandbox.aws.endpoint,
+    TF_VAR_image: IMAGES[0]?.id,
+    TF_VAR_nodes: `${nodes}`,
+    TF_VAR_mapped: `${mapped}`,
+  });
+  return (verb) => terraform(verb, '-input=false', '-auto-approve', `-parallelism=${parallelism}`);
 }

@@ -13,6 +13,7 @@ import type {
   OperationList,
   OperationView,
   PlanView,
+  ReleaseView,
   RoleTokens,
   RoleView,
 } from '@drover/core/contract';
@@ -50,6 +51,8 @@ export interface Client {
   keptVolumes(): Promise<KeptVolumeView[]>;
   deleteVolume(volume: KeptVolumeView): Promise<KeptVolumeView>;
   delete(name: string, deleteVolumes: boolean): Promise<OperationView>;
+  release(name: string, receipt?: string): Promise<OperationView>;
+  releaseFiles(name: string, operation: string): Promise<ReleaseView>;
   clusters(): Promise<ClusterSummary[]>;
   cluster(name: string): Promise<ClusterView>;
   operations(name: string): Promise<OperationView[]>;
@@ -126,6 +129,9 @@ export async function createClient(
     deleteVolume: ({ cluster, volumeId }) => call({ method: 'DELETE', path: `/v1/volumes/${cluster}/${volumeId}` }),
     delete: (name, deleteVolumes) =>
       call({ method: 'DELETE', path: clusterPath(name), query: deleteVolumes ? { deleteVolumes: 'true' } : {} }),
+    release: (name, receipt) => call({ method: 'POST', path: `${credentialsPath(name)}/release`, query: { receipt } }),
+    releaseFiles: (name, operation) =>
+      call({ method: 'POST', path: `${credentialsPath(name)}/release/files`, query: { operation } }),
     clusters: async () => (await pages<ClusterList>('/v1/clusters')).flatMap((page) => page.clusters),
     cluster: (name) => get(clusterPath(name)),
     operations: async (name) =>

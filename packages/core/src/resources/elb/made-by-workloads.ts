@@ -58,4 +58,7 @@ export const madeByWorkloads: ResourceKind<ResourceKinds['made-by-workloads']> =
     const reason = `${maker} made it, and it is yours to delete`;
     return [...inFront, ...(await volumes(context, tagKey))].map((found) => ({ ...found, reason }));
   },
+
+  /** Their maker goes on managing them. */
+  imports: () => Promise.resolve([]),
 };

@@ -7,6 +7,7 @@ import type { ResourceKinds } from '../../model/resources.ts';
 import {
   aliasOf,
   allAliases,
+  borrowedAliasOf,
   findClusterKey,
   isPendingDeletion,
   KEY_PART,
@@ -16,6 +17,7 @@ import { change, forEach, sameItems } from '../eventual-consistency.ts';
 import { roleName, rolePath } from '../iam/role-inventory.ts';
 import { portableTags, type NetworkContext } from '../network-context.ts';
 import type { ResourceKind, SoftwareResourceContext } from '../resource-kind.ts';
+import { imported, TAGS } from '../terraform/imported.ts';
 import { basePolicy, rolesIn, withRoles } from './key-policy.ts';
 
 const descriptionOf = ({ owner }: NetworkContext): string =>
@@ -125,5 +127,16 @@ export const clusterKey: ResourceKind<ResourceKinds['cluster-key']> = {
   async remove(context) {
     await settle(context);
     return [];
+  },
+
+  /** A borrowed key is another cluster's to import. */
+  async imports(context) {
+    const found = await findClusterKey(context.aws.kms, context.owner);
+    if (!found) return [];
+    const name = (found.borrowed ? borrowedAliasOf : aliasOf)(context.owner);
+    const alias = imported('aws_kms_alias', KEY_PART, name, { name, target_key_id: found.keyId });
+    const given = { description: descriptionOf(context), enable_key_rotation: true };
+    const ignored = ['bypass_policy_lockout_safety_check', ...TAGS];
+    return found.borrowed ? [alias] : [alias, imported('aws_kms_key', KEY_PART, found.keyId, given, { ignored })];
   },
 };

@@ -6,6 +6,8 @@ import type { ResourceKinds } from '../../model/resources.ts';
 import { ownerTags, toTagList } from '../../tags.ts';
 import { fingerprint, type NetworkContext } from '../network-context.ts';
 import type { ResourceKind, SoftwareResourceContext } from '../resource-kind.ts';
+import { imported, TAGS } from '../terraform/imported.ts';
+import { recordImport } from '../terraform/records.ts';
 import { recordsAt, recordSet, setRecords } from './records.ts';
 
 /** A zone cannot be tagged as it is made, so its caller reference says whose it is. */
@@ -90,5 +92,19 @@ export const privateName: ResourceKind<ResourceKinds['private-name']> = {
       }
     }
     return kept;
+  },
+
+  async imports(context, { name }) {
+    const found = [];
+    for (const Id of await ownZones(context, name)) {
+      const { HostedZone, VPCs = [] } = await context.aws.route53.GetHostedZone({ Id });
+      const more = {
+        blocks: { vpc: VPCs.map(({ VPCId }) => ({ vpc_id: VPCId })) },
+        ignored: ['force_destroy', ...TAGS],
+      };
+      found.push(imported('aws_route53_zone', name, Id, { name, comment: HostedZone?.Config?.Comment }, more));
+      found.push(...(await recordsAt(context.aws, Id, name, ['A'])).map((set) => recordImport(Id, set)));
+    }
+    return found;
   },
 };

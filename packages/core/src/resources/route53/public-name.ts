@@ -6,6 +6,7 @@ import type { ResourceKinds } from '../../model/resources.ts';
 import { TAG } from '../../tags.ts';
 import type { NetworkContext } from '../network-context.ts';
 import type { ResourceKind, SoftwareResourceContext } from '../resource-kind.ts';
+import { recordImport } from '../terraform/records.ts';
 import { aliasSet, recordsAt, recordSet, setRecords, valuesOf } from './records.ts';
 import { zoneProblem } from './users-zone.ts';
 
@@ -78,5 +79,11 @@ export const publicName: ResourceKind<Wanted> = {
     const found = await tolerate(present(context, zoneId, name), 'not-found');
     if (found?.own) await setRecords(context.aws, zoneId, found.records, []);
     return [];
+  },
+
+  async imports(context, { zoneId, name }) {
+    if (zoneId === undefined) return [];
+    const found = await tolerate(present(context, zoneId, name), 'not-found');
+    return found?.own ? found.records.map((set) => recordImport(zoneId, set)) : [];
   },
 };

@@ -37,12 +37,14 @@ function rulesFor(listener: Found, group: Part<SecurityGroup>, source: Found) {
 /**
  * Brings about the rules between a cluster and its peers, on both sides, so that neither needs the other's lock. In a
  * peer's security groups it removes only rules that no cluster needs, and that are its own or of none of `existing`.
+ * The rules for `released` peers stay as they are.
  */
 export async function connectPeers(
   context: NetworkContext,
   own: Peer,
   peers: readonly Peer[],
   existing: ReadonlySet<string>,
+  released: ReadonlySet<string> = new Set(),
 ): Promise<void> {
   const find = async (peer: Peer): Promise<Found> => {
     const owner = { ...context.owner, cluster: peer.cluster.name, clusterId: peer.cluster.id };
@@ -62,7 +64,7 @@ export async function connectPeers(
         : peer === own.cluster.name || !existing.has(peer);
     for (const group of listener.groups) {
       const wanted = sources.flatMap((source) => rulesFor(listener, group, source));
-      await setPeerRules(context, group, wanted, isOwnToRemove);
+      await setPeerRules(context, group, wanted, (peer) => !released.has(peer) && isOwnToRemove(peer));
     }
   }
 }

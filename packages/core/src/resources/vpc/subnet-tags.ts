@@ -40,4 +40,7 @@ export const subnetTags: ResourceKind<ResourceKinds['subnet-tags']> = {
     }
     return [];
   },
+
+  /** The tags come with their subnets. */
+  imports: () => Promise.resolve([]),
 };

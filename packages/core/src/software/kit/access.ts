@@ -31,12 +31,21 @@ export interface Permission {
   readonly allows: boolean;
 }
 
+/** What `drover release` gives a cluster's next owner, beside the credentials. */
+export interface Handover {
+  /** The contents by file name. */
+  files?(issued: IssuedSecrets): Record<string, string>;
+  /** Says what Drover has done for the software, and its owner must now do. */
+  notes(cluster: Cluster): string[];
+}
+
 /** How an operator reaches the software and signs in to it. */
 export interface OperatorAccess {
   endpoints(cluster: Cluster): Endpoint[];
   credentials(cluster: Cluster, secrets: ClusterSecrets, issued: IssuedSecrets): Credentials;
   readonly tunnel?: Tunnel;
   readonly roles?: RoleAccess;
+  readonly handover?: Handover;
   /** A plan marks one that allows when it comes, and one that denies when it goes. */
   permissions?(spec: ClusterSpec): Permission[];
 }

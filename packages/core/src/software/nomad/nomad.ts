@@ -29,6 +29,7 @@ import { UNPRIVILEGED } from './csi/privileged.ts';
 import { csiVolumes } from './csi/provider.ts';
 import { csiRoles } from './csi/rights.ts';
 import { endDrains } from './drain.ts';
+import { handover } from './handover.ts';
 import { awaitNomad, readmitClients } from './health.ts';
 import { ecrRights, pullsFromEcr } from './images/ecr.ts';
 import { registryPasswords } from './images/logins.ts';
@@ -154,6 +155,7 @@ export const nomad: Software<'nomad'> = {
     endpoints,
     tunnel: tunnelTo(NOMAD),
     roles: nomadRoleAccess,
+    handover,
     permissions: keyPermissions,
     credentials(cluster, secrets, issued) {
       const env = Object.fromEntries(endpoints(cluster).map(({ url }) => [NOMAD.variables.address, url]));

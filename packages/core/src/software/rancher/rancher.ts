@@ -10,6 +10,7 @@ import { rancherRules } from './change-rules.ts';
 import { checkRancherChange, planRancher } from './changes.ts';
 import { checkRancher } from './check.ts';
 import { applySettings, awaitRancher, converge } from './converge.ts';
+import { handover } from './handover.ts';
 import { installK3s, K3S_UNIT } from './k3s.ts';
 import { kubeconfigs } from './kubeconfig.ts';
 import { etcdLeaders } from './leaders.ts';
@@ -134,7 +135,7 @@ export const rancher: Software<'rancher'> = {
   bootstrap: converge,
   awaitHealthy: awaitRancher,
   monitoring: rancherMonitoring,
-  access: { endpoints, credentials },
+  access: { endpoints, credentials, handover },
   release: {
     defaultVersion: DEFAULT_VERSION,
     requested: (spec) => rancherSettings(spec).version,

@@ -12,6 +12,7 @@ import { isNomadServer } from '../nomad/roles.ts';
 import { rotateAuditLog } from './audit-log.ts';
 import { bootstrapVault } from './bootstrap.ts';
 import { vaultRules } from './change-rules.ts';
+import { handover } from './handover.ts';
 import { awaitVault } from './health.ts';
 import { vaultMetrics } from './metrics.ts';
 import { vaultMonitoring } from './monitoring.ts';
@@ -83,6 +84,7 @@ export const vault: Software<'vault'> = {
     endpoints,
     tunnel: tunnelTo(VAULT),
     roles: vaultRoleAccess,
+    handover,
     credentials: (cluster, secrets, { [ROOT_TOKEN]: token }) => ({
       env: {
         ...Object.fromEntries(endpoints(cluster).map(({ url }) => [VAULT.variables.address, url])),

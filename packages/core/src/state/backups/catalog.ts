@@ -69,6 +69,13 @@ export const MANIFEST = 'manifest';
 /** Within the bucket's folder for backups. */
 export const fileName = ({ clusterId, id }: BackupRecord, name: string): string => `${clusterId}/${id}/${name}`;
 
+/** Names the files that a backup may have in the bucket, also those that it has not finished. */
+export const filesOf = ({ software, failed = [] }: BackupRecord): string[] => [
+  MANIFEST,
+  ...software,
+  ...failed.filter(({ kind }) => kind === 'software').map(({ name }) => name),
+];
+
 /** Oldest first, for each name. They include those of earlier clusters of that name. */
 export async function listBackups(store: Store, cluster?: string): Promise<BackupRecord[]> {
   const items = await store.table.list<BackupRecord>(PARTITION.backups, { prefix: cluster && `${cluster}#` });

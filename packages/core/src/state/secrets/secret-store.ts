@@ -43,6 +43,8 @@ export interface SecretStore {
   issued(owner: Owner): Promise<IssuedSecrets>;
   /** Only for the holder of the cluster's lock: it reads, merges and writes. */
   keepIssued(owner: Owner, secrets: IssuedSecrets, tags: Tags): Promise<void>;
+  /** Removes the parameters, and leaves the cluster's KMS key. */
+  forget(owner: Owner): Promise<void>;
   /** Also schedules the deletion of the cluster's KMS key, if it has one. */
   remove(owner: Owner): Promise<void>;
 }
@@ -68,8 +70,13 @@ export function parameterSecrets({ ssm, kms }: Aws<'ssm' | 'kms'>, settings: Set
       Tier: 'Standard',
       Value: JSON.stringify(secrets),
     }) as const;
+  async function forget(owner: Owner): Promise<void> {
+    await tolerate(ssm.DeleteParameter({ Name: nameOf(owner, 'issued') }), 'not-found');
+    await tolerate(ssm.DeleteParameter({ Name: nameOf(owner) }), 'not-found');
+  }
   return {
     nameOf,
+    forget,
     issued: async (owner) => (await storedIssued(owner)) ?? {},
     async keepIssued(owner, secrets, tags) {
       const stored = await storedIssued(owner);
@@ -101,8 +108,7 @@ export function parameterSecrets({ ssm, kms }: Aws<'ssm' | 'kms'>, settings: Set
     },
     async remove(owner) {
       await removeClusterKey(kms, owner);
-      await tolerate(ssm.DeleteParameter({ Name: nameOf(owner, 'issued') }), 'not-found');
-      await tolerate(ssm.DeleteParameter({ Name: nameOf(owner) }), 'not-found');
+      await forget(owner);
     },
   };
 }

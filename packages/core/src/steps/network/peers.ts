@@ -5,6 +5,7 @@ import { connectPeers } from '../../resources/vpc/peers.ts';
 import { softwareIn } from '../../software/registry.ts';
 import { clusterData } from '../../state/cluster-data.ts';
 import { allClusters, arePeers, loadPeer } from '../../state/joins.ts';
+import { releasedClusters } from '../../state/released.ts';
 import type { ResourceContext as Context } from './resources.ts';
 
 const MAX_TAGGED = 20;
@@ -13,7 +14,7 @@ const MAX_TAGGED = 20;
 export async function updatePeerRules(context: Context, leaving: boolean): Promise<void> {
   const { settings, cluster, spec, pins, store } = context;
   if (!softwareIn(spec).some(({ joining }) => joining) && !cluster.data.joins) return;
-  const all = await allClusters(store);
+  const all = (await allClusters(store)).filter(({ state }) => state !== 'releasing');
   const peers = [];
   for (const record of all.filter((other) => arePeers(cluster.data, other))) {
     // What kept a guest from being created, such as the quota of rules, must not stop its peers too.
@@ -24,7 +25,11 @@ export async function updatePeerRules(context: Context, leaving: boolean): Promi
   }
   if (peers.length === 0) return;
   const own = { cluster: clusterData(settings, cluster.data, { spec, pins, nodes: [] }), leaving };
-  await connectPeers(context, own, peers, new Set(all.map(({ name }) => name)));
+  const managed = [own, ...peers].map((peer) => peer.cluster.name);
+  const released = (await releasedClusters(store))
+    .filter((other) => arePeers(cluster.data, other) && !managed.includes(other.name))
+    .map(({ name }) => name);
+  await connectPeers(context, own, peers, new Set(all.map(({ name }) => name)), new Set(released));
 }
 
 /** Looks up the foreign servers that the file names by a tag. */

@@ -6,6 +6,7 @@ import { wantedResources } from '../../plan/wanted-resources.ts';
 import type { NetworkDeps } from '../../resources/network-context.ts';
 import { kindOf } from '../../resources/resource-kinds.ts';
 import { clusterData } from '../../state/cluster-data.ts';
+import { releasedClusters } from '../../state/released.ts';
 import { openJournal } from '../../workflow/journal.ts';
 import type { StepContext } from '../../workflow/worker.ts';
 import { listAsKept } from '../operation/kept.ts';
@@ -20,12 +21,13 @@ async function reportOnce({ store, operation, progress }: ResourceContext, messa
   await said.set({ [digest(message)]: true });
 }
 
-function contextOf(context: ResourceContext) {
+export function contextOf(context: ResourceContext) {
   const { settings, cluster, spec, pins, inventory, operation } = context;
   const data = clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
   const { poll, once } = context.progress;
   const progress = { poll, once, report: (message: string) => reportOnce(context, message) };
-  return { ...context, progress, operationId: operation.id, cluster: data };
+  const releasedIds = async () => (await releasedClusters(context.store, data.name)).map(({ id }) => id);
+  return { ...context, progress, operationId: operation.id, cluster: data, releasedIds };
 }
 
 async function remove(context: ResourceContext, key: string, resource: Resource): Promise<void> {

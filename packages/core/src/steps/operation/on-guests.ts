@@ -32,7 +32,7 @@ async function start(context: GuestContext, name: string, { kind, ca }: GuestWor
   const { store, clock, operation } = context;
   const { cluster, running } = await readLock(context, name);
   if (running?.options?.forHost === operation.id && running.kind === kind) return (await rejoin(context, running)).id;
-  if (!cluster || cluster.data.state === 'deleting') return null;
+  if (!cluster || ['deleting', 'releasing'].includes(cluster.data.state)) return null;
   const busy = new NotYet(failure(context, name, 'is busy with another operation.'));
   if (running) return busy;
   if (!(await mayRotate(store, cluster.data))) throw new DroverError(failure(context, name, 'is not ready.'));

@@ -6,6 +6,7 @@ import { openStore } from '../../state/open-store.ts';
 import { runSteps, type RunStep, type Step } from '../../workflow/worker.ts';
 import { buildNetworkStep } from '../build-network.ts';
 import { connectNodesStep } from '../connect-nodes.ts';
+import { listResources } from '../list-resources.ts';
 import { removeNetworkStep } from '../remove-network.ts';
 import { renewRoles } from '../renew-roles.ts';
 import { updateNetwork } from '../update-network.ts';
@@ -15,6 +16,7 @@ const STEPS: Record<PhaseOf<'network'>, Step<{ aws: NetworkAws }>> = {
   'Update network': updateNetwork,
   'Connect nodes': connectNodesStep,
   'Renew roles': renewRoles,
+  'List resources': listResources,
   'Remove network': removeNetworkStep,
 };
 

@@ -6,8 +6,10 @@ import { stepFunctionsExecutions, type Executions } from '../../state/executions
 import { openStore } from '../../state/open-store.ts';
 import { parameterSecrets, type SecretStore } from '../../state/secrets/secret-store.ts';
 import { runSteps, type RunStep, type Step } from '../../workflow/worker.ts';
+import { awaitReceipt } from '../await-receipt.ts';
 import { forgetCluster } from '../forget-cluster.ts';
 import { handOver } from '../hand-over.ts';
+import { letClusterGo } from '../let-cluster-go.ts';
 import { reconcileGuests } from '../reconcile-guests.ts';
 import { recordFailure } from '../record-failure.ts';
 import { recordSuccess } from '../record-success.ts';
@@ -29,6 +31,8 @@ export const STEPS: Record<
   'Reissue guests': reissueGuests,
   'Update guests': updateGuests,
   'Forget cluster': forgetCluster,
+  'Await receipt': awaitReceipt,
+  'Let cluster go': letClusterGo,
 };
 
 export function recordsWorker(

@@ -85,6 +85,9 @@ export const elasticIpActions = (ec2: Ec2): Actions => ({
     return { return: true, associationId: instance.elasticIp?.associationId };
   },
 
+  /** No address has a reverse DNS record. */
+  DescribeAddressesAttribute: () => ({ addressSet: [] }),
+
   async DisassociateAddress({ params }) {
     const id = params.required('AssociationId');
     const holder = liveInstances(ec2).find(({ elasticIp }) => elasticIp?.associationId === id);

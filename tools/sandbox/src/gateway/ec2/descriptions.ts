@@ -50,6 +50,7 @@ export function describeInstance(instance: Instance): { instanceId: string; rese
     rootDeviceName: image.rootDeviceName,
     rootDeviceType: 'ebs',
     instanceState: describeState(instance.state),
+    sourceDestCheck: true,
     amiLaunchIndex: instance.launchIndex,
     instanceType: instance.type.name,
     instanceLifecycle: instance.spot ? 'spot' : undefined,

@@ -78,6 +78,16 @@ export function instanceActions(ec2: Ec2): Actions {
       return { instanceId: id, [name]: { value: values.get(name) } };
     },
 
+    /** Each instance has its family's default. */
+    DescribeInstanceCreditSpecifications({ params }) {
+      const instances = params.list('InstanceId').map((id) => existing(ec2.instances, id));
+      const instanceCreditSpecificationSet = instances.map(({ id, type }) => ({
+        instanceId: id,
+        cpuCredits: /^t[34]/.test(type.name) ? 'unlimited' : 'standard',
+      }));
+      return { instanceCreditSpecificationSet };
+    },
+
     ModifyInstanceAttribute({ params }) {
       const instance = existing(ec2.instances, params.required('InstanceId'));
       const type = params.text('InstanceType.Value');

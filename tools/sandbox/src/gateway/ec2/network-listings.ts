@@ -15,6 +15,7 @@ const FILTERS: Readonly<Record<Kind, string>> = {
   'security-group': `group-id group-name vpc-id owner-id description=groupDescription
     ip-permission.group-id=ipPermissions.groups.groupId egress.ip-permission.group-id=ipPermissionsEgress.groups.groupId`,
   'route-table': `route-table-id vpc-id association.main=associationSet.main association.subnet-id=associationSet.subnetId
+    association.route-table-association-id=associationSet.routeTableAssociationId
     route.nat-gateway-id=routeSet.natGatewayId route.gateway-id=routeSet.gatewayId`,
   'internet-gateway': 'internet-gateway-id attachment.vpc-id=attachmentSet.vpcId',
   natgateway: 'nat-gateway-id vpc-id subnet-id state',
@@ -55,12 +56,21 @@ async function describeAddress(ec2: Ec2, address: Described<'elastic-ip'>): Prom
   };
 }
 
+/** moto leaves out what AWS fills in by default. */
+const describeNatGateway = (gateway: Described<'natgateway'>): object => ({
+  ...gateway,
+  availabilityMode: 'zonal',
+  connectivityType: valuesAt(gateway, 'connectivityType').includes('private') ? 'private' : 'public',
+  natGatewayAddressSet: gateway.natGatewayAddressSet?.map((address, at) => ({ ...address, isPrimary: at === 0 })),
+});
+
 /** moto's resources, with what the gateway's instances add to them. */
 async function itemsOf(ec2: Ec2, kind: Kind): Promise<object[]> {
   if (kind === 'network-interface')
     return [...(await otherInterfaces(ec2)), ...liveInstances(ec2).map(describeInterface)];
   if (kind === 'elastic-ip')
     return Promise.all((await ec2.topology.list(kind)).map((address) => describeAddress(ec2, address)));
+  if (kind === 'natgateway') return (await ec2.topology.list(kind)).map(describeNatGateway);
   if (kind !== 'subnet') return ec2.topology.list(kind);
   return (await ec2.topology.list(kind)).map((subnet) => {
     const used = liveInstances(ec2).filter(({ subnetId }) => subnetId === subnet.subnetId).length;

@@ -107,7 +107,9 @@ export function kmsService({ backend, guard, keys }: { backend: Backend; guard: 
       if (!keyId || !(USES_KEY.test(action) || MANAGES_KEY.test(action))) return undefined;
       return keys.needs(keyId, [action], { encryptionContext: input.EncryptionContext });
     });
-    const reply = await backend.forward('kms', request);
+    // moto leaves a key's usage empty, where AWS has a default.
+    const filled = () => Buffer.from(JSON.stringify({ KeyUsage: 'ENCRYPT_DECRYPT', ...(jsonOf(request) as object) }));
+    const reply = await backend.forward('kms', action === 'CreateKey' ? { ...request, body: filled() } : request);
     if (!USES_KEY.test(action) && !action.startsWith('List')) keys.changed();
     return reply;
   };
