@@ -1,7 +1,6 @@
 import { CloudWatchLogs } from '@aws-sdk/client-cloudwatch-logs';
 import { SSM } from '@aws-sdk/client-ssm';
-import { ECR_HOST } from '@drover/sandbox/gateway/account';
-import { PRIVATE_REGISTRY } from '@drover/sandbox/mirror/registry';
+import { ECR_HOST, PRIVATE_REGISTRY } from '@drover/sandbox/mirror/registry';
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,11 +1,11 @@
 import { buildAssembly, type Assembly } from '../cloud/assembly.ts';
 import { adminConfig } from '../cloud/client-config.ts';
 import type { Cloud } from '../cloud/cloud.ts';
-import { ECR_HOST } from '../gateway/account.ts';
 import { startGateway } from '../gateway/gateway.ts';
 import type { Gateway } from '../gateway/types.ts';
 import type { Hosts, RealHosts } from '../hosts/hosts.ts';
 import { startMirror, type Mirror } from '../mirror/mirror.ts';
+import { ECR_HOST } from '../mirror/registry.ts';
 import { TRAEFIK_IMAGE, traefikImage } from '../mirror/traefik.ts';
 import type { Log } from '../programs/execute.ts';
 import { pathsIn, type DaemonOptions } from './directory.ts';

@@ -6,7 +6,6 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { ECR_HOST } from '../gateway/account.ts';
 import { ensureDebian } from '../programs/debian.ts';
 import type { Log } from '../programs/execute.ts';
 import { VERSIONS, type Program } from '../programs/hashicorp.ts';
@@ -17,7 +16,7 @@ import { busyboxImage } from './busybox.ts';
 import { cloudWatchAgentSite } from './cloudwatch-agent.ts';
 import { cniArchive, cniSite } from './cni.ts';
 import { rancherSite } from './rancher.ts';
-import { createRegistry, PRIVATE_REGISTRY, type Registry } from './registry.ts';
+import { createRegistry, ECR_HOST, PRIVATE_REGISTRY, type Registry } from './registry.ts';
 import { KEY_PATH, releaseSite, type FindArchive } from './releases.ts';
 import { MIRROR_ADDRESS, type Site } from './site.ts';
 

@@ -1,6 +1,8 @@
-import { ECR_HOST } from '../gateway/account.ts';
 import { sha256 } from './digest.ts';
 import { MIRROR_NAME, type Resource, type Site } from './site.ts';
+
+/** This is the registry of the gateway's account, in its region. */
+export const ECR_HOST = '123456789012.dkr.ecr.us-east-1.amazonaws.com';
 
 /** A stand-in for a registry that needs a login. */
 export const PRIVATE_REGISTRY = {

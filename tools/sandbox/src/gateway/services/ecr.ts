@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { arnOf, ECR_HOST } from '../account.ts';
+import { ECR_HOST } from '../../mirror/registry.ts';
+import { arnOf } from '../account.ts';
 import { AwsError } from '../aws-error.ts';
 import type { Guard } from '../iam/guard.ts';
 import type { Gateway, Principal, ServiceHandler } from '../types.ts';
