@@ -18,9 +18,14 @@ const drain = (count: number, burst: number, perSecond: number): number => Math.
 
 const trip = (nodes: number): number => drain(Math.ceil(nodes / TARGETS_PER_COMMAND), 5, 5) + LATENCY.command;
 
-/** The least time in which the limits let a cluster become ready. docs/internals/performance.md works it out. */
+/**
+ * The least time in which the limits let a cluster become ready. Commanding the nodes and naming them can run side by
+ * side, so the longer chain is the bound. Drover can start neither before the instances run, and its bootstrap takes three
+ * round trips where this counts one.
+ */
 export function leastSeconds(servers: number, clients: number): number {
   const nodes = servers + clients;
+  // EC2 launches 1,000 instances at once and then 2 a second, and takes 100 CreateTags calls and then 10 a second.
   const online = drain(nodes, 1000, 2) + LATENCY.ssmRegistration;
   // Fetch the keys, start the servers, write the ACLs, start the clients, ask for health.
   const commanded = online + trip(nodes) + trip(servers) + trip(1) + trip(clients) + trip(1);

@@ -8,6 +8,11 @@ import { CREATES } from './ec2/permissions.ts';
 import type { Reply, ServiceHandler, ServiceRequest } from './types.ts';
 import { formOf } from './wire.ts';
 
+// Besides the lags of ec2/lag.ts, a hostile account has these habits. Changes and deletions still show at once.
+// - The first release of an Elastic IP answers InvalidNetworkInterfaceID.NotFound, and the address stays.
+// - Parameter Store's default tier is Advanced, which takes kms:GenerateDataKey.
+// - Instance metadata has the instance's tags by default, so a key with a slash or a space fails the launch.
+
 interface Quirks {
   /** Throws what AWS answers in place of acting. */
   readonly before?: (action: string, form: URLSearchParams) => void;

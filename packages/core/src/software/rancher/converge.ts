@@ -17,6 +17,13 @@ import { awaitServer, storeSecrets } from './server.ts';
 import { downstreamsOf, rancherSettings, type Downstream } from './settings.ts';
 import { adminPassword, setUpServer, signIn, tokenIn } from './sign-in.ts';
 
+// The bootstrap runs through SSM in this order, and can be repeated from any point.
+// 1. k3s starts. A server with no data joins one that has some, and founds a cluster only if none does.
+// 2. The certificate and the first password are stored as Secrets, and the chart is applied.
+// 3. Drover waits for the Helm job, Rancher, its webhook, the Cluster API controllers and /rancherversion.
+// 4. The stored token is kept if it works. Otherwise Drover logs in, makes one and stores it.
+// 5. Drover's other tokens are deleted, and the server URL and the admin's password are set.
+
 const ownsServer = (session: Session): boolean => !rancherSettings(session.spec).url;
 
 /** A cluster that is added to a live file gets its nodes over several rounds, and cannot start before the last role. */

@@ -10,6 +10,10 @@ import { DATABASE, K3S, LIST_NODES, resetEtcd, STOP } from './k3s.ts';
 import { clearOldNodes } from './old-nodes.ts';
 import { isRancherServer } from './roles.ts';
 
+// After a restore, the old servers' Node objects are deleted and the other servers join with empty databases.
+// Downstream agents find Rancher again under its old name and CA. A Machine whose instance has ended since the backup
+// is deleted, and so is a cluster that the file has dropped.
+
 const take: Snapshots['take'] = (session) =>
   saveEtcd(session, {
     program: K3S,

@@ -9,6 +9,9 @@ import { replaceTokens } from './replace-tokens.ts';
 import { restoreVault } from './restore.ts';
 import { isVaultServer } from './settings.ts';
 
+// A restore loads the Raft snapshot into one new server while the others are stopped, restarts that one, and then lets
+// the others join. It puts back the root token and recovery keys of the backup's time too.
+
 /** Vault has answered 200 long before it asks KMS to seal the checksums, which come last. */
 async function isWhole(session: Session, node: Member, path: string): Promise<boolean> {
   const list: Action = { do: 'exec', argv: ['tar', '-tzf', path, 'SHA256SUMS.sealed'], seconds: 300, mayFail: true };

@@ -11,6 +11,11 @@ import { nodeService } from './node.ts';
 import { tagIn } from './parameters.ts';
 import { features, Refusal, type Service } from './protocol.ts';
 
+// This stand-in for the EBS CSI driver takes `controller`, `node` or `all`, `--endpoint` and `--extra-tags`. It ignores
+// the real driver's logging and metadata flags, and fails on any other. It serves ext4 and xfs volumes with a single
+// writer, by default 100 GiB of ext4 in the region's first zone. The controller is healthy while
+// DescribeAvailabilityZones succeeds, and neither mode starts off the host network.
+
 const QUIET = /^Probe$|Get/;
 
 const handlerFor =

@@ -5,6 +5,9 @@ import { liveInstances, type LoadBalancer } from '../ec2/model.ts';
 import { letsIn, wayOut, type Caller } from '../ec2/reachability.ts';
 import type { Elb, Listener, Target } from './model.ts';
 
+// Unlike AWS's, this balancer has one private address and not one in each zone, even if it is public. An application
+// load balancer applies no rules, and passes TCP on to its default target group.
+
 /** As on AWS, a target still gets new connections for a while after it is deregistered. */
 const DEREGISTRATION_LAG_MS = 1_500;
 /** Stands for a NAT gateway's address. */

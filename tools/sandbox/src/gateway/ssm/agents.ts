@@ -5,6 +5,14 @@ import { nameOf } from '../ec2/profiles.ts';
 import { reachesSsm } from '../ec2/reachability.ts';
 import type { Guard } from '../iam/guard.ts';
 
+// An instance registers with SSM only if all of this holds.
+// - It is running, and its host has booted.
+// - Its image has the agent, as all but Debian's do, or its user-data names the agent's package.
+// - Its role allows ssm:UpdateInstanceInformation and the control channel of ssmmessages.
+// - Its security groups allow egress on 443, or on the port of the proxy that its user-data sets.
+// - It has a public address with an internet gateway, a NAT gateway in a public subnet, endpoints that admit it, or a
+//   proxy. Nothing checks that the proxy answers.
+
 const HEARTBEAT_MS = 300_000;
 /** How long an agent sleeps once its first credentials are denied, and how soon it is back if user-data restarts it. */
 const [SLEEP_MS, RESTART_MS] = [1_500_000, 5_000];

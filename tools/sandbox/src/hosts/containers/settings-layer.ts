@@ -7,6 +7,21 @@ import { RESOLVER_ADDRESS } from '../../programs/host-kinds.ts';
 import { commonFiles, NEEDLESS_UNITS } from './common-settings.ts';
 import { putFile, scriptPath, UNITS, writeLayer } from './files.ts';
 
+// A container host differs from an EC2 instance in these ways, most of which this layer sets up.
+// - The SSM agent is a stand-in unit. The host takes commands while it is active, and they inherit its environment.
+// - cloud-init reads a NoCloud seed, as there is no metadata service.
+// - eth0 is on a bridge for its VPC, and the default route leads nowhere. The resolver at 127.0.0.81 has only A
+//   records.
+// - Security groups are the nftables table `inet sandbox` in the host's own namespace, which its root could remove.
+// - Disks are /dev/nvmeXn1 with EBS's by-id links, renumbered at every boot, or /dev/xvdX. `lsblk` and /sys show the
+//   machine's own devices, so a test must name a disk by its path.
+// - A stand-in for udev links disks by UUID and label at boot, on attach, after mkfs, and on `udevadm settle` or
+//   `trigger`. There are no device units.
+// - Of the kernel's settings only /proc/sys/net can be written, and none is loaded at boot. Containers on a bridge
+//   cannot reach the mirror.
+// - Consul and Nomad run without update checks and cloud fingerprinters, and a client always has 4,000 MHz.
+// - The power is cut 30 s into a stop or reboot, and 2 s into a termination.
+
 /** Docker's overlays cannot stand on the host's own overlay, so it gets this plain folder unless it has a volume. */
 export const DOCKER_FOLDER = '/var/lib/sandbox-docker';
 

@@ -6,6 +6,10 @@ import type { HostView, Program } from './program.ts';
 import { createPrograms } from './programs/index.ts';
 import { World } from './world.ts';
 
+// Simulated hosts read the same parameters as the node scripts, with real envelopes, CSRs and checksums. They keep no
+// file owners or modes, and know no proxy. Their RSA keys share primes, which makes a thousand of them quick and none
+// of them secret.
+
 export interface SimulatedOptions {
   /** From power-on until the SSM agent runs. */
   readonly bootMilliseconds?: number;

@@ -13,6 +13,12 @@ import { ensureImage, writeRootDisk } from './image.ts';
 import { createMachine, type Disk, type Machine } from './machine.ts';
 import { writeSettingsLayer } from './settings-layer.ts';
 
+// The guest is of a Nitro type, with one emulated processor and 2 GiB. A second instance ends at once, with the reason.
+// Its root is a virtio disk of the volume's size. Other volumes are NVMe disks that are plugged in while it runs,
+// except that one attached as /dev/xvd… is virtio. eth0 leads nowhere, and the mirror and the gateway answer on
+// loopback only after `bootcmd`. It has no security groups, private zones or role keys, so Vault and the EBS CSI driver
+// do not work on it.
+
 /** Why this machine cannot run a virtual machine, or undefined if it can. */
 export function whyNoVms(): string | undefined {
   if (process.arch !== 'x64') return 'a virtual machine needs an x86-64 processor';

@@ -19,6 +19,20 @@ import { admit, isLeader, removeMember, startEtcd } from './etcd.ts';
 import { containerLog, KUBELET_PORT, registerNode } from './nodes.ts';
 import { RESET_FLAG } from './snapshots.ts';
 
+// The stand-in copies these awkward habits of Rancher's on purpose, since Drover must cope with them.
+// - The ingress answers /ping before Rancher exists. Other paths give 404, then 503, then 200 with HTML for 3 s.
+// - Every call for a token makes a new one, which lasts 90 days at most. A session cannot delete itself.
+//   `generateKubeconfig` trades a scoped token for one with no scope.
+// - The registration token is first 404, then empty, and then changes every minute.
+// - The installer retries for ever on a bad token. Nothing starts until each of the three roles has a node.
+// - Conditions stay true for 2.5 s after a change, and `status.ready` never turns false again.
+// - A cluster is not ready while one node cannot reach another's ports.
+// - With an external cloud provider, nodes need their private DNS names, and the manifest needs the controller's chart.
+// - A failed Helm revision blocks every later one. An unknown `service.type` makes such a revision.
+// - A reset refuses another token, a `server` setting, a running k3s and a second reset.
+// - A downstream restore needs exactly one etcd node, with a snapshot of the same cluster in its server/db/snapshots.
+// - A Machine goes once its agent has answered, or has been silent for 40 s.
+
 process.on('uncaughtException', (error) => {
   console.error(`fatal: ${error.message}`);
   process.exit(1);
