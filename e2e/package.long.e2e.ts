@@ -1,32 +1,17 @@
-import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { OpenAPIClientAxios } from 'openapi-client-axios';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { callApi } from './testing/api.ts';
 import { ok } from './testing/clusters.ts';
-import { run } from './testing/run.ts';
+import { newcomer } from './testing/newcomer.ts';
+import { ROOT, run } from './testing/run.ts';
 
-const ROOT = join(import.meta.dirname, '..');
-const folder = realpathSync(mkdtempSync(join(tmpdir(), 'drover-package-')));
+const { folder, withDrover: env, cleanUp } = newcomer();
 /** The oldest CDK that the package says it works with. */
 const OLDEST_CDK = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).peerDependencies['aws-cdk-lib'].slice(
   1,
 );
-// Without the checkout's own Node, the package runs under the machine's, as a user's would.
-const PATH = [
-  join(folder, 'node_modules/.bin'),
-  ...process.env.PATH!.split(delimiter).filter((path) => !path.includes('node_modules')),
-].join(delimiter);
-const QUICK_NPM = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
-const env = {
-  ...process.env,
-  ...QUICK_NPM,
-  PATH,
-  DROVER_SANDBOX_DIR: join(folder, 'sandbox'),
-  XDG_DATA_HOME: join(folder, 'data'),
-  XDG_CACHE_HOME: join(folder, 'cache'),
-};
 const shell = (script: string, cwd = folder) => ok(run(['bash', '-ec', script], { cwd, env }));
 const inSandbox = (script: string) => shell(`eval "$(drover sandbox env)"; ${script}`);
 
@@ -40,8 +25,7 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   await fromGit;
-  await run(['bash', '-c', 'drover sandbox down'], { cwd: folder, env });
-  rmSync(folder, { recursive: true, force: true });
+  await cleanUp();
 });
 
 test('a short CDK app synthesizes, and its types check', async () => {
