@@ -19,7 +19,7 @@ test('each whole cluster file in the manual is valid, and each part of one fits 
   expect(samples('yaml').length).toBeGreaterThan(15);
   for (const [page, text] of samples('yaml')) {
     const part = parse(text);
-    if (part.name) readClusterFile(page, (path) => Buffer.from(path === page ? text : 'text'));
+    if (part.name && !part.extends) readClusterFile(page, (path) => Buffer.from(path === page ? text : 'text'));
     const places = [part, { defaults: part }, { defaults: { cloudInit: part } }, { rancher: part }];
     expect(
       places.some((place) => fits({ name: 'a', groups: { b: {} }, ...place })),

@@ -2,15 +2,15 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { readClusterFile } from './cluster-file.ts';
-import { fieldTables } from './testing/reference.ts';
+import { fieldLists } from './testing/reference.ts';
 
 const PAGE = join(import.meta.dirname, '../../../../docs/reference/cluster-file.md');
-const TABLES = /(?<=<!-- prettier-ignore-start -->\n).*(?=<!-- prettier-ignore-end -->)/s;
+const FIELDS = /(?<=<!-- prettier-ignore-start -->\n).*(?=<!-- prettier-ignore-end -->)/s;
 
 it('docs/reference/cluster-file.md lists the fields of the schema (run this test with --update to rewrite them)', async () => {
   const page = readFileSync(PAGE, 'utf8');
-  expect(page).toMatch(TABLES);
-  await expect(page.replace(TABLES, () => `\n${fieldTables()}\n\n`)).toMatchFileSnapshot(PAGE);
+  expect(page).toMatch(FIELDS);
+  await expect(page.replace(FIELDS, () => `\n${fieldLists()}\n\n`)).toMatchFileSnapshot(PAGE);
 });
 
 it.each(['cluster-file.md', 'user-data.md'])(
