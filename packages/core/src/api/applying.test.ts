@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { deploy, deployWith } from '../testing/deploy.ts';
 import { database } from '../testing/files.ts';
 
-const RESIZED = database({}, { instanceType: 'c5.large' });
+const REBUILT = database({}, { cloudInit: { runcmd: ['true'] } });
 
 test('the same apply again gets the operation that runs', async () => {
   const { aws, startApply } = deploy();
@@ -13,7 +13,7 @@ test('the same apply again gets the operation that runs', async () => {
 
 test('a change that loses a root disk is refused without consent, and changes nothing', async () => {
   const { aws, requestApply } = await deployWith(database());
-  expect(await requestApply(RESIZED)).toMatchObject({
+  expect(await requestApply(REBUILT)).toMatchObject({
     status: 422,
     body: {
       code: 'CONSENT_NEEDED',
@@ -22,7 +22,7 @@ test('a change that loses a root disk is refused without consent, and changes no
     },
   });
   expect(aws.mutations()).toEqual([]);
-  expect((await requestApply(RESIZED, 'allowReplace=true')).status).toBe(202);
+  expect((await requestApply(REBUILT, 'allowReplace=true')).status).toBe(202);
 });
 
 test('an apply that names a plan starts only while that plan holds', async () => {

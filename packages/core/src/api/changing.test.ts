@@ -36,7 +36,10 @@ test('the same delete again gets the operation that runs, and one with other fla
 
 test('a cancelled roll ends its round, and leaves the other nodes as they were', async () => {
   const { startApply, runUntil, start, finish, status } = await deployWith({ groups: { app: { count: 2 } } });
-  await startApply({ groups: { app: { count: 2, instanceType: 'c5.large' } } }, 'allowReplace=true');
+  await startApply(
+    { groups: { app: { count: 2, instanceType: 'c5.large', cloudInit: { runcmd: ['true'] } } } },
+    'allowReplace=true',
+  );
   await runUntil('Launch instances');
   await start('POST /v1/clusters/shop/cancel');
   expect(await finish()).toMatchObject({ failure: { code: 'CANCELLED' }, cancelledBy: 'tester' });

@@ -8,7 +8,10 @@ const replace = (node: string) => `POST /v1/clusters/shop/nodes/shop-${node}/rep
 /** The cancelled file has reached the first of two nodes, and has added a group. */
 async function afterCancel() {
   const drover = await deployWith(database({ backup: true }, { count: 2 }));
-  const slip = database({ size: 1000, mount: '/other', retain: false }, { count: 2, instanceType: 'm5.large' });
+  const slip = database(
+    { size: 1000, mount: '/other', retain: false },
+    { count: 2, instanceType: 'm5.large', cloudInit: { runcmd: ['true'] } },
+  );
   await drover.startApply({ groups: { ...slip.groups, extra: {} } }, 'allowReplace=true');
   for (let round = 0; round < 2; round++) await drover.runUntil('Enroll nodes');
   await drover.request('POST /v1/clusters/shop/cancel');
