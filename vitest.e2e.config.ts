@@ -5,7 +5,7 @@ import { VM_SUITE } from './vitest.vms.config.ts';
 /** A file that is not listed here is taken to need container hosts. */
 const WITHOUT_CONTAINERS = [
   'e2e/{api,company,faults,manual,review,stories}.e2e.ts',
-  'e2e/{changes,copies,hostile,leaving-terraform,networks,package,rancher-aws,rancher-simulated,reload,selftest,sequences,servers,target-groups,upgrade,upkeep,vault-changes,workloads}.long.e2e.ts',
+  'e2e/{changes,copies,guides,hostile,leaving-terraform,networks,package,rancher-aws,rancher-simulated,reload,selftest,sequences,servers,target-groups,upgrade,upkeep,vault-changes,workloads}.long.e2e.ts',
   '{packages,tools/sandbox/src/gateway}/**/*.e2e.ts',
 ];
 

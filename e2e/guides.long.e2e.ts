@@ -76,3 +76,9 @@ test('production differs from staging only in what its file says', async () => {
   const types = async (name: string) => (await nodesOf(name, 'web')).map(({ instanceType }) => instanceType);
   expect([await types('web-staging'), await types('web-prod')]).toEqual([['t3.small'], Array(3).fill('t3.small')]);
 });
+
+test('a released cluster leaves its key and its imports, and is forgotten', async () => {
+  await guide('leaving');
+  expect(readFileSync(join(folder, 'shop-released/ca-key.pem'), 'utf8')).toContain('PRIVATE KEY');
+  expect((await sandbox.api('GET', '/v1/clusters/shop')).status).toBe(404);
+});
