@@ -83,6 +83,12 @@ test.each([
   'curl -u app:hunter2 https://example.com',
   'mysql -phunter2',
   'requirepass hunter2',
+  'export SMTP_PASS_PROD=hunter2',
+  'redis-cli -h cache -a hunter2 ping',
+  'htpasswd -bc /etc/users app hunter2',
+  'echo app:hunter2 | sudo chpasswd',
+  'chpasswd <<< app:hunter2',
+  'echo hunter2 | docker login -u app --password-stdin',
   '<password>hunter2</password>',
   'token: |\n  hunter2\n\n  hunter2',
   'secret = <<EOT\nhunter2\nEOT',
@@ -101,4 +107,5 @@ test.each([
   'path "secret/data/app/*" { capabilities = ["read"] }',
   `image = "app@sha256:${'ab12'.repeat(16)}"`,
   'ExecStart=/usr/local/bin/ledger --port 8080',
+  'echo ready | tee /run/app/state',
 ])('%j is shown as it is', (text) => expect(withoutSecrets(text)).toBe(text));

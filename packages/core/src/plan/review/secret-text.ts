@@ -1,6 +1,6 @@
 export const HIDDEN = '(hidden)';
 
-const WORDS = String.raw`passw|passphrase|secret|token|credential|authorization|(?:api|access|private|license|master|auth|signing|gossip|encryption)[-_.]?key|(?<![a-z])(?:pass|pwd?|key|auth|encrypt|dsn|psk|salt)(?![a-z_])`;
+const WORDS = String.raw`passw|passphrase|secret|token|credential|authorization|(?:api|access|private|license|master|auth|signing|gossip|encryption)[-_.]?key|(?<![a-z])(?:(?:pass|pwd)(?![a-z])|(?:pw|key|auth|encrypt|dsn|psk|salt)(?![a-z_]))`;
 const SECRET_NAME = new RegExp(WORDS, 'i');
 
 /** Whether a setting, a flag or a file of this name is likely to hold a secret. */
@@ -12,6 +12,8 @@ const BEFORE_VALUE = [
   new RegExp(String.raw`(?<![\w-])--?[\w-]{0,40}(?:${WORDS})[\w-]{0,40}(?=[ \t])`, 'i'),
   /(?:password|passwd|passphrase|requirepass|masterauth|secret_key|identified by|bearer)["']?,?(?=[ \t]{1,40}[^\s:=])/i,
   /\b(?:mysql\w{0,9}|sshpass|login)\b.{0,200}? -p|\bcurl\b.{0,200}? (?:-u|--user)(?= )/,
+  /\bredis-cli\b.{0,200}? -a(?= )|\bhtpasswd(?=.{0,40} -\w{0,5}b)|\bchpasswd[ \t]{0,9}<<</,
+  /\b(?:echo|printf)(?= .{0,500}\|.{0,200}(?:\b(?:ch)?passwd\b|--password-stdin))/,
 ];
 
 const ISSUED = /[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|A[KS]IA[A-Z0-9]{16}/;
