@@ -15,6 +15,7 @@ export const EXAMPLES: Readonly<Record<string, string>> = {
   tokens: 'tokens shop --revoke --holder ada@example.com',
   kubeconfig: 'kubeconfig ranch demo',
   delete: 'delete shop',
+  release: 'release shop --dir shop-released',
   backup: 'backup shop',
   backups: 'backups shop',
   restore: 'restore shop --volume shop-db-1/data',

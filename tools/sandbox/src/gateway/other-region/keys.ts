@@ -37,7 +37,13 @@ export function multiRegionKeys(
     const { KeyMetadata: key } = reply.status < 300 ? (jsonOf(reply) as Described) : {};
     if (!key || !replicas.has(key.KeyId)) return reply;
     const ReplicaKeys = replicas.get(key.KeyId) ? [{ Arn: arnThere(key.KeyId), Region: OTHER_REGION }] : [];
-    return jsonReply({ KeyMetadata: { ...key, MultiRegion: true, MultiRegionConfiguration: { ReplicaKeys } } });
+    return jsonReply({
+      KeyMetadata: {
+        ...key,
+        MultiRegion: true,
+        MultiRegionConfiguration: { MultiRegionKeyType: 'PRIMARY', ReplicaKeys },
+      },
+    });
   }
 
   async function create(request: ServiceRequest, { MultiRegion, ...input }: Input): Promise<Reply> {
