@@ -110,6 +110,7 @@ test('rotate --ca locks out every earlier token and certificate, while a job ans
   expect(acknowledged.length).toBeGreaterThan(10);
   expect(await json(`${CONSUL}/v1/kv/written/?keys`)).toEqual(expect.arrayContaining(acknowledged));
   expect(await containers()).toBe(tasks);
+  await eventually(() => on(CLIENT, `${CONSUL}/v1/catalog/node/${CLIENT} | grep _nomad-client-`), 60);
   await expectLockedOut();
   expect((await withOldCertificate()).stderr).toMatch(/UNKNOWN_CA|BAD_CERTIFICATE/);
   const trusted = await ok(on(CLIENT, 'cat $CONSUL_CACERT'));

@@ -32,6 +32,7 @@ import { loginsFile } from './images/logins.ts';
 import { scraperVolume } from './metrics.ts';
 import { dropIntroduction, startsBeforeTokens } from './introduction.ts';
 import { isNomadClient, isNomadServer } from './roles.ts';
+import { dropStaleRegistration } from './stale-registration.ts';
 
 export const LEAVE_DROP_IN = '/etc/systemd/system/nomad.service.d/drover-leave.conf';
 
@@ -78,14 +79,16 @@ function awaitDependencies(cluster: Cluster, node: Member, secrets: ClusterSecre
   if (!isNomadClient(node.spec)) return [];
   const docker: Action = { do: 'unit', name: DOCKER, state: 'started' };
   if (startsBeforeTokens(cluster, node) || !usesConsul(cluster.spec)) return [docker];
+  const token = nodeToken(secrets, 'nomad', node).secret;
   return [
     docker,
-    httpAction(CONSUL, nodeToken(secrets, 'nomad', node).secret, {
+    httpAction(CONSUL, token, {
       what: 'describe itself',
       path: '/v1/agent/self',
       until: { status: [200], seconds: 30 },
       discardBody: true,
     }),
+    ...(node.rotation ? [dropStaleRegistration(node, token)] : []),
   ];
 }
 
