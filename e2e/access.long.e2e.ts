@@ -102,6 +102,7 @@ test("with only the developer's grant, a job is submitted through the tunnel, an
   const script = [...allowed, ...denied.map((one) => `${one} 2>&1 | grep -ci 'permission denied'`)];
   const output = await ok(through(script.join('\n'), busyboxJob('ledger', 'echo counting; sleep 900')));
   expect(output).toMatch(/^counting$[^]*^nomad-client$[^]*^version +1\n1\n1\n1\n1\n$/m);
+  expect((await sandbox.denials()).map(({ action }) => action)).not.toContain('ssm:TerminateSession');
 });
 
 test('that grant gives no other tokens, no view of the cluster, no shell and no other port', async () => {

@@ -51,6 +51,7 @@ export async function loadSimulator(log: (message: string) => void): Promise<Sim
         resource: { resource: wildcardOnly ? '*' : literal, accountId: ACCOUNT },
         contextVariables: {
           'aws:PrincipalArn': principal,
+          ...(principal.includes(':user/') && { 'aws:username': principal.replace(/.*\//, '') }),
           'aws:PrincipalAccount': ACCOUNT,
           'aws:ResourceAccount': resource.split(':')[4] || ACCOUNT,
           'aws:RequestedRegion': REGION,

@@ -1,10 +1,13 @@
 import { AwsError } from '../aws-error.ts';
 import type { Need } from '../iam/needs.ts';
+import type { Principal } from '../types.ts';
 
 /** `authorize` takes the resources of the call's own action, or whole needs. */
 export type Authorize = (needs: readonly (string | Need)[]) => Promise<void>;
 
-export type SsmActions = Readonly<Record<string, (input: never, authorize: Authorize) => Promise<object>>>;
+export type SsmActions = Readonly<
+  Record<string, (input: never, authorize: Authorize, caller: Principal) => Promise<object>>
+>;
 
 export interface Paged {
   readonly MaxResults?: number;

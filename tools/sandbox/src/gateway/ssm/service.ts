@@ -33,6 +33,6 @@ export function ssmService(
       guard.check(request, () =>
         needs.map((need) => (typeof need === 'string' ? { action: `ssm:${request.action}`, resource: need } : need)),
       );
-    return jsonReply(await action(jsonOf(request) as never, authorize));
+    return jsonReply(await action(jsonOf(request) as never, authorize, request.principal));
   };
 }

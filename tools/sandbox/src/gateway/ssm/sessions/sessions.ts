@@ -56,12 +56,12 @@ export function sessionActions(ec2: Ec2, agents: Agents, server: Server, documen
   }
 
   new WebSocketServer({ server }).on('connection', (socket, { url = '' }) => {
-    const id = /^\/v1\/data-channel\/([\w-]+)/.exec(url)?.[1] ?? '';
+    const id = /^\/v1\/data-channel\/([^?]+)/.exec(url)?.[1] ?? '';
     socket.on('error', () => undefined).once('message', (greeting: Buffer) => admit(socket, id, greeting.toString()));
   });
 
   return {
-    async StartSession(input: StartInput, authorize) {
+    async StartSession(input: StartInput, authorize, caller) {
       const { Target, DocumentName = SHELL, Reason = '' } = input;
       const instance = ec2.instances.get(Target);
       const context = instance && resourceTags(instance.tags, 'ssm:resourceTag');
@@ -79,7 +79,9 @@ export function sessionActions(ec2: Ec2, agents: Agents, server: Server, documen
       if (!hosts.commandLine)
         throw new AwsError('TargetNotConnected', 'Simulated hosts take no sessions; container hosts do.');
 
-      const [SessionId, TokenValue] = [`sandbox-${randomBytes(9).toString('hex')}`, randomBytes(32).toString('hex')];
+      // AWS names a user's session after the user, and policies tell a caller's own sessions by that.
+      const owner = caller.kind === 'user' ? caller.arn.split('/').at(-1) : 'sandbox';
+      const [SessionId, TokenValue] = [`${owner}-${randomBytes(9).toString('hex')}`, randomBytes(32).toString('hex')];
       sessions.set(SessionId, { token: TokenValue, kind });
       const { port } = server.address() as AddressInfo;
       const StreamUrl = `ws://127.0.0.1:${port}/v1/data-channel/${SessionId}?role=publish_subscribe`;
