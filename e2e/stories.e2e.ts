@@ -8,6 +8,7 @@ test.each([
   ['joined', 'joined and federated clusters live through the changes and the upkeep of both sides'],
   ['mishaps', 'upkeep goes on around a slow key, a server that is down, and an operation that broke off'],
   ['restored', 'a restore and a repair end only when the jobs really run, whatever has become of the clients'],
+  ['copied', 'CSI volumes and Rancher come back from a copy, under another id'],
   ['recovery', 'a lost quorum is recovered from the servers and state volumes that are left'],
   ['roles', 'the tokens of roles outlive neither their time, their role, a rotation nor a restore'],
   ['quirks', "the EBS driver's reserved tags and spent names, and a revoked root token, stop nothing"],

@@ -55,10 +55,11 @@ export function copyOperations(
         return { status: 500, body: { code: 'NO_COPY', title: 'Eight checks have started no copy.' } };
       },
       async verify() {
-        const copies = [...ec2.snapshots.values()].filter(({ dataOf }) => dataOf);
+        const [{ snapshots }] = (await request('GET /v1/clusters/{name}/backups', { path })).body.backups;
+        const copies = [...ec2.snapshots.values()].filter(({ dataOf, state }) => dataOf && state === 'completed');
         assert.deepEqual(
-          copies.map(({ state }) => state),
-          ['completed'],
+          copies.map(({ dataOf }) => dataOf).sort(),
+          snapshots.map(({ snapshotId }) => snapshotId).sort(),
         );
       },
     },
@@ -80,7 +81,11 @@ export function copyOperations(
           body,
         });
       },
-      verify: () => data.expect('backed up'),
+      async verify() {
+        await data.expect('backed up');
+        for (const { volumeId } of (await request('GET /v1/clusters/{name}', { path })).body.volumes)
+          assert.ok(ec2.snapshots.get(ec2.volumes.get(volumeId).snapshotId)?.dataOf, `${volumeId} is from no copy`);
+      },
     },
   };
 }

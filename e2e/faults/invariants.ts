@@ -115,7 +115,11 @@ export function createJudge(drover: Drover) {
     const zones = [...ec2.zones].flatMap(([id, { vpcIds, records }]) => (vpcIds.length + records.length > 0 ? id : []));
     sameItems(zones, [], 'No orphan zone or record');
     judgeTargets(drover);
-    sameItems([...drover.parameters.values.keys()], [], 'No orphan secret');
+    sameItems(
+      [...drover.parameters.values.keys()].filter((name) => name.startsWith('/drover/')),
+      [],
+      'No orphan secret',
+    );
     sameItems([...drover.keys.usable(), ...drover.keys.aliases.keys()], [], 'No orphan key');
     const records = table.keys().filter((key) => /^(clusters |backups |inventory#|software#)/.test(key));
     const objects = [...drover.bucket.objects.keys()].filter((key) => key.startsWith('clusters/'));

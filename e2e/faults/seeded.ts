@@ -201,8 +201,8 @@ export const SEEDED: Record<string, Seeded> = {
   'timed-out': cutOff('TIMED_OUT'),
 
   'racing-requests'({ name, send, drover }, hit) {
-    // Work on tokens takes no lock, so there is nothing to race for.
-    if (name.endsWith('-tokens')) return {};
+    // Work on tokens and copies takes no lock, so there is nothing to race for.
+    if (name.endsWith('-tokens') || name === 'copy') return {};
     const operations = drover.executions.size;
     const twins = [1, 2].map(() => sleep(below(60)).then(() => send()));
     let rival;
