@@ -39,6 +39,6 @@ export async function keyToBorrow(
   if (isFree && tags.get(TAG.allow) === backup.cluster && (tags.get(TAG.copy) ?? mark) === mark) return KeyId;
   throw refusal(
     `${KeyId} belongs to another cluster`,
-    `Once that is gone, have the key's owner remove its tags ${TAG.stack} and ${TAG.clusterId}, and tag it ${TAG.allow}=${backup.cluster}.`,
+    `Once that is gone, have the key's owner remove its alias and its tags ${TAG.stack} and ${TAG.clusterId}, and tag it ${TAG.allow}=${backup.cluster}.`,
   );
 }
