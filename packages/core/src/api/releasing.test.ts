@@ -148,3 +148,18 @@ test('a guest that joins while the files are written keeps its host from being r
   await drover.startApply(GUEST);
   expect(await codeOf(drover.request(`${route()}?receipt=${receipt}`))).toBe('CLUSTER_JOINED');
 });
+
+test('a volume that was adopted stays released when its first cluster is restored and deleted', async () => {
+  const drover = await deployWith(MACHINES);
+  await drover.succeed('POST /v1/clusters/shop/backups');
+  await drover.succeed('DELETE /v1/clusters/shop');
+  const [{ volumeId }] = (await drover.get('/v1/volumes')).volumes;
+  await drover.apply({ groups: { db: { count: 1 } } });
+  await drover.apply({ groups: { db: { count: 1, volumes: { data: { ...db(1).volumes.data, adopt: true } } } } });
+  expect(importedIds(await release(drover))).toContain(volumeId);
+  const before = structuredClone(drover.aws.store.get(volumeId));
+
+  await drover.succeed('POST /v1/clusters/shop/restore?allowRemove=true&allowReplace=true');
+  await drover.succeed('DELETE /v1/clusters/shop?deleteVolumes=true');
+  expect(drover.aws.store.get(volumeId)).toEqual(before);
+});
