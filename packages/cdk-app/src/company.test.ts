@@ -179,7 +179,10 @@ describe('a grant for a prefix', () => {
     'POST /v1/clusters/{name}/plan',
     'POST /v1/clusters/{name}/restore',
     'POST /v1/clusters/{name}/restore/plan',
+    'PUT /v1/clusters/{name}/import',
   ];
+  /** The stack has the policies for these only without a prefix. */
+  const isStackWide = (route) => /\/(export|release)\b/.test(route);
 
   test.each(Object.entries(ROUTES))('reaches %s only within it', async (route, kind) => {
     const policy = named(`${OTHER_GRANTS[route] ?? GRANTS[kind]}PolicyForShopDash`).Properties.PolicyDocument;
@@ -196,7 +199,7 @@ describe('a grant for a prefix', () => {
             .replaceAll(/\{\w+\}/g, 'shop-web')}`,
         ),
       );
-    expect(await may('shop-web')).toBe(!REACH_FURTHER.includes(route));
+    expect(await may('shop-web')).toBe(!REACH_FURTHER.includes(route) && !isStackWide(route));
     for (const other of ['bank', 'shop', 'my-shop-web']) expect(await may(other), other).toBe(false);
   });
 });
