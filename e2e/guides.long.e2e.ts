@@ -45,7 +45,7 @@ test('a plan that CI has saved is applied, and leaves no drift', async () => {
 
 test('a lost cluster is rebuilt from an exported copy, whose file openssl can read', async () => {
   expect(await guide('region')).toMatch(/shop is deleted[^]*"name": "shop"/);
-  expect([(await viewOf(sandbox, 'shop')).state, await succeeded()]).toEqual(['ready', ['restore']]);
+  expect([(await viewOf(sandbox, 'shop')).state, await succeeded()]).toEqual(['ready', ['restore', 'delete', 'apply']]);
 });
 
 test("a role's tokens are issued and revoked, and the cluster is rotated", async () => {

@@ -9,16 +9,14 @@ const BLOCK =
 const NEXT_STEP = '@@ next step @@\n';
 
 /** Addresses, ids and times differ from run to run, and the widths of columns with them. */
-const VARYING = /\b(?:\d+(?:\.\d+){3}(?::\d+)?|(?:i|vol|snap)-[\da-f]{17}|\d{17}-[\da-f]{8}|(?:\d+m )?\d+s)\b/g;
+const VARYING = /\b(?:\d+(?:\.\d+){3}(?::\d+)?|(?:i|vol|snap)-[\da-f]{17}|\d{17}-[\da-f]{8}|(?:\d+m)?\d+s)\b/g;
 const steady = (line: string) => line.replace(VARYING, '*').replace(/ +/g, ' ').trim();
 
-/** The first line shown that the output lacks at its place. Lines may be left out, and `…` cuts one short. */
-export function firstMissing(shown: string, output: string) {
+/** The first line shown that the output lacks at its place. A page may leave lines out. */
+function firstMissing(shown: string, output: string) {
   const lines = output.split('\n').map(steady);
-  return shown.split('\n').find((line) => {
-    const [start, isCut] = [steady(line.replace(/…$/, '')), line.endsWith('…')];
-    if (start === '') return false;
-    const at = lines.findIndex((one) => (isCut ? one.startsWith(start) : one === start));
+  return (shown.match(/.+/g) ?? []).find((line) => {
+    const at = lines.indexOf(steady(line));
     lines.splice(0, at + 1);
     return at < 0;
   });
@@ -36,8 +34,8 @@ function extend(file: string, text: string) {
 function stepsOf(page: string) {
   return [...readFileSync(join(ROOT, 'docs', page), 'utf8').matchAll(BLOCK)].flatMap(({ groups }) => {
     const { verb, file, language, text, shown = '' } = groups!;
-    if (file) return [{ script: verb === 'as' ? save(file, text!) : extend(file, text!), shown }];
-    return language === 'sh' ? [{ script: text!, shown }] : [];
+    if (language === 'sh') return [{ script: text!, shown }];
+    return file ? [{ script: verb === 'as' ? save(file, text!) : extend(file, text!), shown }] : [];
   });
 }
 

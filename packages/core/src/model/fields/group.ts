@@ -34,7 +34,7 @@ export const groupFields = {
     .describe("The group's former name. Its volumes go to the nodes of the new name, which get new root disks."),
   disposable: boolean
     .default(false)
-    .describe('With true, its root disks hold no data, so replacing or removing a node needs no consent.'),
+    .describe('With true, its root disks hold no data, so replacing or removing a node needs no flag.'),
   roles: listOf(text).default([]),
   image: image
     .default('ubuntu-24.04')

@@ -24,5 +24,5 @@ export const certificates = section({
     // Apple's systems refuse a server certificate that lasts more than 825 days.
     .refine((value) => millisecondsIn(value) <= millisecondsIn('825d'), explained('is too long', 'Give at most 825d.'))
     .default('730d')
-    .describe('Renewal comes at half of it. Less than 1d is for tests: it leaves no time to mend a failed renewal.'),
+    .describe('Renewal comes at half of it. Less than 1d is for tests: it leaves no time to fix a failed renewal.'),
 });

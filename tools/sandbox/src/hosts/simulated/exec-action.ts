@@ -36,6 +36,9 @@ function runOrdinary({ files }: Host, { argv: [name = '', ...rest], env, stdin }
       return { status: 1 };
     case 'test':
       return { status: /^-[de]$/.test(rest[0] ?? '') && files.list(rest[1] ?? '').length > 0 ? 0 : 1 };
+    case 'pg_isready':
+      // No PostgreSQL runs here. This stand-in answers while a volume is at its data directory.
+      return { status: files.mounts.has('/var/lib/postgresql') ? 0 : 2 };
     case 'ls':
       return {
         status: 0,
