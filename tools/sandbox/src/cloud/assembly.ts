@@ -1,7 +1,7 @@
 import type { DroverStackSettings } from '@drover/cdk-app/stack';
 import type { Settings } from '@drover/core';
 import { MIRROR_NAMES } from '@drover/core/software';
-import { cpSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { cpSync, globSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { cached, cacheDirectory, recipeKey } from '../programs/cache.ts';
 import type { Log } from '../programs/execute.ts';
@@ -25,8 +25,9 @@ const PLACEHOLDERS: ReleaseSource = {
  * name that it does not know, so it gets those that its manual lists.
  */
 function mirrorsFor(checkout: string): Record<string, string> {
-  const isKnown = (name: string): boolean =>
-    checkout === THIS_CHECKOUT || readFileSync(join(checkout, 'docs/deploy.md'), 'utf8').includes(`\`${name}\``);
+  const pages = globSync('docs/**/deploy.md', { cwd: checkout });
+  const manual = pages.map((page) => readFileSync(join(checkout, page), 'utf8')).join('');
+  const isKnown = (name: string): boolean => checkout === THIS_CHECKOUT || manual.includes(`\`${name}\``);
   return Object.fromEntries(MIRROR_NAMES.filter(isKnown).map((name) => [name, `${PLACEHOLDERS.mirror}/${name}`]));
 }
 
