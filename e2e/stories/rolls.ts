@@ -114,7 +114,7 @@ export async function startParts() {
       const others = await Promise.all([2, 3, 4].map((index) => instanceOf(`client-${index}`)));
       const reached = new Set();
       onCall = async (step, action, input) => {
-        if (action === 'SendCommand' && !/Mend|Recheck/.test(step)) for (const id of input.InstanceIds) reached.add(id);
+        if (action === 'SendCommand' && !/Fix|Recheck/.test(step)) for (const id of input.InstanceIds) reached.add(id);
       };
       const path = { name: 'shop', node: 'shop-client-1' };
       await operator.succeeded(await operator.ask('POST /v1/clusters/{name}/nodes/{node}/replace', { path }));

@@ -12,6 +12,8 @@ async function main(args: readonly string[]): Promise<number> {
 
   // Compiling a schema pays only when it checks many values.
   z.config({ jitless: true });
+  // The bundle has its own copy of the SDK, so which Node later copies will need is nothing to the user.
+  process.env['AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED'] ??= 'true';
   const { run } = await import('./program.ts');
   return run(args, { terminal, clock: systemClock, env: process.env });
 }

@@ -6,7 +6,7 @@ const isSystemError = (error: unknown): error is NodeJS.ErrnoException => error 
 /** Only a fault in Drover itself shows its stack. What the operating system refuses is none. */
 function asCliError(error: unknown): CliError {
   if (error instanceof CliError) return error;
-  if (isSystemError(error)) return new CliError(EXIT.failed, error.message, 'Mend that, and run the command again.');
+  if (isSystemError(error)) return new CliError(EXIT.failed, error.message, 'Fix that, and run the command again.');
   const stack = error instanceof Error ? error.stack : undefined;
   const hint = 'This is a fault in Drover.';
   return new CliError(EXIT.failed, stack ?? String(error), hint, { code: 'INTERNAL_ERROR', title: String(error) });

@@ -31,7 +31,7 @@ export const badRequest = (title: string, hint: string): Refusal => new Refusal(
 export function problemFor(error: unknown): ProblemDocument {
   if (error instanceof Refusal) return error.problem;
   if (error instanceof InvalidSpecError) {
-    const [title, hint] = ['The cluster file cannot be applied.', 'Mend each of its problems. Nothing was changed.'];
+    const [title, hint] = ['The cluster file cannot be applied.', 'Fix each of its problems. Nothing was changed.'];
     return { status: 422, code: 'INVALID_SPEC', title, hint, problems: error.problems };
   }
   if (isTransient(error)) {

@@ -39,7 +39,7 @@ export const WORKFLOWS = {
     { name: 'Pin versions and secrets', worker: 'pins', jumps: ['Build network'] },
     { name: 'Vet the change', worker: 'nodes' },
     { name: 'Build network', worker: 'network' },
-    { name: 'Mend nodes', worker: 'nodes' },
+    { name: 'Fix nodes', worker: 'nodes' },
     ...ROUNDS,
     { name: 'Recheck nodes', worker: 'nodes' },
     { name: 'Run workloads', worker: 'nodes', jumps: [ROUND_START, 'Record success'] },
@@ -61,7 +61,7 @@ export const WORKFLOWS = {
     { name: 'Let cluster go', worker: 'records' },
   ],
   repair: [
-    { name: 'Mend nodes', worker: 'nodes', jumps: ['Record success'] },
+    { name: 'Fix nodes', worker: 'nodes', jumps: ['Record success'] },
     { name: 'Pin versions and secrets', worker: 'pins' },
     ...ROUNDS,
     { name: 'Recheck nodes', worker: 'nodes' },

@@ -1,6 +1,5 @@
 import type { EditedNode, Effect } from '../model/change-rules.ts';
 import type { NodeRecord } from '../model/records.ts';
-import type { GroupSpec } from '../model/spec.ts';
 import { setupOf, type Setup, type SetupFile } from '../user-data/setup.ts';
 import type { Situation } from './situation.ts';
 

@@ -19,7 +19,7 @@ test('no server is chosen while the quorum cannot spare it', async () => {
   expect(operation.failure).toMatchObject({
     code: 'QUORUM_AT_RISK',
     step: 'Choose nodes',
-    hint: expect.stringContaining('Mend shop-server-3 first'),
+    hint: expect.stringContaining('Fix shop-server-3 first'),
   });
   expect(replaced(operation)).toEqual([]);
   expect(aws.inputsOf('TerminateInstances')).toEqual([]);

@@ -15,7 +15,7 @@ async function snapshot(context: NodeContext): Promise<void> {
       ...failures[0],
       code: 'BACKUP_INCOMPLETE',
       message: whatIsMissing(backup),
-      hint: `The rest is saved, and \`drover backups ${owner.cluster}\` lists it. Mend what is named, and back up again.`,
+      hint: `The rest is saved, and \`drover backups ${owner.cluster}\` lists it. Fix what is named, and back up again.`,
     });
   }
   if (backup.reason === 'creation') await updateCluster(store, owner.cluster, { backedUpAt: backup.takenAt });

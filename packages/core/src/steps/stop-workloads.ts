@@ -22,7 +22,7 @@ async function leaveJoined({ store, owner, operation }: NodeContext, software: S
     throw new DroverError({
       ...error.failure,
       message: `The cluster could not leave ${what}. ${error.message}`,
-      hint: 'Mend the cause, and delete again. If that fails too, the delete goes on and leaves its tokens there.',
+      hint: 'Fix the cause, and delete again. If that fails too, the delete goes on and leaves its tokens there.',
     });
   }
 }

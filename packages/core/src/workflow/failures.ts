@@ -14,7 +14,7 @@ function awsFailure({ kind, message }: AwsError): Failure {
     const hint = "Check the account's service control policies, and the drover:allow tag of what the file refers to.";
     return { code: 'AWS_DENIED', message, hint };
   }
-  return { code: 'AWS_ERROR', message, hint: 'Mend what AWS names, then run the command again.' };
+  return { code: 'AWS_ERROR', message, hint: 'Fix what AWS names, then run the command again.' };
 }
 
 function describe(error: unknown): Failure {

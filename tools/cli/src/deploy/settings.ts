@@ -21,7 +21,7 @@ function contextIn(file: string): Record<string, unknown> {
   try {
     return { ...(JSON.parse(readFileSync(file, 'utf8').trim()) as { context?: Record<string, unknown> }).context };
   } catch (error) {
-    const hint = 'Mend it, or deploy from another folder.';
+    const hint = 'Fix it, or deploy from another folder.';
     throw new CliError(EXIT.badInput, `${file} cannot be read: ${(error as Error).message}`, hint);
   }
 }

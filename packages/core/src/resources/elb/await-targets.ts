@@ -10,7 +10,7 @@ const REGISTRATION_SECONDS = 600;
 
 const hintFor = ({ own, port }: Membership): string =>
   own
-    ? `Every node of the group must serve port ${port} and pass the check. Start what should listen there, or mend \`targetPort\` or \`healthPath\`, and apply again.`
+    ? `Every node of the group must serve port ${port} and pass the check. Start what should listen there, or fix \`targetPort\` or \`healthPath\`, and apply again.`
     : "Every node of the group must pass the target group's check. Start what should listen there, let the balancer in with `ingress` or `securityGroups`, and apply again.";
 
 async function awaitIn(context: TargetContext, membership: Membership, nodes: readonly NodeRecord[]): Promise<void> {

@@ -67,7 +67,7 @@ describe('the guard', () => {
   });
 
   it('names the server to mend, and the way back from a lost quorum', async () => {
-    expect((await guard('hhs', 'server-1', 'replace')).failure.hint).toContain('Mend shop-server-3');
+    expect((await guard('hhs', 'server-1', 'replace')).failure.hint).toContain('Fix shop-server-3');
     expect((await guard('sss', 'server-1', 'replace')).failure.hint).toContain('drover restore shop');
   });
 

@@ -95,7 +95,7 @@ export function awaitSpare(api: ServerApi, departures: readonly Departure[]): Pr
       message: `${agent.title} cannot spare ${names}: ${voters.length - unhealthy.length} of its ${voters.length} voters are healthy`,
       hint:
         unhealthy.length > 0
-          ? `Mend ${someOf(unhealthy)} first, on the node or with \`drover replace\`, and apply again.`
+          ? `Fix ${someOf(unhealthy)} first, on the node or with \`drover replace\`, and apply again.`
           : 'Apply a file that has three servers or more, or one that changes nothing but their count.',
     });
   });

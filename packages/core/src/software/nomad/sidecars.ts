@@ -77,7 +77,7 @@ export async function restartSidecars(session: Session): Promise<void> {
     const next = jobs.flatMap((all) => (all.every(({ State }) => State === 'running') && all.find(isOld)) || []);
     await api.send('restart sidecars', next.map(restart));
     const message = `${counted(left.length, 'sidecar')} must still restart, such as ${left[0]?.task} of ${left[0]?.JobID}`;
-    const hint = 'Mend or stop that job, and run the command again.';
+    const hint = 'Fix or stop that job, and run the command again.';
     return new NotYet(() => Promise.resolve({ code: 'JOB_FAILED', message, hint }), message);
   });
 }

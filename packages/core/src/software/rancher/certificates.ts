@@ -99,6 +99,6 @@ export async function renewClusterCertificates(api: RancherApi): Promise<void> {
     const obstacle = await api.session.once(label, () => api.until(label, () => rotateIfDue(api, name)));
     if (obstacle) obstacles.push(obstacle);
   }
-  const hint = 'Mend the cluster. The renewal is tried again by itself.';
+  const hint = 'Fix the cluster. The renewal is tried again by itself.';
   if (obstacles.length > 0) throw new DroverError({ code: 'RANCHER_NOT_READY', message: obstacles.join(' '), hint });
 }

@@ -52,7 +52,7 @@ async function guardServers(
     throw refusal(
       live.node,
       `${live.node.name} cannot be spared while ${unready.name} is not ready.`,
-      `Mend or replace ${unready.name} first.`,
+      `Fix or replace ${unready.name} first.`,
     );
 }
 

@@ -65,7 +65,7 @@ async function guard(session: Session, all: readonly Departure[]): Promise<void>
     return new NotYet({
       code: 'QUORUM_AT_RISK',
       message: `Vault cannot spare ${someOf(departures.map(({ node }) => node.name))}: ${healthy} of its ${voters.length} voters are healthy`,
-      hint: 'Mend the other servers first, on the node or with `drover replace`, or use three servers or more.',
+      hint: 'Fix the other servers first, on the node or with `drover replace`, or use three servers or more.',
     });
   });
 }

@@ -26,7 +26,7 @@ export interface Probes {
 }
 
 const NO_SUCH_COMMAND = 127;
-const UNIT_HINT = 'Mend what its log shows and apply, or use `drover replace`.';
+const UNIT_HINT = 'Fix what its log shows and apply, or use `drover replace`.';
 
 /** The hint follows from the log, if that shows a known cause. */
 function causeWith(cause: string, whole: string, usualHint: string): Cause {
@@ -35,7 +35,7 @@ function causeWith(cause: string, whole: string, usualHint: string): Cause {
 }
 
 function bootCauses({ userDataFailure, booted, cloudInit }: Probes): Cause[] {
-  const hint = "Mend the group's cloudInit, and apply.";
+  const hint = "Fix the group's cloudInit, and apply.";
   if (userDataFailure.status === 0) {
     const [what, ...log] = userDataFailure.output.split('\n');
     return [causeWith(`User-data failed at: ${what}`, log.join('\n'), hint)];

@@ -4,6 +4,7 @@ import type { Pins } from '../../model/pins.ts';
 import type { Resource } from '../../model/resources.ts';
 import { wantedResources } from '../../plan/wanted-resources.ts';
 import type { NetworkDeps } from '../../resources/network-context.ts';
+import type { SoftwareResourceContext } from '../../resources/resource-kind.ts';
 import { kindOf } from '../../resources/resource-kinds.ts';
 import { clusterData } from '../../state/cluster-data.ts';
 import { releasedClusters } from '../../state/released.ts';
@@ -21,7 +22,7 @@ async function reportOnce({ store, operation, progress }: ResourceContext, messa
   await said.set({ [digest(message)]: true });
 }
 
-export function contextOf(context: ResourceContext) {
+export function contextOf(context: ResourceContext): SoftwareResourceContext {
   const { settings, cluster, spec, pins, inventory, operation } = context;
   const data = clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
   const { poll, once } = context.progress;

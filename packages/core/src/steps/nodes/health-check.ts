@@ -35,7 +35,7 @@ async function awaitGroup(link: Link, group: string, nodes: readonly Member[]): 
     const [[node, log] = []] = failed;
     if (!node) return undefined;
     const seen = `healthCheck fails on ${someOf([...failed.keys()])}`;
-    const hint = 'No further node was changed. Mend the cause and run the command again, or apply the earlier file.';
+    const hint = 'No further node was changed. Fix the cause and run the command again, or apply the earlier file.';
     return new NotYet({ code: 'HEALTH_CHECK_FAILED', node, message: `After ${seconds} s, ${seen}.`, hint, log }, seen);
   };
   await link.progress.poll(`healthy ${group}`, seconds, attempt, PAUSE_MS);

@@ -66,7 +66,7 @@ async function awaitReboots(link: Link, rebooting: () => NodeRecord[]): Promise<
     });
     if (names().length === 0) return undefined;
     const seen = `${someOf(names())} has not come back from its reboot.`;
-    const hint = `\`drover diagnose ${link.data.name}\` shows its console. Mend the cause, and patch again.`;
+    const hint = `\`drover diagnose ${link.data.name}\` shows its console. Fix the cause, and patch again.`;
     return new NotYet(
       { code: PATCH.code, node: names()[0], message: `After ${REBOOT_MINUTES} minutes, ${seen}`, hint },
       seen,

@@ -24,7 +24,7 @@ const LEAST_PAUSE_MS = 1000;
 const failure = ({ owner }: GuestContext, name: string, what: string) => ({
   code: 'GUEST_NOT_ROTATED',
   message: `Cluster ${name}, which has joined ${owner.cluster}, ${what}`,
-  hint: `Mend or delete ${name}, and run \`drover rotate ${owner.cluster}\` again. What ${name} relies on stays valid until then.`,
+  hint: `Fix or delete ${name}, and run \`drover rotate ${owner.cluster}\` again. What ${name} relies on stays valid until then.`,
 });
 
 /** Returns the id of the guest's operation, or null for a guest that is gone. */

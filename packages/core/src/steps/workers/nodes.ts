@@ -21,7 +21,7 @@ import { examineNodes } from '../examine-nodes.ts';
 import { forgetNodes } from '../forget-nodes.ts';
 import { nameInstances } from '../machines/naming.ts';
 import { manageTokens } from '../manage-tokens.ts';
-import { mendNodes } from '../mend-nodes.ts';
+import { fixNodes } from '../fix-nodes.ts';
 import { mountVolume } from '../mount-volume.ts';
 import type { NodeDeps } from '../nodes/context.ts';
 import { certifyClients } from '../nodes/start.ts';
@@ -42,7 +42,7 @@ import { vetChange } from '../vet-the-change.ts';
 
 export const STEPS: Record<PhaseOf<'nodes'>, Step<NodeDeps & CopyDeps>> = {
   'Vet the change': vetChange,
-  'Mend nodes': mendNodes,
+  'Fix nodes': fixNodes,
   'Recheck nodes': recheckNodes,
   'Choose nodes': chooseNodes,
   'Drain nodes': drainNodes,

@@ -74,7 +74,7 @@ const reasonFor = ({ observed }: Shortfall): string => whyUnplaced(observed) ?? 
 
 async function explain(api: ServerApi, first: Shortfall, all: readonly Shortfall[]): Promise<Failure> {
   const subject = `The job ${nameOf(first.job)} ran at the time of the backup, and`;
-  const hint = `The state is restored. Mend or stop ${someOf(all.map(({ job }) => nameOf(job)))}, and run \`drover apply\`.`;
+  const hint = `The state is restored. Fix or stop ${someOf(all.map(({ job }) => nameOf(job)))}, and run \`drover apply\`.`;
   const attempt = attemptIn(first);
   if (!attempt) return { code: 'JOB_NOT_PLACED', message: `${subject} cannot be placed: ${reasonFor(first)}`, hint };
   return withTaskLog(api, first.job, { code: 'JOB_FAILED', message: `${subject} does not start`, hint }, attempt);

@@ -77,7 +77,7 @@ test('an apply says at once that the servers are down, if it has nothing that co
   const file = consulCluster({ count: 1 });
   const drover = await deployWith(file);
   breakConsul(drover, 'shop-server-1');
-  expect((await drover.tryApply(file)).failure).toMatchObject({ code: 'SERVER_UNHEALTHY', step: 'Mend nodes' });
+  expect((await drover.tryApply(file)).failure).toMatchObject({ code: 'SERVER_UNHEALTHY', step: 'Fix nodes' });
 });
 
 test('clients are added beside a sick server and a sick client', async () => {

@@ -57,13 +57,13 @@ async function requireQuorum(context: NodeContext): Promise<void> {
       code: 'SERVER_UNHEALTHY',
       node,
       message: `${loss}. On ${node}, ${down.get(node)}.`,
-      hint: `\`drover diagnose ${owner.cluster}\` shows their logs. Mend the cause, and apply again.`,
+      hint: `\`drover diagnose ${owner.cluster}\` shows their logs. Fix the cause, and apply again.`,
     });
   }
 }
 
 /** Looks inside the nodes, and takes the lower rungs of the ladder. The rounds go on beside the nodes that stay unwell. */
-export async function mendNodes(context: NodeContext): Promise<Jump | undefined> {
+export async function fixNodes(context: NodeContext): Promise<Jump | undefined> {
   const { inventory, operation, progress } = context;
   const { repair } = operation.options ?? {};
   if (operation.kind === 'patch' && inventory.nodes.length === 0) return 'Record success';
