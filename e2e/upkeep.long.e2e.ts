@@ -30,6 +30,7 @@ const post = (path: string) => sandbox.api('POST', `/v1/clusters/ops/${path}`);
 const view = () => viewOf(sandbox, 'ops');
 const instances = async () => Object.fromEntries((await view()).nodes.map((node) => [node.name, node.instanceId]));
 const backups = async () => (await sandbox.api('GET', '/v1/clusters/ops/backups')).body.backups;
+const token = async () => (await sandbox.api('GET', '/v1/credentials/ops')).body.env.NOMAD_TOKEN;
 const snapshots = async () => (await new EC2(sandbox.aws).describeSnapshots({ OwnerIds: ['self'] })).Snapshots!;
 const objects = async () =>
   (
@@ -171,7 +172,7 @@ test('a damaged backup is refused before anything is replaced', async () => {
 });
 
 test('without quorum the check only advises; restore rebuilds the servers and keeps the disk that is left', async () => {
-  const before = await instances();
+  const [before, earlierToken] = [await instances(), await token()];
   await destroy(sandbox, 'ops', SERVERS.slice(0, 2));
   expect((await checkChangesNothing()).health.advice).toEqual([expect.stringContaining('drover restore ops')]);
 
@@ -183,19 +184,22 @@ test('without quorum the check only advises; restore rebuilds the servers and ke
   const after = await instances();
   expect(Object.keys(after).filter((name) => after[name] !== before[name])).toEqual(SERVERS);
   expect([(await view()).state, await planOf(sandbox, file)]).toEqual(['ready', []]);
+  // The backup is from before the rotation, so the operators get a new token.
+  expect(await token()).toMatch(/^[0-9a-f-]{36}$/);
+  expect(await token()).not.toBe(earlierToken);
 });
 
 test('a deleted cluster comes back from its backup, and --delete-volumes leaves nothing', async () => {
   const remove = async (query = '') =>
     succeeded(sandbox, (await sandbox.api('DELETE', `/v1/clusters/ops${query}`)).body);
-  const tokens = async () => (await sandbox.api('GET', '/v1/credentials/ops')).body.env.NOMAD_TOKEN;
-  const before = await tokens();
+  await run('backups');
+  const before = await token();
   expect((await remove()).kept.map(({ kind }) => kind)).toEqual(expect.arrayContaining(['backup', 'secrets']));
   await run('restore');
   expect(
     (await sandbox.api('GET', '/v1/volumes')).body.volumes.filter(({ name }) => name.endsWith('/state')),
   ).toHaveLength(3);
-  expect([(await view()).state, await tokens()]).toEqual(['ready', before]);
+  expect([(await view()).state, await token()]).toEqual(['ready', before]);
 
   await remove('?deleteVolumes=true');
   expect([await leftovers(sandbox, 'ops'), await snapshots(), await objects()]).toEqual([[], [], []]);
