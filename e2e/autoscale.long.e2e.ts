@@ -39,7 +39,7 @@ describe.each(['simulated', 'containers'] as const)('on %s hosts', (hosts) => {
       await applyThroughApi(sandbox, file);
       const nomad = hosts === 'containers' ? await nomadOperator(sandbox, 'auto') : undefined;
       const running = async () =>
-        (await nomad?.get('/v1/allocations'))
+        (await nomad!.get('/v1/allocations'))
           .flatMap((one) => (one.ClientStatus === 'running' ? one.NodeName : []))
           .sort();
 

@@ -9,7 +9,7 @@ import { said, startOperator } from './operator.ts';
 const needs = (LTarget: string, RTarget: string) => ({ Constraints: [{ LTarget, RTarget, Operand: '=' }] });
 
 export async function startParts() {
-  let onCall = (_action: string) => undefined;
+  let onCall: (action: string) => unknown = () => undefined;
   const operator = await startOperator('shop', async ({ action }, proceed) => (onCall(action), proceed()));
   const { drover, apply, ended, view, plan, ask } = operator;
   const file = {
