@@ -62,6 +62,11 @@ const isOn =
   ({ allocations }: Claim): boolean =>
     allocations.some(({ NodeID }) => nodeIds.includes(NodeID));
 
+const isLive = ({ ClientStatus }: z.output<typeof holder>): boolean => /pending|running/.test(ClientStatus);
+
+const collectGarbage = (api: ServerApi): Promise<unknown> =>
+  api.send('collect', [{ what: 'collect garbage', method: 'PUT', path: '/v1/system/gc' }]);
+
 const notReleased = (claims: readonly Claim[]): string | undefined =>
   claims[0] && `Going on, though Nomad has not yet released ${someOf(claims.map(({ volume }) => nameOf(volume)))}`;
 
@@ -84,13 +89,15 @@ export async function releaseClaimsOf(api: ServerApi, nodeIds: readonly string[]
       (claim) => volumes.some(same(claim.volume)) && (isOn(nodeIds)(claim) || claim.allocations.length === 0),
     );
     const hasEnded = ({ allocations }: Claim): boolean =>
-      allocations.every(
-        ({ NodeID, ClientStatus }) => !nodeIds.includes(NodeID) || !/pending|running/.test(ClientStatus),
-      );
-    if (held.some(hasEnded))
-      await api.send('collect', [{ what: 'collect garbage', method: 'PUT', path: '/v1/system/gc' }]);
+      allocations.every((one) => !nodeIds.includes(one.NodeID) || !isLive(one));
+    if (held.some(hasEnded)) await collectGarbage(api);
     return notReleased(held);
   });
+}
+
+/** If no plugin runs just as an allocation ends, Nomad tries to release its claim again only five minutes later. */
+export async function releaseEndedClaims(api: ServerApi): Promise<void> {
+  if ((await listClaims(api)).some(({ allocations }) => !allocations.some(isLive))) await collectGarbage(api);
 }
 
 const stillClaimed = (claims: readonly Claim[], hint: string): NotYet =>

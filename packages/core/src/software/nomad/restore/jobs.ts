@@ -4,6 +4,7 @@ import { DroverError, type Failure } from '../../../errors.ts';
 import { NotYet } from '../../../model/progress.ts';
 import { someOf } from '../../../text.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
+import { releaseEndedClaims } from '../csi/claims.ts';
 import { observation, takeObserved, whyUnplaced, withTaskLog, type Observed } from '../jobs/observe.ts';
 import { nameOf, pathOf } from '../ledger.ts';
 import { evaluateRequest, jobOf, liveAllocations, type LiveAllocation } from './allocations.ts';
@@ -41,11 +42,15 @@ interface Shortfall {
   readonly observed: Observed;
   /** Whether one of its groups runs nothing at all. */
   readonly isDown: boolean;
+  /** Whether an allocation has begun to run since they were counted. */
+  readonly isStale: boolean;
 }
 
 /** Finds the jobs that run less than they did, unless they have since been stopped or scaled down. */
 async function findShortfalls(api: ServerApi, expected: readonly RunningJob[]): Promise<Shortfall[]> {
-  const now = new Map(runningJobs(await liveAllocations(api)).map((job) => [nameOf(job), job.groups]));
+  const live = await liveAllocations(api);
+  const running = new Set(live.flatMap(({ ID, ClientStatus }) => (ClientStatus === 'running' ? ID : [])));
+  const now = new Map(runningJobs(live).map((job) => [nameOf(job), job.groups]));
   const count = (job: RunningJob, group: string): number => now.get(nameOf(job))?.[group] ?? 0;
   const suspects = expected.filter((job) => Object.entries(job.groups).some(([name, then]) => count(job, name) < then));
   const answers = await api.sendWithRetry(
@@ -60,7 +65,9 @@ async function findShortfalls(api: ServerApi, expected: readonly RunningJob[]): 
       ({ Name, Count }) => count(job, Name) < Math.min(job.groups[Name] ?? 0, Type === 'system' ? Infinity : Count),
     );
     if (Stop || short.length === 0) return [];
-    return [{ job, observed: takeObserved(api, observed), isDown: short.some(({ Name }) => count(job, Name) === 0) }];
+    const seen = takeObserved(api, observed);
+    const isStale = seen.allocations.some(({ ID, ClientStatus }) => ClientStatus === 'running' && !running.has(ID));
+    return [{ job, observed: seen, isStale, isDown: short.some(({ Name }) => count(job, Name) === 0) }];
   });
 }
 
@@ -87,14 +94,17 @@ export async function awaitJobs(api: ServerApi, expected: readonly RunningJob[])
   await session.poll('restore: jobs', DEADLINE_SECONDS, async () => {
     const waited = (session.now() - since) / 1000;
     const shortfalls = await findShortfalls(api, expected);
-    const open = shortfalls.filter((one) => waited < PLACEMENT_SECONDS || attemptIn(one));
+    const open = shortfalls.filter((one) => waited < PLACEMENT_SECONDS || one.isStale || attemptIn(one));
     const [first] = open;
     if (first) {
       await session.report(`Waiting for ${someOf(open.map(({ job }) => nameOf(job)))} to run again`);
       // Nomad does not try again by itself once a missing volume is back, and waits ever longer after a failure.
       const requests = open.map(({ job }) => evaluateRequest(job));
       const turn = `evaluate ${Math.floor(waited / EVALUATE_EVERY_SECONDS)}`;
-      await session.once(turn, async () => void (await api.send(`${turn} ${digest(requests)}`, requests)));
+      await session.once(turn, async () => {
+        if (waited >= EVALUATE_EVERY_SECONDS) await releaseEndedClaims(api);
+        await api.send(`${turn} ${digest(requests)}`, requests);
+      });
       const reason = attemptIn(first) ? 'a task has not started' : reasonFor(first);
       return new NotYet(() => explain(api, first, open), `The job ${nameOf(first.job)} does not run: ${reason}`);
     }
