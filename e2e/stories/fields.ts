@@ -104,8 +104,8 @@ export function startParts() {
   return {
     ...Object.fromEntries(clusters.map(([name, cluster]) => [`the fields of ${name}`, () => tryEach(cluster)])),
     async 'no field of the schema is left out'() {
-      // The name says which cluster is meant, and `defaults` has the fields of a group.
-      const fields = fieldsUnder(fileSchema, []).filter((path) => !/^(name$|defaults\.)/.test(path));
+      // The name says which cluster is meant, the reader resolves `extends`, and `defaults` has the fields of a group.
+      const fields = fieldsUnder(fileSchema, []).filter((path) => !/^(name$|extends$|defaults\.)/.test(path));
       assert.deepEqual(
         fields.filter((path) => !covered.has(AS_A_WHOLE.exec(path)?.[0] ?? path)),
         [],
