@@ -131,6 +131,8 @@ test('with two of three servers gone nothing changes; with all gone, restore bri
   ).SecretID;
   const nomadToken = JSON.parse(await ok(run(SERVERS[0], 'nomad acl token create -type management -json'))).SecretID;
   await ok(run(SERVERS[0], 'nomad var put kept word=encrypted'));
+  // A restore replaces a task that the backup caught starting, and these must stay.
+  await eventually(() => run(SERVERS[0], '! nomad deployment list | grep -w running'));
   await start('backups');
   expect((await sandbox.api('GET', '/v1/clusters/live/backups')).body.backups[0].bytes).toBeGreaterThan(50e6);
   const tasks = await runningAllocations();
