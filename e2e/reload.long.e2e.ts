@@ -58,13 +58,15 @@ test('reload adds, replaces and removes resources, and the cluster carries on', 
   await applyThroughApi(sandbox, cluster(1));
   expect(await partsOf(sandbox)).toEqual(EARLIER);
 
+  const earlier = await sandbox.invocations();
   await ok(sandbox.drover(['sandbox', 'reload']));
-  const invoked = (await sandbox.invocations()).length;
+  const reloadedAt = Date.now();
   expect(await partsOf(sandbox)).toEqual(['newRoute']);
   expect(await planOf(sandbox, cluster(1))).toEqual([]);
   await applyThroughApi(sandbox, cluster(2));
-  const names = (await sandbox.invocations()).map(({ name }) => name.split('-')[0]);
-  expect([new Set(names.slice(0, invoked)), new Set(names.slice(invoked))]).toEqual([
+  // An invocation is listed when it ends, and one that began before the reload may end after it.
+  const later = (await sandbox.invocations()).filter(({ startedAt }) => startedAt > reloadedAt);
+  expect([earlier, later].map((some) => new Set(some.map(({ name }) => name.split('-')[0])))).toEqual([
     new Set(['old']),
     new Set(['Drover']),
   ]);

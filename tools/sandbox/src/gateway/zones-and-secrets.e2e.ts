@@ -17,13 +17,14 @@ const change = (HostedZoneId, Action, Name, Value = '10.0.0.1') => ({
   ChangeBatch: { Changes: [{ Action, ResourceRecordSet: { Name, Type: 'A', TTL: 60, ResourceRecords: [{ Value }] } }] },
 });
 
-it('gives hosts the private zones of their VPC, and refuses what Route 53 refuses', async () => {
+it('gives hosts the private zones of their VPC before the public ones, and refuses what Route 53 refuses', async () => {
   const { route53 } = aws.admin;
   const instance = await aws.launch();
   const [Id] = [await create('a.test', { VPC }), await create('b.test')];
   await route53.changeResourceRecordSets(change(Id, 'UPSERT', 'www.A.test'));
   expect(aws.hosts.networks.get(instance)!.zones).toEqual([
     { name: 'a.test.', addresses: { 'www.a.test.': ['10.0.0.1'] } },
+    { name: 'b.test.', addresses: {} },
   ]);
   const { HostedZones } = await route53.listHostedZonesByName({ DNSName: 'a.test' });
   expect(HostedZones!.map(({ Name, Config }) => `${Name} ${Config!.PrivateZone}`)).toEqual([
