@@ -58,6 +58,8 @@ test('reload adds, replaces and removes resources, and the cluster carries on', 
   await applyThroughApi(sandbox, cluster(1));
   expect(await partsOf(sandbox)).toEqual(EARLIER);
 
+  // The launch sets off a check, which would lose its role in the middle of its work.
+  await expect.poll(async () => Math.max(...Object.values(await sandbox.queueLengths())), { timeout: 90_000 }).toBe(0);
   const earlier = await sandbox.invocations();
   await ok(sandbox.drover(['sandbox', 'reload']));
   const reloadedAt = Date.now();
