@@ -56,10 +56,12 @@ test('reload adds, replaces and removes resources, and the cluster carries on', 
   const sandbox = await startEarlier('same-table');
   const cluster = (count: number) => ({ name: 'one', groups: { web: { count } } });
   await applyThroughApi(sandbox, cluster(1));
+  const lookedAt = Date.now();
   expect(await partsOf(sandbox)).toEqual(EARLIER);
 
-  // The launch sets off a check, which would lose its role in the middle of its work.
-  await expect.poll(async () => Math.max(...Object.values(await sandbox.queueLengths())), { timeout: 90_000 }).toBe(0);
+  // That look has set off a check, which would lose its role in the middle of its work.
+  const isCheck = ({ name, startedAt }) => name.includes('watch') && startedAt >= lookedAt;
+  await expect.poll(async () => (await sandbox.invocations()).some(isCheck), { timeout: 60_000 }).toBe(true);
   const earlier = await sandbox.invocations();
   await ok(sandbox.drover(['sandbox', 'reload']));
   const reloadedAt = Date.now();
