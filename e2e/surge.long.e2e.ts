@@ -11,6 +11,26 @@ afterAll(() => sandbox?.stop());
 const web = busyboxJob('web', 'echo up >/local/index.html; exec httpd -f -p 20080 -h /local', {
   group: 'count = 2\nnetwork {\nport "http" { static = 20080 }\n}\nmigrate { min_healthy_time = "1s" }',
 });
+const group = (name: string, count: number) => `group "${name}" {
+  count = ${count}
+  update { min_healthy_time = "1s" }
+  migrate { min_healthy_time = "1s" }
+  task "main" {
+    driver       = "docker"
+    kill_timeout = "1s"
+    config {
+      image        = "busybox:1.37"
+      network_mode = "host"
+      args         = ["sleep", "3600"]
+    }
+    resources {
+      cpu    = 20
+      memory = 32
+    }
+  }
+}`;
+/** A user's own job, which fits anywhere. Its group `alone` must never run twice. */
+const mixed = `job "mixed" {\n${group('front', 3)}\n${group('back', 2)}\n${group('alone', 1)}\n}`;
 /** Beside a surge node one client has no copy, which must not fail the load balancer's gate. */
 const BALANCED = { port: 80, targetPort: 20080, healthPath: '/', healthTimeout: 60, drainTimeout: 1 };
 const file = (instanceType: string) => ({
@@ -23,21 +43,24 @@ const file = (instanceType: string) => ({
   },
 });
 
-/** Twice a second: how many copies Nomad has placed, and on how many clients the port answers. */
+/** Up to five times a second: how many copies of `web` Nomad has placed, and on how many clients they answer. */
 const WITNESS = `
 api() { curl -fsS --cacert "$NOMAD_CACERT" -H "X-Nomad-Token: $NOMAD_TOKEN" "$NOMAD_ADDR/v1/$1"; }
-while sleep 0.5; do
+while sleep 0.2; do
   all=$(api job/web/allocations) && nodes=$(api nodes) || continue
   up=0
   for address in $(grep -oP '"Address":"\\K[0-9.]+' <<<"$nodes"); do
     curl -fsS -m 2 "http://$address:20080/" >/dev/null 2>&1 && up=$((up + 1))
   done
   echo "$(grep -o '"DesiredStatus":"run"' <<<"$all" | wc -l) $up"
+  summary=$(api job/mixed/summary) && grep -oP '"\\w+":\\{[^{}]*"Running":\\d+' <<<"$summary" |
+    sed -E 's/"(\\w+)".*"Running":([0-9]+).*/\\1 \\2/' >>/var/tmp/running.log
 done >>/var/tmp/copies.log`;
 
-test('behind a surge, each copy of a job always has a place', { timeout: 900_000 }, async () => {
+test('behind a surge, a job never has fewer copies that answer', { timeout: 900_000 }, async () => {
   await applyThroughApi(sandbox, file('m5.large'));
   const nomad = await nomadOperator(sandbox, 'surge');
+  await ok(nomad.run('nomad job run -', mixed));
   await ok(nomad.run('{ export -p | grep " NOMAD_"; cat; } >/root/witness.sh', WITNESS));
   await ok(nomad.run('systemd-run --quiet --unit=witness bash /root/witness.sh'));
   const { events } = await applyThroughApi(sandbox, file('c5.xlarge'));
@@ -53,7 +76,21 @@ test('behind a surge, each copy of a job always has a place', { timeout: 900_000
 
   const last = () => ok(nomad.run('tail -1 /var/tmp/copies.log'));
   await expect.poll(last, { timeout: 30_000 }).toBe('2 2\n');
-  // Nomad starts a copy that it moves only once the old one has stopped, so for that moment one of the two answers.
   const seen = (await ok(nomad.run('sort -u /var/tmp/copies.log'))).trim().split('\n');
-  expect(seen.filter((sample) => sample !== '2 1')).toEqual(['2 2']);
+  expect(seen).toContain('3 3');
+  expect(seen.filter((sample) => !/^[23] [23]$/.test(sample))).toEqual([]);
+
+  const samples = (await ok(nomad.run('sort -u /var/tmp/running.log')))
+    .trim()
+    .split('\n')
+    .map((line) => line.split(' '));
+  const running = (name: string) => samples.filter(([group]) => group === name).map(([, count]) => Number(count));
+  expect([Math.min(...running('front')), Math.min(...running('back')), Math.max(...running('alone'))]).toEqual([
+    3, 2, 1,
+  ]);
+  const { Versions } = await nomad.get('/v1/job/web/versions');
+  const spared = Versions.filter(({ TaskGroups }) => TaskGroups[0].Count > 2);
+  expect(new Set(spared.map(({ Stable }) => Stable))).toEqual(new Set([false]));
+  const counts = async (job: string) => (await nomad.get(`/v1/job/${job}`)).TaskGroups.map(({ Count }) => Count);
+  expect([await counts('web'), await counts('mixed')]).toEqual([[2], [3, 2, 1]]);
 });

@@ -1,6 +1,7 @@
 import { AUTOSCALED } from './autoscaled.ts';
 import { EXPOSED } from './exposed.ts';
 import { IN_PLACE, PATCHED } from './in-place.ts';
+import { SURGE } from './surge.ts';
 
 export interface Kind {
   readonly name: string;
@@ -8,6 +9,8 @@ export interface Kind {
   furnish?(account): void;
   /** The cluster file, without its name, before and after scaling. */
   file(scaled: boolean): { groups: Record<string, { count?: number }> };
+  /** Checks more than every kind must show, after each operation that leaves the cluster. */
+  judge?(drover): Promise<void>;
   /** The node to replace or repair, without the cluster's name. */
   readonly replaced: string;
   /** How many runs each seeded fault gets. */
@@ -103,28 +106,7 @@ export const KINDS: readonly Kind[] = [
       },
     }),
   },
-  {
-    name: 'surge',
-    replaced: 'client-1',
-    seeds: 2,
-    stages: ['create', 'scale', 'delete'],
-    spared: ['create'],
-    stride: 2,
-    file: (rolled) => ({
-      defaults,
-      backups: { every: 'never' },
-      nomad: { jobs },
-      groups: {
-        server: { count: 1, roles: ['consul-server', 'nomad-server'] },
-        // The only client needs a surge for its job, and the machine beside it asks for one.
-        client: { count: 1, roles: ['nomad-client'], ...(rolled && { instanceType: 'c5.xlarge' }) },
-        web: {
-          ...{ count: 1, maxSurge: 1, ...(rolled && { instanceType: 'c5.xlarge' }) },
-          volumes: { cache: { size: 5, mount: '/cache', retain: false } },
-        },
-      },
-    }),
-  },
+  SURGE,
   {
     name: 'vault',
     replaced: 'vault-1',

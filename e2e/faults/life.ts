@@ -74,6 +74,7 @@ export async function live(kind: Kind, stages: readonly string[], troubleIn: (st
     if (deleting) await host?.remove();
     if (deleting && last === 'release') await operations.release.verify!();
     else await (deleting ? judge.gone() : judge.ready(file()));
+    if (!deleting) await kind.judge?.(drover);
     if (!deleting) await verify?.();
     return deleting;
   }

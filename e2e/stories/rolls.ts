@@ -32,15 +32,24 @@ export async function startParts() {
     return asker('jobs', JSON.stringify({ Job: { ID: 'web', TaskGroups: [{ Name: 'main', Count, Tasks }] } }));
   };
   const nodesOfJob = async () => (await asker('job/web/allocations')).map(({ NodeName }) => NodeName);
+  const running = async () =>
+    (await asker('job/web/allocations')).filter(({ ClientStatus }) => ClientStatus === 'running');
+  const countOfJob = async () => (await asker('job/web')).TaskGroups[0].Count;
   const rounds = (operation) => said(operation, /^(Adding|Replacing|Removing)/).map((line) => line.split(':')[0]);
 
-  /** Replaces the clients, and notes the fewest copies that the job had meanwhile. */
+  /** Replaces the clients, and notes the fewest and the most copies that the job ran meanwhile. */
   async function roll(fields: object = {}) {
     [type, client] = [type + 1, { count: 4, ...fields }];
-    let [fewest, rolling] = [Infinity, true];
+    const [seen, placed] = [new Set<number>(), new Set<number>()];
+    let rolling = true;
     const rolled = apply(file()).finally(() => (rolling = false));
-    for (; rolling; await sleep(100)) fewest = Math.min(fewest, (await nodesOfJob()).length);
-    return { fewest, rounds: rounds(await rolled) };
+    for (; rolling; await sleep(100)) {
+      seen.add((await running()).length);
+      placed.add((await nodesOfJob()).length);
+    }
+    const operation = await rolled;
+    const [fewest, most] = [Math.min(...seen), Math.max(...seen)];
+    return { fewest, most, placed: [...placed], rounds: rounds(operation), operation };
   }
 
   async function expectNodes(count: number) {
@@ -51,13 +60,14 @@ export async function startParts() {
   return {
     async 'jobs that fit elsewhere get no surge'() {
       await submit(4, 2000);
-      const { fewest, rounds } = await roll();
-      assert.deepEqual([fewest, rounds], [4, [1, 2, 3, 4].map((index) => `Replacing shop-client-${index}`)]);
+      const { placed, rounds } = await roll();
+      assert.deepEqual([placed, rounds], [[4], [1, 2, 3, 4].map((index) => `Replacing shop-client-${index}`)]);
     },
 
     async 'jobs that would not fit get a surge by default, and lose a copy with maxSurge: 0'() {
       await submit(4, 5000);
-      const { fewest, rounds } = await roll();
+      const { fewest, most, rounds } = await roll();
+      assert.deepEqual([most, await countOfJob()], [5, 4]);
       assert.deepEqual([fewest, rounds[0], rounds.at(-1)], [4, 'Adding shop-client-5', 'Removing shop-client-5']);
       assert.equal(rounds.length, 6);
       await expectNodes(5);
@@ -92,6 +102,28 @@ export async function startParts() {
       await apply(file());
       await expectNodes(5);
       assert.deepEqual(await operator.plan(file()), []);
+    },
+
+    async 'spare copies that a broken-off roll has left go with the next apply'() {
+      [type, client] = [type + 1, { count: 4 }];
+      const started = await put(file());
+      while ((await countOfJob()) === 4) await sleep(50);
+      onCall = async (step, action) =>
+        step.endsWith('Drain nodes') && action === 'SendCommand' ? sdkError('AccessDeniedException') : undefined;
+      assert.ok((await ended(started)).failure);
+      onCall = async () => undefined;
+      assert.equal(await countOfJob(), 5);
+      type--;
+      await apply(file());
+      assert.deepEqual([await countOfJob(), (await nodesOfJob()).length], [4, 4]);
+      await expectNodes(5);
+    },
+
+    async 'a job that runs alone is never run twice, and the roll says so'() {
+      await submit(1, 100);
+      const { most, operation } = await roll({ maxSurge: 1 });
+      assert.equal(most, 1);
+      assert.ok(said(operation, /^The job web moves without a spare copy, as it runs alone/).length > 0);
     },
 
     async 'no round takes all the copies of a job'() {

@@ -1,14 +1,15 @@
 import { isWithin } from '../model/fields/linux.ts';
 import type { NodeRecord, VolumeRecord } from '../model/records.ts';
 import { mountPath, mountPaths } from '../model/spec.ts';
-import { isSameDisk, unwantedVolumes } from '../plan/wanted.ts';
+import { isSameDisk, isSurge, unwantedVolumes } from '../plan/wanted.ts';
+import { isDead } from '../plan/work.ts';
 import { softwareIn } from '../software/registry.ts';
 import { linkTo, membersAmong, type Link, type NodeContext } from './nodes/context.ts';
 import { departuresOf, isEnding } from './nodes/departures.ts';
 import { unmountActions } from './nodes/mounts.ts';
 import { roundTrip } from './nodes/round-trip.ts';
 import { sessionFor } from './nodes/session.ts';
-import { stopTraffic } from './nodes/traffic.ts';
+import { awaitSurgeTraffic, stopTraffic } from './nodes/traffic.ts';
 import { ownNodes } from './operation/unwell.ts';
 
 /** The mounts of a node that stays which the file no longer has, or which a new one would hide; deepest first. */
@@ -54,8 +55,22 @@ async function unmountStale(link: Link): Promise<void> {
   });
 }
 
+/** Puts the room of the surge nodes to use before anything stops. A repair has no time for that. */
+async function coverNodes(context: NodeContext, link: Link): Promise<void> {
+  const surging = new Set(link.inventory.nodes.filter((node) => isSurge(link.spec, node)).map(({ group }) => group));
+  const ending = ownNodes(context).filter((node) => isEnding(node) && surging.has(node.group) && !isDead(node));
+  if (ending.length === 0 || link.operation.kind === 'repair') return;
+  for (const software of softwareIn(link.spec)) {
+    const isCovered = await link.progress.once(`cover ${software.name}`, async () =>
+      software.rounds?.cover?.(sessionFor(link, software), departuresOf(link, ending)),
+    );
+    if (isCovered) await link.progress.once(`covered ${software.name}`, () => awaitSurgeTraffic(context));
+  }
+}
+
 export async function drainNodes(context: NodeContext): Promise<void> {
   const link = await linkTo(context);
+  await coverNodes(context, link);
   const isDisturbed = (node: NodeRecord): boolean =>
     node.leaving === 'update' ? staleMounts(link, node).length > 0 : node.leaving !== undefined;
   await stopTraffic(context, ownNodes(context).filter(isDisturbed));

@@ -39,6 +39,8 @@ export interface Rounds {
   load?(session: Session): Promise<Load>;
   /** Throws unless the cluster has its quorum and would keep it without these nodes. It changes nothing. */
   guard(session: Session, departures: readonly Departure[]): Promise<void>;
+  /** Beside surge nodes, this starts elsewhere what these nodes run, before they lose any traffic. Tells if it did. */
+  cover?(session: Session, departures: readonly Departure[]): Promise<boolean>;
   /** Drains the live nodes and takes them out of the cluster. It is safe to repeat. */
   leave(session: Session, departures: readonly Departure[]): Promise<void>;
   /** Clears what the cluster still holds for nodes whose instances have ended. They are no longer members. */

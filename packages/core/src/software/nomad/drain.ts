@@ -7,6 +7,7 @@ import { succeeded, type Answer, type Request } from '../kit/http.ts';
 import type { Session } from '../kit/session.ts';
 import { awaitReleaseOn, releaseClaimsOf } from './csi/claims.ts';
 import { clientId } from './health.ts';
+import { takeBackCopies } from './spare-copies/take-back.ts';
 
 /** Drover waits this long beyond the drain's deadline, for the tasks that Nomad then kills. */
 const GRACE_SECONDS = 300;
@@ -16,6 +17,9 @@ const allocations = z.array(z.object({ NodeID: z.string(), JobID: z.string() }))
 /** The ids of the clients that Drover has drained and not yet purged. An operator's own drains are not among them. */
 const drainedIds = async (session: Session): Promise<string[]> =>
   (await session.recall('drained', z.array(z.string()))) ?? [];
+
+const recordDrained = async (session: Session, ids: readonly string[]): Promise<void> =>
+  session.record('drained', [...new Set([...(await drainedIds(session)), ...ids])]);
 
 const drainRequest = (id: string, body: object): Request => ({
   what: `change the drain of the node ${id}`,
@@ -59,6 +63,18 @@ async function awaitEmpty(api: ServerApi, clients: ReadonlyMap<string, Member>, 
   });
 }
 
+/** Keeps new allocations off the clients, and leaves those that they have. */
+export async function closeClients(api: ServerApi, ids: readonly string[]): Promise<void> {
+  await recordDrained(api.session, ids);
+  const requests = ids.map((id): Request => ({
+    what: `mark the node ${id} ineligible`,
+    method: 'POST',
+    path: `/v1/node/${id}/eligibility`,
+    body: { NodeID: id, Eligibility: 'ineligible' },
+  }));
+  requireDone(api, await api.sendWithRetry('close', requests));
+}
+
 /** Returns once the clients run nothing. */
 export async function drainClients(api: ServerApi, nodes: readonly Member[]): Promise<void> {
   const { session } = api;
@@ -68,7 +84,7 @@ export async function drainClients(api: ServerApi, nodes: readonly Member[]): Pr
   const { drainTimeout } = session.spec.nomad;
   await session.once('start drain', async () => {
     await session.report(`Draining ${someOf(nodes.map(({ name }) => name))}, for up to ${drainTimeout} s`);
-    await session.record('drained', [...new Set([...(await drainedIds(session)), ...ids])]);
+    await recordDrained(session, ids);
     const drain = { DrainSpec: { Deadline: drainTimeout * 1e9 }, Meta: { message: 'Drover is taking this node out' } };
     const requests = ids.map((id) => drainRequest(id, drain));
     requireDone(api, await api.sendWithRetry('drain', requests));
@@ -96,6 +112,7 @@ export async function purgeClients(api: ServerApi, nodes: readonly Pick<Member, 
 export async function endDrains(api: ServerApi): Promise<void> {
   const { session } = api;
   const ids = await drainedIds(session);
+  await takeBackCopies(api, 'abandoned spare copies');
   if (ids.length === 0) return;
   const requests = ids.map((id) => drainRequest(id, { DrainSpec: null, MarkEligible: true }));
   requireDone(api, await api.sendWithRetry('end drains', requests));

@@ -19,6 +19,8 @@ import { loadOfClients } from './load.ts';
 import { revokeLostLogins } from './lost-logins.ts';
 import { LEAVE_DROP_IN } from './node-setup.ts';
 import { isNomadClient, isNomadServer, runsNomad } from './roles.ts';
+import { lendCopies } from './spare-copies/lend.ts';
+import { handOverCopies } from './spare-copies/take-back.ts';
 
 const among = (departures: readonly Departure[], test: GroupTest): Departure[] =>
   departures.filter(({ node }) => test(node.spec));
@@ -43,7 +45,10 @@ async function drain(api: ServerApi, departures: readonly Departure[]): Promise<
   // A client that never became ready may have taken jobs all the same.
   const clients = nodesOf(among(departures, isNomadClient).filter((one) => isEnding(one) || one.mayReboot));
   try {
-    if (clients.length > 0) await moveControllerToRole(api);
+    if (clients.length > 0) {
+      await moveControllerToRole(api);
+      await handOverCopies(api);
+    }
     await drainClients(
       api,
       clients.filter(({ standing }) => standing !== 'dead'),
@@ -54,6 +59,12 @@ async function drain(api: ServerApi, departures: readonly Departure[]): Promise<
     if (!isSilent || hasSurvivor(api, departures)) throw error;
     await api.session.report(`Going on without a drain: ${error.message}`);
   }
+}
+
+async function cover(session: Session, departures: readonly Departure[]): Promise<boolean> {
+  const api = new ServerApi(session, NOMAD);
+  const clients = nodesOf(among(departures, isNomadClient));
+  return clients.length > 0 && hasSurvivor(api, departures) && lendCopies(api, clients);
 }
 
 async function leave(session: Session, departures: readonly Departure[]): Promise<void> {
@@ -88,6 +99,7 @@ export const nomadRounds: Rounds = {
   leaders: (session) => leadersOf(NOMAD, session),
   load: (session) => loadOfClients(new ServerApi(session, NOMAD)),
   guard: (session, departures) => guardQuorum(NOMAD, session, among(departures, runsNomad)),
+  cover,
   leave,
   forget,
 };

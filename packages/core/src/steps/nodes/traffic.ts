@@ -54,6 +54,16 @@ async function awaitedAmong(context: NodeContext, fresh: readonly NodeRecord[]):
   return awaited.map(({ name }) => name);
 }
 
+/** Waits until the surge nodes that have been given a job take its traffic. */
+export async function awaitSurgeTraffic(context: NodeContext): Promise<void> {
+  if (membershipsOf(context.spec, context.pins).length === 0) return;
+  const names = await context.progress.once('awaited', () => awaitedAmong(context, []));
+  const { awaited = [], others = [] } = Object.groupBy(inService(context), ({ name }) =>
+    names.includes(name) ? 'awaited' : 'others',
+  );
+  await awaitTargetsBeside(context, awaited, others);
+}
+
 /** Registers the nodes that have passed the health gate. No further node is disturbed until the new ones take traffic. */
 export async function startTraffic(context: NodeContext): Promise<void> {
   const { spec, pins, operation, progress } = context;

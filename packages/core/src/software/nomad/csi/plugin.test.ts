@@ -31,7 +31,7 @@ const ledgerOf = (entries = {}) => ({ jobs: [], volumes: [], save: async () => u
 
 describe("the wait for the plugin's health", () => {
   const [first, second] = [1, 2].map((n) => secrets.uuid('nomad', 'client/client-id', `shop-client-${n}`));
-  const running = { JobVersion: 0, DesiredStatus: 'run', ClientStatus: 'running' };
+  const running = { JobVersion: 0, TaskGroup: 'plugin', DesiredStatus: 'run', ClientStatus: 'running' };
 
   async function wait({ secondIs = 'ineligible', reporting = 'new' }) {
     const instances = { [first]: { AllocID: reporting, Healthy: true } };

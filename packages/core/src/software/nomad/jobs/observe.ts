@@ -28,6 +28,8 @@ const allocation = z.object({
   NodeID: z.string(),
   NodeName: z.string(),
   JobVersion: z.number(),
+  TaskGroup: z.string(),
+  DeploymentStatus: z.object({ Healthy: z.boolean().nullish() }).nullish(),
   DesiredStatus: z.string(),
   ClientStatus: z.string(),
   NextAllocation: z.string().nullish(),

@@ -6,6 +6,7 @@ interface Node {
   client: Client;
   ready: boolean;
   eligible: boolean;
+  drained?: boolean;
   /** Restored servers take a client's word from before the backup until this time, or until it connects. */
   trustedUntil?: number;
 }
@@ -37,7 +38,8 @@ export class Nodes {
   schedulable(connected: readonly Client[]): Client[] {
     for (const node of this.#known.values()) node.ready &&= (node.trustedUntil ?? 0) > Date.now();
     for (const client of connected) {
-      this.#known.set(client.id, { client, ready: true, eligible: this.#known.get(client.id)?.eligible ?? true });
+      const { eligible = true, drained } = this.#known.get(client.id) ?? {};
+      this.#known.set(client.id, { client, ready: true, eligible, drained });
     }
     return connected.filter(({ id }) => this.#known.get(id)?.eligible);
   }
@@ -57,7 +59,7 @@ export class Nodes {
   keeps({ client, restored }: Allocation): boolean {
     const node = this.#known.get(client.id);
     return (
-      !!node?.ready && node.eligible && (restored === true || node.client.host.instanceId === client.host.instanceId)
+      !!node?.ready && !node.drained && (restored === true || node.client.host.instanceId === client.host.instanceId)
     );
   }
 
@@ -66,12 +68,18 @@ export class Nodes {
     const drain = (drained: Node): object => {
       const { DrainSpec, MarkEligible } = JSON.parse(request.body) as { DrainSpec?: object; MarkEligible?: boolean };
       drained.eligible = !DrainSpec && (MarkEligible === true || drained.eligible);
+      drained.drained = !!DrainSpec;
+      return {};
+    };
+    const mark = (marked: Node): object => {
+      marked.eligible = (JSON.parse(request.body) as { Eligibility: string }).Eligibility === 'eligible';
       return {};
     };
     return [
       ['GET /v1/nodes', () => [...this.#known.values()].map(stub)],
       ['GET /v1/node/([^/]+)', (id) => ({ ...stub(node(id)), Attributes: ATTRIBUTES })],
       ['PUT|POST /v1/node/([^/]+)/drain', (id) => drain(node(id))],
+      ['PUT|POST /v1/node/([^/]+)/eligibility', (id) => mark(node(id))],
       ['PUT|POST /v1/node/([^/]+)/purge', (id) => ({ Purged: this.#known.delete(node(id).client.id) })],
     ];
   }

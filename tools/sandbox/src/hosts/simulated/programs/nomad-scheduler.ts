@@ -25,6 +25,8 @@ export interface Allocation {
   readonly client: Client;
   readonly group: Group;
   readonly port: number;
+  /** The number in its name, which is the lowest that its group had free. */
+  readonly ordinal: number;
   readonly failure: string | undefined;
   /** The Raft index at which it was made. */
   readonly index: number;
@@ -37,7 +39,9 @@ export interface Allocation {
 
 export interface Registered {
   readonly job: Job & { Namespace: string };
-  readonly version: number;
+  version: number;
+  /** By version: the counts that scaling has put in the place of the job's own. */
+  scaled?: Readonly<Record<number, Readonly<Record<string, number>>>>;
   stopped: boolean;
   allocations: Allocation[];
   /** Why a group could not be placed, in the form of an evaluation's FailedTGAllocs. */
@@ -52,6 +56,9 @@ export interface Volume {
   readonly RequestedTopologies?: { readonly Required?: readonly object[] };
   Topologies?: readonly object[];
 }
+
+export const countOf = ({ scaled, version }: Registered, { Name, Count = 1 }: Group): number =>
+  scaled?.[version]?.[Name] ?? Count;
 
 export const servicesOf = (group: Group): Service[] => [group, ...group.Tasks].flatMap((owner) => owner.Services ?? []);
 
@@ -114,12 +121,15 @@ export function schedule(jobs: readonly Registered[], volumes: readonly Volume[]
       const reasons = inScope.map((client) => whyNot(client, entry.job, group, volumes));
       const feasible = inScope.filter((_, index) => reasons[index] === undefined);
       const apart = Type.startsWith('sys') || group.Constraints?.some(({ Operand }) => Operand === 'distinct_hosts');
-      const wanted = Type.startsWith('sys') ? Math.max(feasible.length, 1) : (group.Count ?? 1);
+      const wanted = Type.startsWith('sys') ? Math.max(feasible.length, 1) : countOf(entry, group);
       const fits = (client: Client): boolean =>
         on(client).reduce((sum, other) => sum + memoryOf(other.group), memoryOf(group)) <= MEMORY_MB &&
         !(apart && on(client).some((other) => other.group === group && !other.stopping));
       const present = entry.allocations.filter((one) => one.group === group && !one.stopping);
-      for (let count = present.length; count < wanted; count++) {
+      const surplus = Type.startsWith('sys') ? [] : present.toSorted((a, b) => a.ordinal - b.ordinal).slice(wanted);
+      for (const one of surplus) one.stopping = true;
+      const taken = new Set(present.map(({ ordinal }) => ordinal));
+      for (let ordinal = 0, count = present.length; count < wanted; count++) {
         const [client] = feasible.filter(fits).sort((a, b) => on(a).length - on(b).length);
         if (!client) {
           const filtered = Object.entries(Object.groupBy(reasons.filter(Boolean), String));
@@ -132,7 +142,10 @@ export function schedule(jobs: readonly Registered[], volumes: readonly Volume[]
         }
         const port = Math.max(client.firstPort - 1, ...on(client).map((other) => other.port)) + 1;
         const failure = startFailure(client, group);
-        const allocation: Allocation = { id: randomUUID(), client, group, port, failure, index, status: 'pending' };
+        while (taken.has(ordinal)) ordinal++;
+        taken.add(ordinal);
+        const id = randomUUID();
+        const allocation: Allocation = { id, client, group, port, ordinal, failure, index, status: 'pending' };
         entry.allocations.push(allocation);
         on(client).push(allocation);
       }

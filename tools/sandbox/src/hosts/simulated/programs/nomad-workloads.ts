@@ -3,18 +3,29 @@ import { isDeepStrictEqual } from 'node:util';
 import type { HttpRequest } from '../program.ts';
 import { refuse, type Route } from './agent.ts';
 import { parseJob, type Group, type Job } from './nomad-job.ts';
-import { schedule, taskMemory, type Allocation, type Registered, type Scene, type Volume } from './nomad-scheduler.ts';
+import { rescale, scale } from './nomad-scaling.ts';
+import {
+  countOf,
+  schedule,
+  taskMemory,
+  type Allocation,
+  type Registered,
+  type Scene,
+  type Volume,
+} from './nomad-scheduler.ts';
 
-const stub = ({ job, version, stopped }: Registered): object => ({
+const stub = (entry: Registered): object => ({
   Type: 'service',
-  ...job,
-  TaskGroups: job.TaskGroups.map((group) => ({
+  ...entry.job,
+  TaskGroups: entry.job.TaskGroups.map((group) => ({
     ...group,
+    Count: countOf(entry, group),
     Tasks: group.Tasks.map((task) => ({ ...task, Resources: { ...task.Resources, MemoryMB: taskMemory(task) } })),
   })),
-  Version: version,
-  Stop: stopped,
-  Status: stopped ? 'dead' : 'running',
+  Version: entry.version,
+  JobModifyIndex: entry.version + 1,
+  Stop: entry.stopped,
+  Status: entry.stopped ? 'dead' : 'running',
 });
 
 const subjectOf = ({ job }: Registered): object => ({
@@ -31,13 +42,19 @@ function evaluations({ unplaced }: Registered): { Status: string; [field: string
   ];
 }
 
-function summary({ job, allocations, unplaced }: Registered): object {
-  const queued = ({ Name, Count = 1 }: Group): number =>
-    unplaced[Name] ? Count - allocations.filter((one) => one.group.Name === Name && !one.stopping).length : 0;
+function summary(entry: Registered): object {
+  const { job, allocations, unplaced } = entry;
+  const placed = (group: Group): number => allocations.filter((one) => one.group === group && !one.stopping).length;
+  const queued = (group: Group): number => (unplaced[group.Name] ? countOf(entry, group) - placed(group) : 0);
   return { Summary: Object.fromEntries(job.TaskGroups.map((group) => [group.Name, { Queued: queued(group) }])) };
 }
 
-function deployments({ job, version, allocations, unplaced }: Registered): object[] {
+function deployments({
+  job,
+  version,
+  allocations,
+  unplaced,
+}: Registered): { Status: string; [field: string]: unknown }[] {
   if ((job.Type ?? 'service') !== 'service') return [];
   const settled =
     Object.keys(unplaced).length === 0 && allocations.every((one) => one.status !== 'pending')
@@ -172,6 +189,8 @@ export class Workloads {
       ],
       ['PUT|POST /v1/allocation/(.+)/stop', (id) => void (this.allocation(id).stopping = true)],
       ['GET /v1/job/(.+)', (id) => stub(job(id))],
+      ['PUT|POST /v1/job/(.+)/scale', (id) => scale(job(id), request.body, deployments(job(id))[0]?.Status)],
+      ['PUT|POST /v1/job/(.+)/stable', (id) => ({ Index: job(id).version })],
       ['PUT|POST /v1/job/(.+)/revert', (id) => this.#revert(job(id), request.body)],
       ['DELETE /v1/job/(.+)', (id) => this.#stop(job(id), request.url.searchParams.has('purge'))],
       ['GET /v1/allocations', () => this.#allocations(request.url.searchParams.get('filter') ?? '')],
@@ -199,9 +218,10 @@ export class Workloads {
       .filter((one) => tests.every(([, field = '', pattern = '']) => new RegExp(pattern).test(one[field] ?? '')));
   }
 
-  /** Only a stopped job can go back, and only to the version that it ran. */
-  #revert({ job, version, stopped }: Registered, body: string): object {
-    if (!stopped) refuse(400, "can't revert to current version");
+  /** A stopped job can go back only to the version that it ran, and a running one only to earlier counts. */
+  #revert(entry: Registered, body: string): object {
+    const { job, version, stopped } = entry;
+    if (!stopped) return rescale(entry, body);
     const { JobVersion } = JSON.parse(body) as { JobVersion?: number };
     return JobVersion === version
       ? this.#register(job)
@@ -220,7 +240,8 @@ export class Workloads {
     if (!job.TaskGroups?.length) refuse(500, 'Missing job task groups');
     const key = `${job.Namespace}/${job.ID}`;
     const before = this.jobs.get(key);
-    if (!before || before.stopped || !isDeepStrictEqual(before.job, job)) {
+    const isScaled = before?.job.TaskGroups.some((group) => countOf(before, group) !== (group.Count ?? 1));
+    if (!before || before.stopped || isScaled || !isDeepStrictEqual(before.job, job)) {
       this.jobs.set(key, { job, version: (before?.version ?? -1) + 1, stopped: false, allocations: [], unplaced: {} });
     }
     return { EvalID: key };

@@ -1,0 +1,46 @@
+import { digest } from '../../../digest.ts';
+import { NotYet } from '../../../model/progress.ts';
+import { someOf } from '../../../text.ts';
+import type { ServerApi } from '../../hashicorp/api.ts';
+import { succeeded, type Request } from '../../kit/http.ts';
+import { observation, takeObserved, type Observed } from '../jobs/observe.ts';
+import { nameOf } from '../ledger.ts';
+import { showJob } from '../load.ts';
+import { jobSchema, type Job, type Loan } from './loans.ts';
+
+/** This is the default `progress_deadline` of a deployment. */
+const PATIENCE_SECONDS = 600;
+
+export interface Seen {
+  readonly loan: Loan;
+  readonly job: Job;
+  readonly observed: Observed;
+}
+
+/** Leaves out the jobs that are gone. */
+export async function lookAt(api: ServerApi, label: string, loans: readonly Loan[]): Promise<Seen[]> {
+  const about = (loan: Loan): Request[] => [
+    showJob({ Namespace: loan.namespace, JobID: loan.id }),
+    ...observation(loan),
+  ];
+  if (loans.length === 0) return [];
+  const answers = await api.sendWithRetry(`${label} ${digest(loans)}`, loans.flatMap(about));
+  return loans.flatMap((loan) => {
+    const [shown, ...rest] = answers.splice(0, about(loan).length);
+    if (shown && !succeeded(shown) && shown.status < 500) return [];
+    return [{ loan, job: api.read(shown, jobSchema), observed: takeObserved(api, rest) }];
+  });
+}
+
+/** Repeats `attempt` while it gives jobs to wait for. A job never stops a roll, so the wait also ends without them. */
+export async function awaitPatiently(api: ServerApi, label: string, attempt: () => Promise<Loan[]>): Promise<void> {
+  const { session } = api;
+  const seconds = Math.min(session.spec.nomad.drainTimeout, PATIENCE_SECONDS);
+  const since = await session.once(`${label}: since`, () => Promise.resolve(session.now()));
+  await session.poll(label, seconds + PATIENCE_SECONDS, async () => {
+    const open = await attempt();
+    if (open.length === 0 || session.now() >= since + seconds * 1000) return true;
+    const message = `The new copies of ${someOf(open.map(nameOf))} are not healthy yet`;
+    return new NotYet({ code: 'DRAIN_FAILED', message, hint: 'Look at those jobs, and apply again.' });
+  });
+}
