@@ -1,4 +1,5 @@
 import { batchesOf } from '../batches.ts';
+import { mapConcurrently } from '../model/together.ts';
 import { AwsError } from './errors.ts';
 
 type CommandClass = new (input: never) => { input: unknown; resolveMiddleware(...args: never[]): unknown };
@@ -66,6 +67,8 @@ export async function allPages<Page extends { NextToken?: string; NextMarker?: s
 }
 
 const MAX_FILTER_VALUES = 200;
+/** A long list of values must not use up the account's burst of Describe calls. */
+const BATCHES_AT_ONCE = 4;
 
 export interface ValueFilter {
   Name: string;
@@ -80,8 +83,8 @@ export async function listWhere<Page extends { NextToken?: string }, Item>(
   further: readonly ValueFilter[] = [],
 ): Promise<Item[]> {
   const room = MAX_FILTER_VALUES - further.flatMap(({ Values }) => Values).length;
-  const batches = batchesOf(room, [...new Set(values)]).map((Values) =>
+  const found = await mapConcurrently(BATCHES_AT_ONCE, batchesOf(room, [...new Set(values)]), (Values) =>
     allPages((NextToken) => call({ Filters: [{ Name, Values }, ...further], NextToken }), itemsOf),
   );
-  return (await Promise.all(batches)).flat();
+  return found.flat();
 }
