@@ -29,9 +29,9 @@ const allocation = z.object({
   NodeName: z.string(),
   JobVersion: z.number(),
   TaskGroup: z.string(),
-  DeploymentStatus: z.object({ Healthy: z.boolean().nullish() }).nullish(),
   DesiredStatus: z.string(),
   ClientStatus: z.string(),
+  DeploymentStatus: z.object({ Healthy: z.boolean().nullish() }).nullish(),
   NextAllocation: z.string().nullish(),
   TaskStates: z.record(z.string(), taskState).nullish(),
 });

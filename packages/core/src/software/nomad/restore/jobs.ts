@@ -5,7 +5,14 @@ import { NotYet } from '../../../model/progress.ts';
 import { someOf } from '../../../text.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
 import { releaseEndedClaims } from '../csi/claims.ts';
-import { observation, takeObserved, whyUnplaced, withTaskLog, type Observed } from '../jobs/observe.ts';
+import {
+  observation,
+  takeObserved,
+  whyUnplaced,
+  withTaskLog,
+  type Allocation,
+  type Observed,
+} from '../jobs/observe.ts';
 import { nameOf, pathOf } from '../ledger.ts';
 import { evaluateRequest, jobOf, liveAllocations, type LiveAllocation } from './allocations.ts';
 
@@ -24,12 +31,14 @@ const jobNow = z.object({
   TaskGroups: z.array(z.object({ Name: z.string(), Count: z.number().default(1) })),
 });
 
+const isServing = (one: Allocation | LiveAllocation): boolean =>
+  one.DesiredStatus === 'run' && one.ClientStatus === 'running' && one.DeploymentStatus?.Healthy !== false;
+
 /** Leaves out batch jobs, which are meant to end, and allocations that a deployment has found unhealthy. */
 export function runningJobs(allocations: readonly LiveAllocation[]): RunningJob[] {
   const jobs = new Map<string, RunningJob>();
   for (const one of allocations) {
-    const runs = one.DesiredStatus === 'run' && one.ClientStatus === 'running';
-    if (!runs || one.JobType.endsWith('batch') || one.DeploymentStatus?.Healthy === false) continue;
+    if (!isServing(one) || one.JobType.endsWith('batch')) continue;
     const job = jobs.get(nameOf(jobOf(one))) ?? { ...jobOf(one), groups: {} };
     job.groups[one.TaskGroup] = (job.groups[one.TaskGroup] ?? 0) + 1;
     jobs.set(nameOf(job), job);
@@ -42,17 +51,14 @@ interface Shortfall {
   readonly observed: Observed;
   /** Whether one of its groups runs nothing at all. */
   readonly isDown: boolean;
-  /** Whether an allocation has begun to run since they were counted. */
-  readonly isStale: boolean;
 }
 
 /** Finds the jobs that run less than they did, unless they have since been stopped or scaled down. */
 async function findShortfalls(api: ServerApi, expected: readonly RunningJob[]): Promise<Shortfall[]> {
-  const live = await liveAllocations(api);
-  const running = new Set(live.flatMap(({ ID, ClientStatus }) => (ClientStatus === 'running' ? ID : [])));
-  const now = new Map(runningJobs(live).map((job) => [nameOf(job), job.groups]));
-  const count = (job: RunningJob, group: string): number => now.get(nameOf(job))?.[group] ?? 0;
-  const suspects = expected.filter((job) => Object.entries(job.groups).some(([name, then]) => count(job, name) < then));
+  const now = new Map(runningJobs(await liveAllocations(api)).map((job) => [nameOf(job), job.groups]));
+  const suspects = expected.filter((job) =>
+    Object.entries(job.groups).some(([name, then]) => (now.get(nameOf(job))?.[name] ?? 0) < then),
+  );
   const answers = await api.sendWithRetry(
     `observe ${digest(suspects)}`,
     suspects.flatMap((job) => [{ what: `show the job ${nameOf(job)}`, path: pathOf('job', job) }, ...observation(job)]),
@@ -61,18 +67,21 @@ async function findShortfalls(api: ServerApi, expected: readonly RunningJob[]): 
     const [shown, ...observed] = answers.splice(0, 1 + observation(job).length);
     if (shown?.status === 404) return [];
     const { Stop, Type, TaskGroups } = api.read(shown, jobNow);
-    const short = TaskGroups.filter(
-      ({ Name, Count }) => count(job, Name) < Math.min(job.groups[Name] ?? 0, Type === 'system' ? Infinity : Count),
-    );
-    if (Stop || short.length === 0) return [];
+    if (Stop) return [];
     const seen = takeObserved(api, observed);
-    const isStale = seen.allocations.some(({ ID, ClientStatus }) => ClientStatus === 'running' && !running.has(ID));
-    return [{ job, observed: seen, isStale, isDown: short.some(({ Name }) => count(job, Name) === 0) }];
+    // An allocation may have started since the first listing, so the count comes from the answer that explains it.
+    const count = (group: string): number =>
+      seen.allocations.filter((one) => one.TaskGroup === group && isServing(one)).length;
+    const short = TaskGroups.filter(
+      ({ Name, Count }) => count(Name) < Math.min(job.groups[Name] ?? 0, Type === 'system' ? Infinity : Count),
+    );
+    if (short.length === 0) return [];
+    return [{ job, observed: seen, isDown: short.some(({ Name }) => count(Name) === 0) }];
   });
 }
 
 /** Finds an allocation that is starting, or has failed and awaits its replacement. */
-const attemptIn = ({ observed }: Shortfall): Observed['allocations'][number] | undefined =>
+const attemptIn = ({ observed }: Shortfall): Allocation | undefined =>
   observed.allocations.find(
     (one) => one.DesiredStatus === 'run' && !one.NextAllocation && /pending|failed/.test(one.ClientStatus),
   );
@@ -94,7 +103,7 @@ export async function awaitJobs(api: ServerApi, expected: readonly RunningJob[])
   await session.poll('restore: jobs', DEADLINE_SECONDS, async () => {
     const waited = (session.now() - since) / 1000;
     const shortfalls = await findShortfalls(api, expected);
-    const open = shortfalls.filter((one) => waited < PLACEMENT_SECONDS || one.isStale || attemptIn(one));
+    const open = shortfalls.filter((one) => waited < PLACEMENT_SECONDS || attemptIn(one));
     const [first] = open;
     if (first) {
       await session.report(`Waiting for ${someOf(open.map(({ job }) => nameOf(job)))} to run again`);
