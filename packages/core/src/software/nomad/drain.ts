@@ -7,6 +7,7 @@ import { succeeded, type Answer, type Request } from '../kit/http.ts';
 import type { Session } from '../kit/session.ts';
 import { awaitReleaseOn, releaseClaimsOf } from './csi/claims.ts';
 import { clientId } from './health.ts';
+import { LIVE_STATUS } from './names.ts';
 import { takeBackCopies } from './spare-copies/take-back.ts';
 
 /** Drover waits this long beyond the drain's deadline, for the tasks that Nomad then kills. */
@@ -40,7 +41,7 @@ function requireDone(api: ServerApi, answers: readonly Answer[]): void {
 }
 
 async function awaitEmpty(api: ServerApi, clients: ReadonlyMap<string, Member>, seconds: number): Promise<void> {
-  const filter = `NodeID matches "${[...clients.keys()].join('|')}" and ClientStatus matches "pending|running"`;
+  const filter = `NodeID matches "${[...clients.keys()].join('|')}" and ClientStatus matches "${LIVE_STATUS}"`;
   const request: Request = {
     what: 'list the allocations of the draining clients',
     path: `/v1/allocations?namespace=*&task_states=false&filter=${encodeURIComponent(filter)}`,

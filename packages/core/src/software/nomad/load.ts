@@ -7,9 +7,10 @@ import type { Load } from '../kit/rounds.ts';
 import { allocationSchema, clientSchema, copyOf, crowdedAmong, jobOf, jobSchema, type Allocation } from './fit.ts';
 import { clientId } from './health.ts';
 import { pathOf } from './ledger.ts';
+import { LIVE_STATUS } from './names.ts';
 import { isNomadClient } from './roles.ts';
 
-const LIVE = encodeURIComponent('ClientStatus matches "pending|running" and DesiredStatus matches "run"');
+const LIVE = encodeURIComponent(`ClientStatus matches "${LIVE_STATUS}" and DesiredStatus matches "run"`);
 
 export const LIST_ALLOCATIONS: Request = {
   what: 'list its allocations',

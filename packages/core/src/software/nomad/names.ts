@@ -18,3 +18,6 @@ export const poolName = matching(
   'the name of a node pool',
   'Use letters, digits, _ and -.',
 ).refine((name) => name !== 'all', explained('is the pool that Nomad keeps for all nodes', 'Choose another name.'));
+
+/** The pattern for the `ClientStatus` of an allocation that is on its client, starting or running. */
+export const LIVE_STATUS = 'pending|running';

@@ -6,6 +6,7 @@ import { someOf } from '../../../text.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
 import { stopRequest } from '../jobs/submit.ts';
 import { nameOf, pathOf, same, type Scoped } from '../ledger.ts';
+import { LIVE_STATUS } from '../names.ts';
 import { listVolumes, type PresentVolume } from './volumes.ts';
 
 const DEADLINE_SECONDS = 180;
@@ -62,7 +63,7 @@ const isOn =
   ({ allocations }: Claim): boolean =>
     allocations.some(({ NodeID }) => nodeIds.includes(NodeID));
 
-const isLive = ({ ClientStatus }: z.output<typeof holder>): boolean => /pending|running/.test(ClientStatus);
+const isLive = ({ ClientStatus }: z.output<typeof holder>): boolean => new RegExp(LIVE_STATUS).test(ClientStatus);
 
 const collectGarbage = (api: ServerApi): Promise<unknown> =>
   api.send('collect', [{ what: 'collect garbage', method: 'PUT', path: '/v1/system/gc' }]);

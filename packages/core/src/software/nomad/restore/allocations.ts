@@ -10,6 +10,7 @@ import type { Session } from '../../kit/session.ts';
 import { NOMAD } from '../agent.ts';
 import { clientId } from '../health.ts';
 import { nameOf, pathOf, type Scoped } from '../ledger.ts';
+import { LIVE_STATUS } from '../names.ts';
 
 /** After a restore, Nomad gives a client that it cannot reach five minutes before it counts its allocations as lost. */
 const DEADLINE_SECONDS = 420;
@@ -42,7 +43,7 @@ export async function allocationsIn(api: ServerApi, states: string): Promise<Liv
 }
 
 /** Lists the allocations that the servers believe to be on a client. */
-export const liveAllocations = (api: ServerApi): Promise<LiveAllocation[]> => allocationsIn(api, 'pending|running');
+export const liveAllocations = (api: ServerApi): Promise<LiveAllocation[]> => allocationsIn(api, LIVE_STATUS);
 
 /** Has Nomad place what a job lacks now, without the delay that follows a failure. */
 export const evaluateRequest = (job: Scoped): Request => ({
