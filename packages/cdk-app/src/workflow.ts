@@ -1,5 +1,6 @@
 import { required } from '@drover/core';
 import {
+  beginsNewRound,
   FAILURE_PHASE,
   HAND_OVER_PHASE,
   hasRounds,
@@ -60,7 +61,9 @@ export class Workflow extends Construct {
     phases.forEach((phase, index) => {
       const next = props.phases[index + 1];
       const choice = this.#repeatUntilDone(phase, taskOf(phase.name), next ? taskOf(next.name) : succeeded);
-      const jumps = phase.jumps?.flatMap((jump) => (jump === ROUND_START ? [jump, HAND_OVER_PHASE.name] : jump));
+      const jumps = phase.jumps?.flatMap((jump) =>
+        beginsNewRound(phases, phase.name, jump) ? [jump, HAND_OVER_PHASE.name] : jump,
+      );
       for (const jump of jumps ?? []) choice.when(sfn.Condition.stringEquals('$.outcome.jump', jump), taskOf(jump));
     });
     const first = hasRounds(phases)

@@ -11,6 +11,7 @@ export { label } from './fields/scalars.ts';
 export { LIMITS } from './limits.ts';
 export type { OperationEvent } from './operations.ts';
 export {
+  beginsNewRound,
   FAILURE_PHASE,
   HAND_OVER_PHASE,
   hasRounds,

@@ -16,7 +16,7 @@ export interface Phase {
 
 export const ROUND_START = 'Inspect machines';
 
-const ROUNDS = [
+const BEFORE_HEALTH = [
   { name: ROUND_START, worker: 'machines', jumps: ['Retire instances', 'Launch instances'] },
   { name: 'Choose nodes', worker: 'nodes', jumps: ['Launch instances'] },
   { name: 'Drain nodes', worker: 'nodes' },
@@ -30,17 +30,20 @@ const ROUNDS = [
   { name: 'Start servers', worker: 'nodes' },
   { name: 'Bootstrap', worker: 'nodes' },
   { name: 'Start clients', worker: 'nodes' },
-  { name: 'Check health', worker: 'nodes', jumps: [ROUND_START] },
 ] as const satisfies readonly Phase[];
+
+const CHECK_HEALTH = { name: 'Check health', worker: 'nodes', jumps: [ROUND_START] } as const satisfies Phase;
+const ROUNDS = [...BEFORE_HEALTH, CHECK_HEALTH] as const;
 
 /** Each workflow, top to bottom. The state machines are built from these lists. */
 export const WORKFLOWS = {
   apply: [
     { name: 'Pin versions and secrets', worker: 'pins', jumps: ['Build network'] },
     { name: 'Vet the change', worker: 'nodes' },
-    { name: 'Build network', worker: 'network' },
+    { name: 'Build network', worker: 'network', jumps: [ROUND_START] },
     { name: 'Fix nodes', worker: 'nodes' },
-    ...ROUNDS,
+    ...BEFORE_HEALTH,
+    { ...CHECK_HEALTH, jumps: [ROUND_START, 'Run workloads'] },
     { name: 'Recheck nodes', worker: 'nodes' },
     { name: 'Run workloads', worker: 'nodes', jumps: [ROUND_START, 'Record success'] },
     { name: 'Snapshot volumes', worker: 'machines', jumps: ['Record success'] },
@@ -134,6 +137,12 @@ export const FAILURE_PHASE = { name: 'Record failure', worker: 'records' } as co
 export const HAND_OVER_PHASE = { name: 'Hand over', worker: 'records' } as const satisfies Phase;
 
 export const hasRounds = (phases: readonly Phase[]): boolean => phases.some(({ name }) => name === ROUND_START);
+
+/** Whether a jump goes back to the start of the rounds. One from an earlier phase only enters the first round. */
+export function beginsNewRound(phases: readonly Phase[], from: string, jump: string): boolean {
+  const names = phases.map(({ name }) => name);
+  return jump === ROUND_START && names.indexOf(from) > names.indexOf(ROUND_START);
+}
 
 type AnyPhase = (typeof WORKFLOWS)[WorkflowKind][number] | typeof FAILURE_PHASE | typeof HAND_OVER_PHASE;
 export type PhaseOf<W extends Worker> = Extract<AnyPhase, { worker: W }>['name'];

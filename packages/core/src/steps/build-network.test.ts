@@ -63,3 +63,11 @@ test("a load balancer's denial that lasts is reported as one", async () => {
   const { failure } = await tryApply(consulCluster({ count: 1 }, {}, { loadBalancer: 'internal' }));
   expect(failure.code).toBe('AWS_DENIED');
 });
+
+test('only a cluster that has served has its nodes fixed', async () => {
+  const { apply, phases } = deploy();
+  await apply(database());
+  expect(phases.slice(1, 3)).toEqual(['Build network', 'Inspect machines']);
+  await apply(database({}, { count: 2 }));
+  expect(phases).toContain('Fix nodes');
+});

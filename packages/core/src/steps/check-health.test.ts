@@ -37,3 +37,9 @@ test('endcmd runs only once the cluster is healthy, and its failure fails the ap
     expect.stringContaining('shop-client-1 open-gate'),
   ]);
 });
+
+test('an apply that found nothing wrong goes on to the workloads with no second look', async () => {
+  const { apply, phases } = deploy();
+  await apply(consulCluster({ count: 1 }));
+  expect(phases[phases.indexOf('Check health') + 1]).toBe('Run workloads');
+});

@@ -13,6 +13,7 @@ import { sessionFor } from './nodes/session.ts';
 import { startTraffic } from './nodes/traffic.ts';
 import { situationOf, workIn } from './operation/situation.ts';
 import { ownNodes } from './operation/unwell.ts';
+import { needsRecheck } from './recheck-nodes.ts';
 
 function finishBoot(link: Link): Promise<void> {
   const { inventory } = link;
@@ -35,7 +36,8 @@ function finishBoot(link: Link): Promise<void> {
 export async function checkHealth(context: NodeContext): Promise<Jump | undefined> {
   const { inventory, progress, spec, operation } = context;
   const link = await linkTo(context);
-  await progress.once('guests', () => tellGuests(context, link));
+  // Guests join a cluster's software, so one that runs none has nobody to tell.
+  if (softwareIn(spec).length > 0) await progress.once('guests', () => tellGuests(context, link));
   const gate = {
     ...link,
     data: { ...link.data, members: link.data.members.filter((node) => !link.absent.includes(node)) },
@@ -44,7 +46,9 @@ export async function checkHealth(context: NodeContext): Promise<Jump | undefine
     progress.together(
       softwareIn(spec).map((one) => progress.once(one.name, () => one.awaitHealthy(sessionFor(gate, one)))),
     );
-  const booted = (): Promise<void> => progress.once('boot', () => finishBoot(link));
+  const booted = async (): Promise<void> => {
+    if (managedNodes(link).length > 0) await progress.once('boot', () => finishBoot(link));
+  };
 
   // endcmd must find the cluster joined. Where no node with a role has one, a round trip can be saved.
   const waitsForCluster = Object.values(spec.groups).some(
@@ -66,5 +70,5 @@ export async function checkHealth(context: NodeContext): Promise<Jump | undefine
   if (workIn(context, await situationOf(context)).length > 0) return 'Inspect machines';
   await updateScrapers(context, inventory.nodes, true);
   await progress.report(`${counted(gate.data.members.length, 'node')} ready`);
-  return undefined;
+  return operation.kind === 'apply' && !needsRecheck(context) ? 'Run workloads' : undefined;
 }

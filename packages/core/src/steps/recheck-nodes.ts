@@ -6,16 +6,23 @@ import { someOf } from '../text.ts';
 import type { NodeContext } from './nodes/context.ts';
 import { lookAt, mend } from './nodes/mend.ts';
 import { reportProblems } from './nodes/report-problems.ts';
-import { updateSafeguards } from './nodes/safeguards.ts';
+import { lackingSafeguards, updateSafeguards } from './nodes/safeguards.ts';
+
+function needsSecondLook({ inventory, operation }: NodeContext): boolean {
+  const before = inventory.health?.data;
+  return operation.kind === 'patch' || (before !== undefined && before.problems.length + before.general.length > 0);
+}
+
+/** Whether `recheckNodes` has any work. An apply passes over the phase if it has none. */
+export const needsRecheck = (context: NodeContext): boolean =>
+  needsSecondLook(context) || lackingSafeguards(context).length > 0;
 
 /** Looks again after a patch, and if something was wrong before the rounds. They may have removed its cause, as by growing a full volume. */
 export async function recheckNodes(context: NodeContext): Promise<void> {
   const { inventory, operation, progress } = context;
   await progress.once('safeguards', () => updateSafeguards(context));
   const names = await progress.once('to start', async () => {
-    const before = inventory.health?.data;
-    const wasWrong = before && before.problems.length + before.general.length > 0;
-    if (!wasWrong && operation.kind !== 'patch') return [];
+    if (!needsSecondLook(context)) return [];
     const { problems, record } = await lookAt(context);
     const changed = new Set(
       inventory.nodes

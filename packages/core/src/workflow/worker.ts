@@ -2,6 +2,7 @@ import { AwsError, isTransient } from '../aws/errors.ts';
 import { DroverError, required, TransientError, type Failure } from '../errors.ts';
 import type { OperationRecord } from '../model/operations.ts';
 import {
+  beginsNewRound,
   FAILURE_PHASE,
   HAND_OVER_PHASE,
   hasRounds,
@@ -151,7 +152,7 @@ export function runSteps<Deps extends WorkerDeps>(deps: Deps, steps: Readonly<Re
     stopIfCancelled(context);
     try {
       const jump = (await step({ ...deps, ...context })) ?? '';
-      if (jump !== ROUND_START) return { ...done, jump };
+      if (!beginsNewRound(WORKFLOWS[workflowOf(context.operation.kind)], input.phase, jump)) return { ...done, jump };
       const round = input.round + 1;
       return {
         ...done,

@@ -26,16 +26,23 @@ export function safeguardsDigest(cluster: Cluster, node: Member): string | undef
   return actions.length > 0 ? digest(actions).slice(0, 12) : undefined;
 }
 
+const dataOf = ({ settings, cluster, spec, pins, inventory }: NodeContext): Cluster =>
+  clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
+
+/** Finds the ready nodes whose safeguards are not today's. */
+export function lackingSafeguards(context: NodeContext): Member[] {
+  const ready = managedNodes(context).filter(({ phase, broken }) => phase === 'ready' && broken === undefined);
+  const data = dataOf(context);
+  const held = new Map(ready.map(({ name, safeguards }) => [name, safeguards]));
+  return data.members.filter((node) => held.has(node.name) && held.get(node.name) !== safeguardsDigest(data, node));
+}
+
 /** Gives today's safeguards to the nodes that an earlier Drover enrolled. One that cannot take them is tried next time. */
 export async function updateSafeguards(context: NodeContext): Promise<void> {
-  const { inventory, settings, cluster, spec, pins, progress } = context;
-  const ready = managedNodes(context).filter(({ phase, broken }) => phase === 'ready' && broken === undefined);
-  const data = clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
-  const held = new Map(ready.map(({ name, safeguards }) => [name, safeguards]));
-  const due = data.members.filter(
-    (node) => held.has(node.name) && held.get(node.name) !== safeguardsDigest(data, node),
-  );
+  const { inventory, progress } = context;
+  const due = lackingSafeguards(context);
   if (due.length === 0) return;
+  const data = dataOf(context);
   const link = await linkTo(context);
   const online = await link.channel.online(due.map(({ instanceId }) => instanceId));
   const present = due.filter(
