@@ -43,10 +43,10 @@ const file = (instanceType: string) => ({
   },
 });
 
-/** Up to five times a second: how many copies of `web` Nomad has placed, and on how many clients they answer. */
+/** Twice a second: how many copies of `web` Nomad has placed, and on how many clients they answer. */
 const WITNESS = `
 api() { curl -fsS --cacert "$NOMAD_CACERT" -H "X-Nomad-Token: $NOMAD_TOKEN" "$NOMAD_ADDR/v1/$1"; }
-while sleep 0.2; do
+while sleep 0.5; do
   all=$(api job/web/allocations) && nodes=$(api nodes) || continue
   up=0
   for address in $(grep -oP '"Address":"\\K[0-9.]+' <<<"$nodes"); do
