@@ -88,9 +88,6 @@ test('behind a surge, a job never has fewer copies that answer', { timeout: 900_
   expect([Math.min(...running('front')), Math.min(...running('back')), Math.max(...running('alone'))]).toEqual([
     3, 2, 1,
   ]);
-  const { Versions } = await nomad.get('/v1/job/web/versions');
-  const spared = Versions.filter(({ TaskGroups }) => TaskGroups[0].Count > 2);
-  expect(new Set(spared.map(({ Stable }) => Stable))).toEqual(new Set([false]));
   const counts = async (job: string) => (await nomad.get(`/v1/job/${job}`)).TaskGroups.map(({ Count }) => Count);
   expect([await counts('web'), await counts('mixed')]).toEqual([[2], [3, 2, 1]]);
 });

@@ -6,7 +6,10 @@ import { nameOf, pathOf } from '../ledger.ts';
 import { copiesIn, hasFailed, isHealthy, lentIn, openLoans, saveLoans, type Loan } from './loans.ts';
 import { awaitPatiently, lookAt, type Seen } from './watch.ts';
 
-/** Unlike a lower count, a revert is taken during a deployment, and for all groups at once. */
+/**
+ * Unlike a lower count, a revert is taken during a deployment, and for all groups at once. The versions with spare copies
+ * stay marked stable, as Nomad makes a version the current one when that mark is changed.
+ */
 const revertRequest = ({ loan, job }: Seen): Request => ({
   what: `take the spare copies of the job ${nameOf(loan)} away`,
   method: 'POST',
@@ -14,22 +17,12 @@ const revertRequest = ({ loan, job }: Seen): Request => ({
   body: { JobID: loan.id, JobVersion: loan.version, EnforcePriorVersion: job.Version },
 });
 
-/** Otherwise `auto_revert` could bring the spare copies back. */
-const disownRequests = ({ loan, job }: Seen): Request[] =>
-  Array.from({ length: job.Version - loan.version }, (_, index) => ({
-    what: `mark a version of the job ${nameOf(loan)} unstable`,
-    method: 'POST',
-    path: pathOf('job', loan, '/stable'),
-    body: { JobID: loan.id, JobVersion: job.Version - index, Stable: false },
-  }));
-
 /** Puts the jobs back to their own counts. One that someone else has changed meanwhile keeps what they gave it. */
 export async function takeBackCopies(api: ServerApi, label: string): Promise<void> {
   const loans = await openLoans(api.session);
   if (loans.length === 0) return;
   const seen = await lookAt(api, label, loans);
-  const lent = seen.filter(({ loan, job }) => lentIn(loan, job)?.length);
-  const requests = lent.flatMap((one) => [revertRequest(one), ...disownRequests(one)]);
+  const requests = seen.filter(({ loan, job }) => lentIn(loan, job)?.length).map(revertRequest);
   const answers = await api.sendWithRetry(`${label}: revert ${digest(requests)}`, requests);
   const refused = answers.find((answer) => !succeeded(answer) && !/enforcing version/i.test(answer.output));
   if (refused) throw api.refusal(refused);

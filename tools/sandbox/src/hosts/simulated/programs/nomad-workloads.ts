@@ -190,7 +190,6 @@ export class Workloads {
       ['PUT|POST /v1/allocation/(.+)/stop', (id) => void (this.allocation(id).stopping = true)],
       ['GET /v1/job/(.+)', (id) => stub(job(id))],
       ['PUT|POST /v1/job/(.+)/scale', (id) => scale(job(id), request.body, deployments(job(id))[0]?.Status)],
-      ['PUT|POST /v1/job/(.+)/stable', (id) => ({ Index: job(id).version })],
       ['PUT|POST /v1/job/(.+)/revert', (id) => this.#revert(job(id), request.body)],
       ['DELETE /v1/job/(.+)', (id) => this.#stop(job(id), request.url.searchParams.has('purge'))],
       ['GET /v1/allocations', () => this.#allocations(request.url.searchParams.get('filter') ?? '')],
