@@ -21,3 +21,9 @@ export async function runningMembers(session: Session, agent: Agent, paths: read
   const all = answers.flatMap((answer) => api.read(answer, listing));
   return all.filter(({ Status }) => RUNNING.includes(Status)).map(({ Name }) => Name);
 }
+
+/** Names all that the agent's gossip has heard of, including those that have failed or left. */
+export async function knownMembers(api: ServerApi): Promise<string[]> {
+  const [answer] = await api.sendWithRetry('known members', [{ what: 'list its members', path: '/v1/agent/members' }]);
+  return api.read(answer, listing).map(({ Name }) => Name);
+}

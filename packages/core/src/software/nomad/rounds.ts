@@ -4,6 +4,7 @@ import type { Member } from '../../model/cluster.ts';
 import { ServerApi } from '../hashicorp/api.ts';
 import { guardQuorum, leadersOf } from '../hashicorp/guard.ts';
 import { hasSurvivor, isEnding, leaveGracefully, removePeers, stepDown } from '../hashicorp/leaving.ts';
+import { knownMembers } from '../hashicorp/members.ts';
 import { unitOf } from '../hashicorp/product.ts';
 import { hasServed } from '../hashicorp/servers.ts';
 import { systemdFile } from '../hashicorp/unit.ts';
@@ -75,17 +76,29 @@ async function leave(session: Session, departures: readonly Departure[]): Promis
   if (hasSurvivor(api, departures)) await leaveGracefully(session, among(departures, isNomadServer), goodbye);
 }
 
+/**
+ * Nomad holds a forced leave of a name that it does not know against the next server of that name, and a server that
+ * has restarted knows none that died before. The leader would add that successor to Raft up to a minute late. Clients
+ * are sent to it meanwhile, where their heartbeats find no leader, and a client that misses one loses its tasks.
+ */
+async function forgetServers(api: ServerApi, servers: readonly Departure[]): Promise<void> {
+  const known = await api.session.once('known members', () => knownMembers(api));
+  const gossipName = ({ node }: Departure): string => `${node.name}.${api.session.spec.nomad.region}`;
+  const forceLeave = servers
+    .filter((one) => known.includes(gossipName(one)))
+    .map((one): Request => ({
+      what: `forget ${one.node.name}`,
+      method: 'POST',
+      path: `/v1/agent/force-leave?node=${gossipName(one)}&prune=${one.reason === 'remove'}`,
+    }));
+  await removePeers(api, nodesOf(servers), forceLeave);
+}
+
 async function forget(session: Session, departures: readonly Departure[]): Promise<void> {
   const api = new ServerApi(session, NOMAD);
   if (!hasSurvivor(api, departures)) return;
   const servers = among(departures, isNomadServer);
-  const { region } = session.spec.nomad;
-  const forceLeave = servers.map(({ node, reason }): Request => ({
-    what: `forget ${node.name}`,
-    method: 'POST',
-    path: `/v1/agent/force-leave?node=${node.name}.${region}&prune=${reason === 'remove'}`,
-  }));
-  if (servers.length > 0) await session.once('peers', () => removePeers(api, nodesOf(servers), forceLeave));
+  if (servers.length > 0) await session.once('peers', () => forgetServers(api, servers));
   const clients = nodesOf(among(departures, isNomadClient));
   await purgeClients(api, clients);
   if (clients.length > 0)
