@@ -9,7 +9,16 @@ import { allocationSchema, jobOf } from '../fit.ts';
 import { clientId } from '../health.ts';
 import { nameOf, pathOf, same, type Scoped } from '../ledger.ts';
 import { LIST_ALLOCATIONS, showJob } from '../load.ts';
-import { groupsToLend, jobSchema, openLoans, saveLoans, standingOf, whyNoSpare, type Loan } from './loans.ts';
+import {
+  groupsToLend,
+  jobSchema,
+  openLoans,
+  saveLoans,
+  standingOf,
+  whyNoSpare,
+  type Loan,
+  type Standing,
+} from './loans.ts';
 import { takeBackCopies } from './take-back.ts';
 import { awaitPatiently, lookAt, type Seen } from './watch.ts';
 
@@ -56,31 +65,43 @@ const scaleRequest = ({ loan, job }: Seen, { name, count, spare }: Loan['groups'
   },
 });
 
+/** Judges the jobs, and gives the next group of each its spare copies. */
+async function scaleUp(
+  api: ServerApi,
+  loans: readonly Loan[],
+  leaving: readonly string[],
+): Promise<Map<Loan, Standing>> {
+  const judged = (await lookAt(api, 'spare copies', loans)).map((seen) => ({
+    seen,
+    standing: standingOf(seen.loan, seen.job, seen.observed, leaving),
+  }));
+  const requests = judged.flatMap(({ seen, standing }) =>
+    standing.state === 'due' ? scaleRequest(seen, standing.group) : [],
+  );
+  const answers = await api.sendWithRetry(`scale ${digest(requests)}`, requests);
+  return new Map(
+    judged.map(({ seen: { loan }, standing }) => {
+      const answer = standing.state === 'due' ? answers.shift() : undefined;
+      // A conflict may be with this very request, sent twice. The next look tells.
+      const isRefused = answer && !succeeded(answer) && !/active deployment|modify index/.test(answer.output);
+      return [loan, isRefused ? { state: 'out', reason: `Nomad refuses one: ${reasonIn(answer)}` } : standing];
+    }),
+  );
+}
+
 /** Takes each job one step further, and gives those that are not there yet. */
 async function advance(api: ServerApi, leaving: readonly string[]): Promise<Loan[]> {
   const loans = await openLoans(api.session);
   const undecided = loans.filter(({ relieves }) => !relieves);
   const open: Loan[] = [];
   const decided: Loan[] = [];
-  for (const seen of await lookAt(api, 'spare copies', undecided)) {
-    const { loan, job, observed } = seen;
-    let standing = standingOf(loan, job, observed, leaving);
-    if (standing.state === 'due') {
-      const request = scaleRequest(seen, standing.group);
-      const [answer] = await api.sendWithRetry(`scale ${digest(request)}`, [request]);
-      // A conflict may be with this very request, sent twice. The next look tells.
-      if (answer && !succeeded(answer) && !/active deployment|modify index/.test(answer.output))
-        standing = { state: 'out', reason: `Nomad refuses one: ${reasonIn(answer)}` };
-    }
+  for (const [loan, standing] of await scaleUp(api, undecided, leaving)) {
     if (standing.state === 'out') await reportNone(api, loan, standing.reason);
     if (standing.state === 'due' || standing.state === 'waiting') open.push(loan);
     else decided.push({ ...loan, relieves: standing.state === 'covered' ? [...leaving] : [] });
   }
-  if (decided.length === 0) return open;
-  await saveLoans(
-    api.session,
-    loans.map((loan) => decided.find(same(loan)) ?? loan),
-  );
+  const updated = loans.map((loan) => decided.find(same(loan)) ?? loan);
+  if (decided.length > 0) await saveLoans(api.session, updated);
   return open;
 }
 
