@@ -37,7 +37,7 @@ const stopAgents = (session: Session, nodes: readonly Member[], actions: Action[
  * prune itself.
  */
 function pruneSelf(token: string, { name }: Member): Action[] {
-  const hasLeft = { status: [200], contains: { text: '"Status":3' }, seconds: 2 };
+  const hasLeft = { status: [200], contains: { text: '"Status":3' }, seconds: 10 };
   return [
     { do: 'exec', argv: ['systemctl', 'stop', '--no-block', unitOf(CONSUL)], seconds: 10, mayFail: true },
     httpAction(CONSUL, token, { what: 'leave', path: '/v1/agent/self', until: hasLeft, discardBody: true }),
