@@ -64,7 +64,7 @@ async function coverNodes(context: NodeContext, link: Link): Promise<void> {
     const isCovered = await link.progress.once(`cover ${software.name}`, async () =>
       software.rounds?.cover?.(sessionFor(link, software), departuresOf(link, ending)),
     );
-    if (isCovered) await link.progress.once(`covered ${software.name}`, () => awaitSurgeTraffic(context));
+    if (isCovered) await link.progress.once(`covered ${software.name}`, () => awaitSurgeTraffic(context, surging));
   }
 }
 

@@ -54,14 +54,13 @@ async function awaitedAmong(context: NodeContext, fresh: readonly NodeRecord[]):
   return awaited.map(({ name }) => name);
 }
 
-/** Waits until the surge nodes that have been given a job take its traffic. */
-export async function awaitSurgeTraffic(context: NodeContext): Promise<void> {
+/** Waits until the nodes that stay in these groups take the traffic of the jobs that they run, spare copies included. */
+export async function awaitSurgeTraffic(context: NodeContext, groups: ReadonlySet<string>): Promise<void> {
   if (membershipsOf(context.spec, context.pins).length === 0) return;
-  const names = await context.progress.once('awaited', () => awaitedAmong(context, []));
-  const { awaited = [], others = [] } = Object.groupBy(inService(context), ({ name }) =>
-    names.includes(name) ? 'awaited' : 'others',
-  );
-  await awaitTargetsBeside(context, awaited, others);
+  const staying = inService(context).filter(({ group }) => groups.has(group));
+  const names = await context.progress.once('awaited', () => awaitedAmong(context, staying));
+  const awaited = staying.filter(({ name }) => names.includes(name));
+  await awaitTargetsBeside(context, awaited, context.inventory.nodes);
 }
 
 /** Registers the nodes that have passed the health gate. No further node is disturbed until the new ones take traffic. */

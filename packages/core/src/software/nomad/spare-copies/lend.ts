@@ -3,11 +3,11 @@ import { digest } from '../../../digest.ts';
 import type { Member } from '../../../model/cluster.ts';
 import { someOf } from '../../../text.ts';
 import { reasonIn, type ServerApi } from '../../hashicorp/api.ts';
-import { succeeded, type Request } from '../../kit/http.ts';
+import { succeeded } from '../../kit/http.ts';
 import { closeClients } from '../drain.ts';
 import { allocationSchema, jobOf } from '../fit.ts';
 import { clientId } from '../health.ts';
-import { nameOf, pathOf, same, type Scoped } from '../ledger.ts';
+import { nameOf, same, type Scoped } from '../ledger.ts';
 import { LIST_ALLOCATIONS, showJob } from '../load.ts';
 import {
   groupsToLend,
@@ -20,7 +20,7 @@ import {
   type Standing,
 } from './loans.ts';
 import { takeBackCopies } from './take-back.ts';
-import { awaitPatiently, lookAt, type Seen } from './watch.ts';
+import { awaitPatiently, lookAt, scaleRequest } from './watch.ts';
 
 const reportNone = ({ session }: ServerApi, job: Scoped, reason: string): Promise<void> =>
   session.report(`The job ${nameOf(job)} moves without a spare copy, as ${reason}`);
@@ -48,22 +48,10 @@ async function loansFor(api: ServerApi, leaving: readonly string[]): Promise<Loa
       const subject = job.TaskGroups.length > 1 ? { ...scoped, id: `${scoped.id}.${group.Name}` } : scoped;
       await reportNone(api, subject, whyNoSpare(group) ?? 'too many of its groups move at once');
     }
-    loans.push({ ...scoped, version: job.Version, groups });
+    loans.push({ ...scoped, operation: api.session.operationId, version: job.Version, groups });
   }
   return loans.filter(({ groups }) => groups.length > 0);
 }
-
-const scaleRequest = ({ loan, job }: Seen, { name, count, spare }: Loan['groups'][number]): Request => ({
-  what: `scale the job ${nameOf(loan)}`,
-  method: 'POST',
-  path: pathOf('job', loan, '/scale'),
-  body: {
-    Count: count + spare,
-    Target: { Group: name },
-    Message: 'Drover adds spare copies while it replaces clients',
-    JobModifyIndex: job.JobModifyIndex,
-  },
-});
 
 /** Judges the jobs, and gives the next group of each its spare copies. */
 async function scaleUp(
@@ -76,7 +64,9 @@ async function scaleUp(
     standing: standingOf(seen.loan, seen.job, seen.observed, leaving),
   }));
   const requests = judged.flatMap(({ seen, standing }) =>
-    standing.state === 'due' ? scaleRequest(seen, standing.group) : [],
+    standing.state === 'due'
+      ? scaleRequest(seen, standing.group.name, standing.group.count + standing.group.spare)
+      : [],
   );
   const answers = await api.sendWithRetry(`scale ${digest(requests)}`, requests);
   return new Map(

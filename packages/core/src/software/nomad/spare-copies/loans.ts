@@ -14,6 +14,8 @@ const MOST_GROUPS = 5;
 const loanSchema = z.object({
   namespace: z.string(),
   id: z.string(),
+  /** The operation that made it. Any other only takes it back. */
+  operation: z.string(),
   /** The job's version before the loan. */
   version: z.number(),
   groups: z.array(z.object({ name: z.string(), count: z.number(), spare: z.number() })),
@@ -64,11 +66,14 @@ export const groupsToLend = (job: Job, leaving: readonly string[]): Loan['groups
     .filter(({ count, spare }) => count > 0 && spare > 0)
     .slice(0, MOST_GROUPS);
 
-/** Gives the groups that have their spare copies, or undefined if someone else has changed the job. */
-export function lentIn(loan: Loan, job: Job): Loan['groups'] | undefined {
-  const lent = loan.groups.filter(({ name, count, spare }) =>
+export const raisedIn = (loan: Loan, job: Job): Loan['groups'] =>
+  loan.groups.filter(({ name, count, spare }) =>
     job.TaskGroups.some(({ Name, Count }) => Name === name && Count === count + spare),
   );
+
+/** Gives the groups that have their spare copies, or undefined if someone else has changed the job. */
+export function lentIn(loan: Loan, job: Job): Loan['groups'] | undefined {
+  const lent = raisedIn(loan, job);
   return !job.Stop && job.Version === loan.version + lent.length ? lent : undefined;
 }
 

@@ -1,10 +1,10 @@
 import { digest } from '../../../digest.ts';
-import type { ServerApi } from '../../hashicorp/api.ts';
+import { reasonIn, type ServerApi } from '../../hashicorp/api.ts';
 import { succeeded, type Request } from '../../kit/http.ts';
 import type { Allocation } from '../jobs/observe.ts';
 import { nameOf, pathOf } from '../ledger.ts';
-import { copiesIn, hasFailed, isHealthy, lentIn, openLoans, saveLoans, type Loan } from './loans.ts';
-import { awaitPatiently, lookAt, type Seen } from './watch.ts';
+import { copiesIn, hasFailed, isHealthy, lentIn, openLoans, raisedIn, saveLoans, type Loan } from './loans.ts';
+import { awaitPatiently, lookAt, scaleRequest, type Seen } from './watch.ts';
 
 /**
  * Unlike a lower count, a revert is taken during a deployment, and for all groups at once. The versions with spare copies
@@ -17,15 +17,35 @@ const revertRequest = ({ loan, job }: Seen): Request => ({
   body: { JobID: loan.id, JobVersion: loan.version, EnforcePriorVersion: job.Version },
 });
 
-/** Puts the jobs back to their own counts. One that someone else has changed meanwhile keeps what they gave it. */
+/** For jobs that cannot be reverted. No job may hold up a repair, so a count that Nomad will not lower is only named. */
+async function lowerCounts(api: ServerApi, label: string, loans: readonly Loan[]): Promise<void> {
+  const raised = (await lookAt(api, `${label}: raised`, loans))
+    .filter(({ job }) => !job.Stop)
+    .flatMap((seen) => raisedIn(seen.loan, seen.job).map((group) => ({ seen, ...group })));
+  const requests = raised.map(({ seen, name, count }) => scaleRequest(seen, name, count));
+  const answers = await api.sendWithRetry(`${label}: lower ${digest(requests)}`, requests);
+  for (const [index, { seen, name, count }] of raised.entries()) {
+    const [{ loan }, answer] = [seen, answers[index]];
+    if (!answer || succeeded(answer)) continue;
+    await api.session.report(
+      `The job ${nameOf(loan)} keeps its spare copies: ${reasonIn(answer)}. Scale its group ${name} back to ${count}.`,
+    );
+  }
+}
+
+/** Puts the jobs back to their own counts, and keeps whatever else has been changed in them meanwhile. */
 export async function takeBackCopies(api: ServerApi, label: string): Promise<void> {
   const loans = await openLoans(api.session);
   if (loans.length === 0) return;
   const seen = await lookAt(api, label, loans);
-  const requests = seen.filter(({ loan, job }) => lentIn(loan, job)?.length).map(revertRequest);
+  const own = seen.filter(({ loan, job }) => lentIn(loan, job)?.length);
+  const requests = own.map(revertRequest);
   const answers = await api.sendWithRetry(`${label}: revert ${digest(requests)}`, requests);
-  const refused = answers.find((answer) => !succeeded(answer) && !/enforcing version/i.test(answer.output));
-  if (refused) throw api.refusal(refused);
+  const refused = answers.flatMap((answer, index) => (succeeded(answer) ? [] : (own[index] ?? [])));
+  // The higher count of a changed job is known to be Drover's only if the spare copies have been seen to run.
+  const changed = seen.filter(({ loan, job }) => !lentIn(loan, job) && loan.relieves?.length);
+  const left = [...refused, ...changed].map(({ loan }) => loan);
+  await lowerCounts(api, label, left);
   await saveLoans(api.session, []);
 }
 
@@ -47,7 +67,7 @@ export async function handOverCopies(api: ServerApi): Promise<void> {
   const { session } = api;
   const loans = await openLoans(session);
   if (loans.length === 0) return;
-  const covered = loans.filter(({ relieves = [] }) => relieves.length > 0);
+  const covered = loans.filter(({ operation, relieves }) => operation === session.operationId && relieves?.length);
   const look = async (label: string): Promise<Seen[]> =>
     (await lookAt(api, label, covered)).filter(({ loan, job }) => lentIn(loan, job));
   await session.once('relieved', async () => {

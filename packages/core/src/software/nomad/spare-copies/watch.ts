@@ -4,7 +4,7 @@ import { someOf } from '../../../text.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
 import { succeeded, type Request } from '../../kit/http.ts';
 import { observation, takeObserved, type Observed } from '../jobs/observe.ts';
-import { nameOf } from '../ledger.ts';
+import { nameOf, pathOf } from '../ledger.ts';
 import { showJob } from '../load.ts';
 import { jobSchema, type Job, type Loan } from './loans.ts';
 
@@ -16,6 +16,19 @@ export interface Seen {
   readonly job: Job;
   readonly observed: Observed;
 }
+
+/** Nomad refuses this if the job has changed since it was seen. */
+export const scaleRequest = ({ loan, job }: Seen, group: string, count: number): Request => ({
+  what: `scale the job ${nameOf(loan)}`,
+  method: 'POST',
+  path: pathOf('job', loan, '/scale'),
+  body: {
+    Count: count,
+    Target: { Group: group },
+    Message: 'Drover keeps spare copies while it replaces clients',
+    JobModifyIndex: job.JobModifyIndex,
+  },
+});
 
 /** Leaves out the jobs that are gone. */
 export async function lookAt(api: ServerApi, label: string, loans: readonly Loan[]): Promise<Seen[]> {
@@ -32,7 +45,7 @@ export async function lookAt(api: ServerApi, label: string, loans: readonly Loan
   });
 }
 
-/** Repeats `attempt` while it gives jobs to wait for. A job never stops a roll, so the wait also ends without them. */
+/** Repeats `attempt` while it gives jobs to wait for. The wait ends without them when its time is up. */
 export async function awaitPatiently(api: ServerApi, label: string, attempt: () => Promise<Loan[]>): Promise<void> {
   const { session } = api;
   const seconds = Math.min(session.spec.nomad.drainTimeout, PATIENCE_SECONDS);
