@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { applyThroughApi, ok, planOf, viewOf } from './testing/clusters.ts';
-import { busyboxJob, nomadOperator } from './testing/nomad.ts';
+import { busyboxGroup, busyboxJob, nomadOperator } from './testing/nomad.ts';
 import { startSandbox, type Sandbox } from './testing/sandbox.ts';
 
 let sandbox: Sandbox;
@@ -11,24 +11,8 @@ afterAll(() => sandbox?.stop());
 const web = busyboxJob('web', 'echo up >/local/index.html; exec httpd -f -p 20080 -h /local', {
   group: 'count = 2\nnetwork {\nport "http" { static = 20080 }\n}\nmigrate { min_healthy_time = "1s" }',
 });
-const group = (name: string, count: number) => `group "${name}" {
-  count = ${count}
-  update { min_healthy_time = "1s" }
-  migrate { min_healthy_time = "1s" }
-  task "main" {
-    driver       = "docker"
-    kill_timeout = "1s"
-    config {
-      image        = "busybox:1.37"
-      network_mode = "host"
-      args         = ["sleep", "3600"]
-    }
-    resources {
-      cpu    = 20
-      memory = 32
-    }
-  }
-}`;
+const group = (name: string, count: number) =>
+  busyboxGroup(name, 'exec sleep 3600', { group: `count = ${count}\nmigrate { min_healthy_time = "1s" }` });
 /** A user's own job, which fits anywhere. Its group `alone` must never run twice. */
 const mixed = `job "mixed" {\n${group('front', 3)}\n${group('back', 2)}\n${group('alone', 1)}\n}`;
 /** Beside a surge node one client has no copy, which must not fail the load balancer's gate. */

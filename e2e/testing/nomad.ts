@@ -4,9 +4,7 @@ import { asOperator, fileOf, ok } from './clusters.ts';
 import type { Sandbox } from './sandbox.ts';
 
 /** One BusyBox task on the host network. `group` and `task` are further HCL for those blocks. */
-export const busyboxJob = (id: string, script: string, { job = '', group = '', task = '' } = {}) => `job "${id}" {
-  ${job}
-  group "main" {
+export const busyboxGroup = (name: string, script: string, { group = '', task = '' } = {}) => `group "${name}" {
     ${group}
     update {
       min_healthy_time = "1s"
@@ -25,7 +23,12 @@ export const busyboxJob = (id: string, script: string, { job = '', group = '', t
       }
       ${task}
     }
-  }
+  }`;
+
+/** A job of one such group. `job` is further HCL for its block. */
+export const busyboxJob = (id: string, script: string, { job = '', group = '', task = '' } = {}) => `job "${id}" {
+  ${job}
+  ${busyboxGroup('main', script, { group, task })}
 }`;
 
 /** Notes each node that it starts on in a CSI volume, and serves that list as the Consul service of its own name. */
