@@ -6,7 +6,7 @@ import type { Request } from '../kit/http.ts';
 import type { Load } from '../kit/rounds.ts';
 import { allocationSchema, clientSchema, copyOf, crowdedAmong, jobOf, jobSchema, type Allocation } from './fit.ts';
 import { clientId } from './health.ts';
-import { pathOf } from './ledger.ts';
+import { showRequest } from './jobs/requests.ts';
 import { LIVE_STATUS } from './names.ts';
 import { isNomadClient } from './roles.ts';
 
@@ -18,10 +18,8 @@ export const LIST_ALLOCATIONS: Request = {
 };
 export const LIST_CLIENTS: Request = { what: 'list its clients', path: '/v1/nodes?resources=true' };
 
-export const showJob = ({ Namespace, JobID }: Pick<Allocation, 'Namespace' | 'JobID'>): Request => ({
-  what: `show the job ${JobID}`,
-  path: pathOf('job', { namespace: Namespace, id: JobID }),
-});
+export const showJob = ({ Namespace, JobID }: Pick<Allocation, 'Namespace' | 'JobID'>): Request =>
+  showRequest({ namespace: Namespace, id: JobID });
 
 /** Takes one round trip, and a second to tell whether the services of clients that run any would fit elsewhere. */
 export async function loadOfClients(api: ServerApi): Promise<Load> {

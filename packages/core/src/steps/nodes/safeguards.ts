@@ -30,9 +30,8 @@ const dataOf = ({ settings, cluster, spec, pins, inventory }: NodeContext): Clus
   clusterData(settings, cluster.data, { spec, pins, nodes: inventory.nodes });
 
 /** Finds the ready nodes whose safeguards are not today's. */
-export function lackingSafeguards(context: NodeContext): Member[] {
+export function lackingSafeguards(context: NodeContext, data = dataOf(context)): Member[] {
   const ready = managedNodes(context).filter(({ phase, broken }) => phase === 'ready' && broken === undefined);
-  const data = dataOf(context);
   const held = new Map(ready.map(({ name, safeguards }) => [name, safeguards]));
   return data.members.filter((node) => held.has(node.name) && held.get(node.name) !== safeguardsDigest(data, node));
 }
@@ -40,9 +39,9 @@ export function lackingSafeguards(context: NodeContext): Member[] {
 /** Gives today's safeguards to the nodes that an earlier Drover enrolled. One that cannot take them is tried next time. */
 export async function updateSafeguards(context: NodeContext): Promise<void> {
   const { inventory, progress } = context;
-  const due = lackingSafeguards(context);
-  if (due.length === 0) return;
   const data = dataOf(context);
+  const due = lackingSafeguards(context, data);
+  if (due.length === 0) return;
   const link = await linkTo(context);
   const online = await link.channel.online(due.map(({ instanceId }) => instanceId));
   const present = due.filter(

@@ -4,7 +4,7 @@ import { DroverError } from '../../../errors.ts';
 import { NotYet } from '../../../model/progress.ts';
 import { someOf } from '../../../text.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
-import { stopRequest } from '../jobs/submit.ts';
+import { stopRequest } from '../jobs/requests.ts';
 import { nameOf, pathOf, same, type Scoped } from '../ledger.ts';
 import { LIVE_STATUS } from '../names.ts';
 import { listVolumes, type PresentVolume } from './volumes.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { NotYet } from '../../../model/progress.ts';
 import { reasonIn, type ServerApi } from '../../hashicorp/api.ts';
-import { succeeded, type Request } from '../../kit/http.ts';
-import { stopRequest } from '../jobs/submit.ts';
+import { succeeded } from '../../kit/http.ts';
+import { revertRequest, showRequest, stopRequest } from '../jobs/requests.ts';
 import { nameOf, pathOf, same, type Ledger, type LedgerVolume, type Scoped, type StoppedJob } from '../ledger.ts';
 import { listClaims } from './claims.ts';
 import { refusal } from './volumes.ts';
@@ -21,8 +21,6 @@ const jobDetails = z.object({
 });
 const allocations = z.object({ Allocations: z.array(z.object({ ClientStatus: z.string() })).nullish() });
 
-const show = (job: Scoped): Request => ({ what: `show the job ${nameOf(job)}`, path: pathOf('job', job) });
-
 const holdersOf = async (api: ServerApi, volume: Scoped): Promise<readonly Scoped[] | undefined> =>
   (await listClaims(api)).find((claim) => same(volume)(claim.volume))?.jobs;
 
@@ -37,7 +35,7 @@ async function usersOf(api: ServerApi, volume: LedgerVolume): Promise<StoppedJob
     .read(listing, jobStubs)
     .map(({ ID, Type, Stop }) => ({ namespace, id: ID, Type, Stop, held: holders.some(({ id }) => id === ID) }))
     .filter(({ Type, Stop, held }) => !Stop && (held || Type === 'service' || Type === 'system'));
-  const answers = await api.sendWithRetry('users', jobs.map(show));
+  const answers = await api.sendWithRetry('users', jobs.map(showRequest));
   return jobs.flatMap(({ id, held }, index) => {
     const { Version: version, Type, TaskGroups } = api.read(answers[index], jobDetails);
     const mounts = TaskGroups.flatMap(({ Count, Volumes }) => (Count === 0 ? [] : Object.values(Volumes ?? {})));
@@ -70,12 +68,9 @@ export async function deregister(api: ServerApi, ledger: Ledger, volume: LedgerV
 
 /** Going back to the version before the stop keeps the job's source and settings as they were. */
 async function start(api: ServerApi, volume: Scoped, jobs: readonly StoppedJob[]): Promise<void> {
-  const answers = await api.sendWithRetry('stopped', jobs.map(show));
+  const answers = await api.sendWithRetry('stopped', jobs.map(showRequest));
   const due = jobs.filter((_, index) => answers[index]?.status !== 404 && api.read(answers[index], jobDetails).Stop);
-  const reverts = due.map((job): Request => ({
-    ...{ what: `start the job ${nameOf(job)}`, method: 'POST', path: pathOf('job', job, '/revert') },
-    body: { JobID: job.id, JobVersion: job.version },
-  }));
+  const reverts = due.map((job) => revertRequest(`start the job ${nameOf(job)}`, job));
   const refused = (await api.sendWithRetry('start', reverts)).find((answer) => !succeeded(answer));
   if (!refused) return;
   const hint = 'Start or purge that job yourself, and apply the file.';

@@ -1,8 +1,10 @@
 import * as z from 'zod';
+import { digest } from '../../../digest.ts';
 import type { Failure } from '../../../errors.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
 import { succeeded, type Answer, type Request } from '../../kit/http.ts';
 import { nameOf, pathOf, type Scoped } from '../ledger.ts';
+import { showRequest } from './requests.ts';
 
 const counts = z.record(z.string(), z.number()).nullish();
 const shortfall = z.object({
@@ -58,6 +60,22 @@ export const takeObserved = (api: ServerApi, answers: Answer[]): Observed => ({
   deployments: api.read(answers.shift(), z.array(deployment)),
   allocations: api.read(answers.shift(), z.array(allocation)),
 });
+
+/** Shows and observes the jobs in one round trip. Leaves out those that are gone, or hidden from the token. */
+export async function observeJobs<Subject extends Scoped, Job>(
+  api: ServerApi,
+  label: string,
+  subjects: readonly Subject[],
+  schema: z.ZodType<Job>,
+): Promise<{ subject: Subject; job: Job; observed: Observed }[]> {
+  const about = (subject: Subject): Request[] => [showRequest(subject), ...observation(subject)];
+  const answers = await api.sendWithRetry(`${label} ${digest(subjects)}`, subjects.flatMap(about));
+  return subjects.flatMap((subject) => {
+    const [shown, ...rest] = answers.splice(0, about(subject).length);
+    if (shown && !succeeded(shown) && shown.status < 500) return [];
+    return [{ subject, job: api.read(shown, schema), observed: takeObserved(api, rest) }];
+  });
+}
 
 /** Nomad's reasons for leaving some of the job unplaced, if it has. */
 export function whyUnplaced({ evaluations, allocations }: Observed): string | undefined {

@@ -7,6 +7,7 @@ import { guestName, hasJoined } from '../../hashicorp/joining/remote.ts';
 import { succeeded, type Request } from '../../kit/http.ts';
 import { NOMAD } from '../agent.ts';
 import { nameOf, pathOf, same, type Ledger, type LedgerJob, type Scoped } from '../ledger.ts';
+import { stopRequest } from './requests.ts';
 import type { ApiJob } from './source.ts';
 
 export interface WantedJob extends Scoped {
@@ -132,12 +133,6 @@ export async function settle(ledger: Ledger, jobs: readonly Submitted[], outcome
   }
   if (jobs.length > 0) await ledger.save();
 }
-
-export const stopRequest = (job: Scoped, purge = false): Request => ({
-  what: `stop the job ${nameOf(job)}`,
-  method: 'DELETE',
-  path: `${pathOf('job', job)}${purge ? '&purge=true' : ''}`,
-});
 
 export async function forgetJobs(ledger: Ledger, jobs: readonly Scoped[]): Promise<void> {
   ledger.jobs = ledger.jobs.filter((job) => !jobs.some(same(job)));

@@ -5,11 +5,12 @@ import { NotYet } from '../../../model/progress.ts';
 import { counted } from '../../../text.ts';
 import { isTransient, type ServerApi } from '../../hashicorp/api.ts';
 import { unitOf } from '../../hashicorp/product.ts';
-import { succeeded, type Request } from '../../kit/http.ts';
+import { succeeded } from '../../kit/http.ts';
 import type { Session } from '../../kit/session.ts';
 import { NOMAD } from '../agent.ts';
 import { clientId } from '../health.ts';
-import { nameOf, pathOf, type Scoped } from '../ledger.ts';
+import { evaluateRequest, stopAllocationRequest } from '../jobs/requests.ts';
+import { nameOf, type Scoped } from '../ledger.ts';
 import { LIVE_STATUS } from '../names.ts';
 
 /** After a restore, Nomad gives a client that it cannot reach five minutes before it counts its allocations as lost. */
@@ -44,14 +45,6 @@ export async function allocationsIn(api: ServerApi, states: string): Promise<Liv
 
 /** Lists the allocations that the servers believe to be on a client. */
 export const liveAllocations = (api: ServerApi): Promise<LiveAllocation[]> => allocationsIn(api, LIVE_STATUS);
-
-/** Has Nomad place what a job lacks now, without the delay that follows a failure. */
-export const evaluateRequest = (job: Scoped): Request => ({
-  what: `evaluate the job ${nameOf(job)}`,
-  method: 'POST',
-  path: pathOf('job', job, '/evaluate'),
-  body: { JobID: job.id, EvalOptions: { ForceReschedule: true } },
-});
 
 /** Tasks keep running while their agent restarts. */
 export async function restartAgents(session: Session, nodes: readonly Member[]): Promise<void> {
@@ -110,9 +103,7 @@ export async function replaceMissingAllocations(api: ServerApi, newest: number):
     // Only once an agent has forgotten an allocation that it has collected does it confirm the stop.
     const holders = session.members.filter((node) => missing.some(({ NodeID }) => NodeID === clientId(session, node)));
     await session.once('restore: restart holders', () => restartAgents(session, holders));
-    const stops = missing
-      .filter(({ DesiredStatus }) => DesiredStatus === 'run')
-      .map(({ ID }): Request => ({ what: `stop ${ID}`, method: 'POST', path: `/v1/allocation/${ID}/stop` }));
+    const stops = missing.filter(({ DesiredStatus }) => DesiredStatus === 'run').map(stopAllocationRequest);
     await api.send(`stop ${digest(stops)}`, stops);
     const message = `${first.NodeName} does not confirm that the allocation ${first.ID} of ${first.JobID} has ended`;
     const holder = holders.find(({ name }) => name === first.NodeName);

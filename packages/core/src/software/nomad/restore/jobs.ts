@@ -5,16 +5,10 @@ import { NotYet } from '../../../model/progress.ts';
 import { someOf } from '../../../text.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
 import { releaseEndedClaims } from '../csi/claims.ts';
-import {
-  observation,
-  takeObserved,
-  whyUnplaced,
-  withTaskLog,
-  type Allocation,
-  type Observed,
-} from '../jobs/observe.ts';
-import { nameOf, pathOf } from '../ledger.ts';
-import { evaluateRequest, jobOf, liveAllocations, type LiveAllocation } from './allocations.ts';
+import { observeJobs, whyUnplaced, withTaskLog, type Allocation, type Observed } from '../jobs/observe.ts';
+import { evaluateRequest } from '../jobs/requests.ts';
+import { nameOf } from '../ledger.ts';
+import { jobOf, liveAllocations, type LiveAllocation } from './allocations.ts';
 
 const DEADLINE_SECONDS = 600;
 /** A job that is not being started after this long has no place in the cluster as it is now. */
@@ -59,24 +53,17 @@ async function findShortfalls(api: ServerApi, expected: readonly RunningJob[]): 
   const suspects = expected.filter((job) =>
     Object.entries(job.groups).some(([name, then]) => (now.get(nameOf(job))?.[name] ?? 0) < then),
   );
-  const answers = await api.sendWithRetry(
-    `observe ${digest(suspects)}`,
-    suspects.flatMap((job) => [{ what: `show the job ${nameOf(job)}`, path: pathOf('job', job) }, ...observation(job)]),
-  );
-  return suspects.flatMap((job) => {
-    const [shown, ...observed] = answers.splice(0, 1 + observation(job).length);
-    if (shown?.status === 404) return [];
-    const { Stop, Type, TaskGroups } = api.read(shown, jobNow);
+  const seen = await observeJobs(api, 'observe', suspects, jobNow);
+  return seen.flatMap(({ subject: job, job: { Stop, Type, TaskGroups }, observed }) => {
     if (Stop) return [];
-    const seen = takeObserved(api, observed);
     // An allocation may have started since the first listing, so the count comes from the answer that explains it.
     const count = (group: string): number =>
-      seen.allocations.filter((one) => one.TaskGroup === group && isServing(one)).length;
+      observed.allocations.filter((one) => one.TaskGroup === group && isServing(one)).length;
     const short = TaskGroups.filter(
       ({ Name, Count }) => count(Name) < Math.min(job.groups[Name] ?? 0, Type === 'system' ? Infinity : Count),
     );
     if (short.length === 0) return [];
-    return [{ job, observed: seen, isDown: short.some(({ Name }) => count(Name) === 0) }];
+    return [{ job, observed, isDown: short.some(({ Name }) => count(Name) === 0) }];
   });
 }
 

@@ -5,6 +5,7 @@ import { succeeded, type Request } from '../../kit/http.ts';
 import { awaitOrReport, listClaims } from '../csi/claims.ts';
 import { listVolumes, type PresentVolume } from '../csi/volumes.ts';
 import { clientId } from '../health.ts';
+import { stopAllocationRequest } from '../jobs/requests.ts';
 import { nameOf, openLedger, pathOf, same } from '../ledger.ts';
 import { clientsRidOf } from './mounts.ts';
 
@@ -22,9 +23,7 @@ export async function deregisterOutdatedVolumes(api: ServerApi): Promise<void> {
   if (outdated.length === 0) return;
   await api.session.poll('restore: deregister volumes', 120, async () => {
     const holders = (await listClaims(api)).filter(({ volume }) => outdated.some(same(volume)));
-    const stops = holders
-      .flatMap(({ allocations }) => allocations)
-      .map(({ ID }): Request => ({ what: `stop ${ID}`, method: 'POST', path: `/v1/allocation/${ID}/stop` }));
+    const stops = holders.flatMap(({ allocations }) => allocations).map(stopAllocationRequest);
     const removals = outdated.map((volume): Request => ({
       what: `deregister the volume ${nameOf(volume)}`,
       method: 'DELETE',

@@ -2,7 +2,8 @@ import { digest } from '../../../digest.ts';
 import { reasonIn, type ServerApi } from '../../hashicorp/api.ts';
 import { succeeded, type Request } from '../../kit/http.ts';
 import type { Allocation } from '../jobs/observe.ts';
-import { nameOf, pathOf } from '../ledger.ts';
+import { revertRequest, stopAllocationRequest } from '../jobs/requests.ts';
+import { nameOf } from '../ledger.ts';
 import { copiesIn, hasFailed, isHealthy, lentIn, openLoans, raisedIn, saveLoans, type Loan } from './loans.ts';
 import { awaitPatiently, lookAt, scaleRequest, type Seen } from './watch.ts';
 
@@ -10,12 +11,8 @@ import { awaitPatiently, lookAt, scaleRequest, type Seen } from './watch.ts';
  * Unlike a lower count, a revert is taken during a deployment, and for all groups at once. The versions with spare copies
  * stay marked stable, as Nomad makes a version the current one when that mark is changed.
  */
-const revertRequest = ({ loan, job }: Seen): Request => ({
-  what: `take the spare copies of the job ${nameOf(loan)} away`,
-  method: 'POST',
-  path: pathOf('job', loan, '/revert'),
-  body: { JobID: loan.id, JobVersion: loan.version, EnforcePriorVersion: job.Version },
-});
+const takeBackRequest = ({ loan, job }: Seen): Request =>
+  revertRequest(`take the spare copies of the job ${nameOf(loan)} away`, loan, job.Version);
 
 /** For jobs that cannot be reverted. No job may hold up a repair, so a count that Nomad will not lower is only named. */
 async function lowerCounts(api: ServerApi, label: string, loans: readonly Loan[]): Promise<void> {
@@ -34,12 +31,11 @@ async function lowerCounts(api: ServerApi, label: string, loans: readonly Loan[]
 }
 
 /** Puts the jobs back to their own counts, and keeps whatever else has been changed in them meanwhile. */
-export async function takeBackCopies(api: ServerApi, label: string): Promise<void> {
-  const loans = await openLoans(api.session);
+async function takeBack(api: ServerApi, label: string, loans: readonly Loan[]): Promise<void> {
   if (loans.length === 0) return;
   const seen = await lookAt(api, label, loans);
   const own = seen.filter(({ loan, job }) => lentIn(loan, job)?.length);
-  const requests = own.map(revertRequest);
+  const requests = own.map(takeBackRequest);
   const answers = await api.sendWithRetry(`${label}: revert ${digest(requests)}`, requests);
   const refused = answers.flatMap((answer, index) => (succeeded(answer) ? [] : (own[index] ?? [])));
   // The higher count of a changed job is known to be Drover's only if the spare copies have been seen to run.
@@ -49,11 +45,8 @@ export async function takeBackCopies(api: ServerApi, label: string): Promise<voi
   await saveLoans(api.session, []);
 }
 
-const stopRequest = ({ namespace }: Loan, { ID }: Allocation): Request => ({
-  what: `stop the allocation ${ID}`,
-  method: 'POST',
-  path: `/v1/allocation/${ID}/stop?namespace=${encodeURIComponent(namespace)}`,
-});
+export const takeBackCopies = async (api: ServerApi, label: string): Promise<void> =>
+  takeBack(api, label, await openLoans(api.session));
 
 const relievedIn = ({ loan, observed }: Seen): Allocation[] =>
   copiesIn(observed, loan).filter(({ NodeID }) => loan.relieves?.includes(NodeID));
@@ -72,12 +65,12 @@ export async function handOverCopies(api: ServerApi): Promise<void> {
     (await lookAt(api, label, covered)).filter(({ loan, job }) => lentIn(loan, job));
   await session.once('relieved', async () => {
     const seen = await look('relieved copies');
-    const requests = seen.flatMap((one) => relievedIn(one).map((copy) => stopRequest(one.loan, copy)));
+    const requests = seen.flatMap(relievedIn).map(stopAllocationRequest);
     const answers = await api.sendWithRetry(`relieve ${digest(requests)}`, requests);
     const refused = answers.find((answer) => !succeeded(answer) && answer.status !== 404);
     if (refused) throw api.refusal(refused);
   });
   const unsettled = async (): Promise<Loan[]> => (await look('successors')).filter(isUnsettled).map(({ loan }) => loan);
   await session.once('successors', () => awaitPatiently(api, 'successors', unsettled));
-  await takeBackCopies(api, 'handed over');
+  await takeBack(api, 'handed over', loans);
 }

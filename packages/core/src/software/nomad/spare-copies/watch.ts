@@ -1,11 +1,9 @@
-import { digest } from '../../../digest.ts';
 import { NotYet } from '../../../model/progress.ts';
 import { someOf } from '../../../text.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
-import { succeeded, type Request } from '../../kit/http.ts';
-import { observation, takeObserved, type Observed } from '../jobs/observe.ts';
+import type { Request } from '../../kit/http.ts';
+import { observeJobs, type Observed } from '../jobs/observe.ts';
 import { nameOf, pathOf } from '../ledger.ts';
-import { showJob } from '../load.ts';
 import { jobSchema, type Job, type Loan } from './loans.ts';
 
 /** This is the default `progress_deadline` of a deployment. */
@@ -30,20 +28,8 @@ export const scaleRequest = ({ loan, job }: Seen, group: string, count: number):
   },
 });
 
-/** Leaves out the jobs that are gone. */
-export async function lookAt(api: ServerApi, label: string, loans: readonly Loan[]): Promise<Seen[]> {
-  const about = (loan: Loan): Request[] => [
-    showJob({ Namespace: loan.namespace, JobID: loan.id }),
-    ...observation(loan),
-  ];
-  if (loans.length === 0) return [];
-  const answers = await api.sendWithRetry(`${label} ${digest(loans)}`, loans.flatMap(about));
-  return loans.flatMap((loan) => {
-    const [shown, ...rest] = answers.splice(0, about(loan).length);
-    if (shown && !succeeded(shown) && shown.status < 500) return [];
-    return [{ loan, job: api.read(shown, jobSchema), observed: takeObserved(api, rest) }];
-  });
-}
+export const lookAt = async (api: ServerApi, label: string, loans: readonly Loan[]): Promise<Seen[]> =>
+  (await observeJobs(api, label, loans, jobSchema)).map(({ subject, ...seen }) => ({ loan: subject, ...seen }));
 
 /** Repeats `attempt` while it gives jobs to wait for. The wait ends without them when its time is up. */
 export async function awaitPatiently(api: ServerApi, label: string, attempt: () => Promise<Loan[]>): Promise<void> {
