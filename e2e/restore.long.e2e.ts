@@ -76,6 +76,10 @@ test.each(TIMES)('after the clients were replaced and one removed, a restore bri
   }
   await applyThroughApi(sandbox, withClients(1), CONSENTS);
   const journal = await pageOf('journal');
+  // Each of those clients took a controller with it, which must not fail the job that moves.
+  expect((await nomad.get('/v1/job/journal/allocations')).map(({ ClientStatus }) => ClientStatus)).not.toContain(
+    'failed',
+  );
 
   await restore(backup);
   const ended = Date.now();

@@ -13,6 +13,7 @@ import type { Request } from '../kit/http.ts';
 import type { Departure, Rounds } from '../kit/rounds.ts';
 import type { Session } from '../kit/session.ts';
 import { NOMAD } from './agent.ts';
+import { moveControllersOff } from './csi/move-controllers.ts';
 import { moveControllerToRole } from './csi/plugin.ts';
 import { drainClients, purgeClients } from './drain.ts';
 import { clientId } from './health.ts';
@@ -50,10 +51,9 @@ async function drain(api: ServerApi, departures: readonly Departure[]): Promise<
       await moveControllerToRole(api);
       await handOverCopies(api);
     }
-    await drainClients(
-      api,
-      clients.filter(({ standing }) => standing !== 'dead'),
-    );
+    const alive = clients.filter(({ standing }) => standing !== 'dead');
+    await moveControllersOff(api, alive);
+    await drainClients(api, alive);
   } catch (error) {
     // A lone server that does not answer must still be replaceable.
     const isSilent = error instanceof DroverError && error.failure.code.startsWith('SERVERS_');

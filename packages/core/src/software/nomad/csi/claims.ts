@@ -63,7 +63,8 @@ const isOn =
   ({ allocations }: Claim): boolean =>
     allocations.some(({ NodeID }) => nodeIds.includes(NodeID));
 
-const isLive = ({ ClientStatus }: z.output<typeof holder>): boolean => new RegExp(LIVE_STATUS).test(ClientStatus);
+export const isLive = ({ ClientStatus }: { ClientStatus: string }): boolean =>
+  new RegExp(LIVE_STATUS).test(ClientStatus);
 
 const collectGarbage = (api: ServerApi): Promise<unknown> =>
   api.send('collect', [{ what: 'collect garbage', method: 'PUT', path: '/v1/system/gc' }]);

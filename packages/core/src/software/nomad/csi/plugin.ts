@@ -5,6 +5,7 @@ import type { Cluster } from '../../../model/cluster.ts';
 import { NotYet } from '../../../model/progress.ts';
 import type { ServerApi } from '../../hashicorp/api.ts';
 import { membersWhere } from '../../kit/groups.ts';
+import type { Answer, Request } from '../../kit/http.ts';
 import { clientId } from '../health.ts';
 import { observation, takeObserved, whyUnplaced, withTaskLog, type Allocation } from '../jobs/observe.ts';
 import { forgetJobs, settle, stopJobs, submitJobs, type Submitted } from '../jobs/submit.ts';
@@ -24,7 +25,18 @@ const pluginStatus = z.object({ Controllers: instances, Nodes: instances });
 
 const roleDigest = ({ pins }: Cluster): string => digest(pins.workloadRoles?.[CONTROLLER_ROLE]);
 
-const jobOf = (ebs: EbsSettings, mode: PluginMode): Scoped => ({ namespace: 'default', id: pluginJobName(ebs, mode) });
+export const jobOf = (ebs: EbsSettings, mode: PluginMode): Scoped => ({
+  namespace: 'default',
+  id: pluginJobName(ebs, mode),
+});
+
+export const showPlugin = (ebs: EbsSettings): Request => ({
+  what: 'show the plugin',
+  path: `/v1/plugin/csi/${ebs.pluginId}`,
+});
+
+export const statusIn = (api: ServerApi, shown: Answer | undefined): z.output<typeof pluginStatus> =>
+  shown?.status === 404 ? {} : api.read(shown, pluginStatus);
 
 /** Nomad's counts of healthy and expected instances drift, and 0 of 0 would pass, so each client is looked up. */
 async function checkPlugin(api: ServerApi, ebs: EbsSettings, submitted: readonly Submitted[]): Promise<true | NotYet> {
@@ -32,12 +44,12 @@ async function checkPlugin(api: ServerApi, ebs: EbsSettings, submitted: readonly
   const answers = await api.sendWithRetry('plugin health', [
     ...MODES.flatMap((mode) => observation(jobOf(ebs, mode))),
     { what: 'list its clients', path: '/v1/nodes' },
-    { what: 'show the plugin', path: `/v1/plugin/csi/${ebs.pluginId}` },
+    showPlugin(ebs),
   ]);
   const observed = { controller: takeObserved(api, answers), node: takeObserved(api, answers) };
   // Nomad places nothing on a client that an operator has drained.
   const resting = api.read(answers.shift(), clients).filter((one) => one.SchedulingEligibility === 'ineligible');
-  const status = answers[0]?.status === 404 ? {} : api.read(answers[0], pluginStatus);
+  const status = statusIn(api, answers.shift());
 
   // An instance of the job's earlier version proves nothing about this one.
   const current = (mode: PluginMode): Allocation[] => {
