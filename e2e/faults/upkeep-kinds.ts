@@ -9,6 +9,7 @@ const ORDERS = {
   Volumes: { data: { Type: 'csi', Source: 'orders' } },
   Tasks: [{ Name: 'main', Driver: 'docker' }],
 };
+const ordersJob = { source: 'orders.json', content: JSON.stringify({ Job: { ID: 'orders', TaskGroups: [ORDERS] } }) };
 const pool = (count: number, roles: string[]) => ({ count, roles, kubernetes: { cluster: 'demo' } });
 
 /** These go through backups, restores, repairs and rotations. The kinds of kinds.ts cover their creation. */
@@ -104,11 +105,26 @@ export const UPKEEP_KINDS: readonly Kind[] = [
         csi: {
           ebs: { volumes: { orders: { size: 1, backup: true }, cache: { size: 1, backup: true, retain: false } } },
         },
-        jobs: [{ source: 'orders.json', content: JSON.stringify({ Job: { ID: 'orders', TaskGroups: [ORDERS] } }) }],
+        jobs: [ordersJob],
       },
       groups: {
         server: { count: 1, roles: ['consul-server', 'nomad-server'] },
         client: { count: 1, roles: ['nomad-client'] },
+      },
+    }),
+  },
+  {
+    name: 'upkeep-controller',
+    stages: ['create', 'replace', 'purge'],
+    spared: ['create', 'purge'],
+    replaced: 'client-1',
+    seeds: 1,
+    file: () => ({
+      ...base,
+      nomad: { csi: { ebs: { volumes: { orders: { size: 1 } } } }, jobs: [ordersJob] },
+      groups: {
+        server: { count: 1, roles: ['consul-server', 'nomad-server'] },
+        client: { count: 2, roles: ['nomad-client'] },
       },
     }),
   },
