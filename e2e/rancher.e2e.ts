@@ -60,8 +60,7 @@ test("the VPC's resolver gives Rancher's private address", async () => {
   expect(await ok(sandbox.exec('ranch-worker-1', query))).toContain(`IN A ${privateIp}`);
 });
 
-// CI names the published schemas. Elsewhere the sandbox may run with open ones.
-test.runIf(process.env.CI || process.env.DROVER_RANCHER_CRDS)('the apiserver refuses an unknown field', async () => {
+test('the apiserver refuses an unknown field', async () => {
   const path = '/k8s/clusters/local/apis/provisioning.cattle.io/v1/namespaces/fleet-default/clusters';
   const body = {
     apiVersion: 'provisioning.cattle.io/v1',

@@ -12,9 +12,23 @@ export interface Definition {
   readonly scope: 'Namespaced' | 'Cluster';
 }
 
+const ANYTHING = { 'x-kubernetes-preserve-unknown-fields': true };
+
+/** The fields that these kinds have directly under `spec`. Any other is refused, even without the published schemas. */
+const SPEC_FIELDS: Partial<Record<string, readonly string[]>> = {
+  'clusters.provisioning.cattle.io': [
+    ...['kubernetesVersion', 'rkeConfig', 'agentEnvVars', 'localClusterAuthEndpoint', 'enableNetworkPolicy'],
+    ...['cloudCredentialSecretName', 'clusterAPIConfig', 'redeploySystemAgentGeneration'],
+    ...['defaultClusterRoleForProjectMembers', 'defaultPodSecurityAdmissionConfigurationTemplateName'],
+    ...['clusterAgent', 'fleetAgent', 'webhook'].map((part) => `${part}DeploymentCustomization`),
+  ],
+};
+
 function openDefinition(name: string, { apiVersion, kind, scope }: Definition): KubeObject & { spec: object } {
   const [group, version] = apiVersion.split('/');
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const fields = SPEC_FIELDS[name]?.map((field) => [field, ANYTHING] as const);
+  const properties = fields && { spec: { type: 'object', properties: Object.fromEntries(fields) } };
+  const schema = { openAPIV3Schema: { type: 'object', ...ANYTHING, properties } };
   const versions = [{ name: version, served: true, storage: true, schema, subresources: { status: {} } }];
   return { metadata: { name }, spec: { group, scope, names: { kind, plural: plural(kind) }, versions } };
 }
